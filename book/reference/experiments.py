@@ -103,7 +103,8 @@ say(
 # %% [markdown]
 # A setting replaces its value in every cell of the grid. `top_layers=-1` trains the whole encoder,
 # embeddings included. Setting `model` leaves out the cells that are meant for the smallest BERT alone, so it
-# starts no such run in `adversarial-text`. `adversary-strength` always trains the whole encoder.
+# starts no such run in `adversarial-text`. `adversary-strength` always trains the whole encoder. Its
+# cells for MiniLM take about an hour each, so any setting leaves them out, unless it names that model.
 #
 # ## Keys and provenance
 #

@@ -21,9 +21,10 @@ profile = "laptop"
 # %% tags=["hide-input"]
 import pandas as pd
 
-from repro.study.display import start, tabulate
-from repro.study.display.removal import Commentary, floors, load, plot, premises
-from repro.study.experiments.adversary_strength import KAPPAS
+from repro.study.display import curves, show, start, tabulate
+from repro.study.display.dot_plots import dots
+from repro.study.display.removal import Commentary, floors, load, plot, premises, survived
+from repro.study.experiments.adversary_strength import GENTLE_CELL, KAPPAS, MINILM_CELLS
 from repro.study.experiments.real_text import SHORTCUT_CORPORA
 from repro.study.experiments.summary import adversary_by_epoch, psi, title
 from repro.study.experiments.synthetic_text import SMALLEST_MODEL
@@ -88,26 +89,41 @@ for strength in (0, 0.5, 1):
 # fitted.adversary_accuracy_  # in each epoch
 # ```
 #
+# Choose `strength` on validation rows: a value that suits one encoder {ref}`can ruin another <larger-encoder>`.
+#
 # ## The premises
 #
 # We train the whole encoder for five epochs. Each adversary has four values of λ, and
 # {ref}`a rule <choosing-strength>` picks one on validation rows, with the first seed. The book's
 # runs choose it at κ = 0.9, and keep it at every κ. *Shortcut* is how far
 # ERM's minority accuracy lies under the clean models'. *Kept up* gives the adversary's accuracy in its worst
-# epoch.
+# epoch, and *survived* the classifier's balanced accuracy afterwards.
 
 # %% tags=["hide-input"]
-table = load("adversary-strength", profile, corpus=corpora, model=model, kappa=kappas, seeds=seeds)
 adversaries = {"paper": "gradient reversal", "strong": "strong adversary"}
-table["method"] = table.method.replace({"erm": "ERM", **adversaries})
+
+
+def methods(profile, **settings):
+    rows = load("adversary-strength", profile, **settings)
+    rows = rows[(rows["head"] == "own") & ~rows.method.str.endswith("passed over")]
+    return rows.assign(method=rows.method.replace({"erm": "ERM", **adversaries}))
+
+
+def check_premises(rows):
+    against = rows[rows.strength > 0]
+    checks = [
+        {"corpus": title(corpus), "adversary": method, "λ": f"{runs.strength.iloc[0]:g}"}
+        | premises(rows[rows.corpus == corpus], runs)
+        | {"survived": survived(runs)}
+        for (corpus, method), runs in against.groupby(["corpus", "method"], sort=False)
+    ]
+    tabulate(pd.DataFrame(checks))
+
+
+table = methods(profile, corpus=corpora, model=model, kappa=kappas, seeds=seeds)
 top = table[table.kappa == table.kappa.max()]
-against = top[top.method.isin(adversaries.values())]
-checks = [
-    {"corpus": title(corpus), "adversary": method, "λ": runs.strength.iloc[0]}
-    | premises(top[top.corpus == corpus], runs)
-    for (corpus, method), runs in against.groupby(["corpus", "method"], sort=False)
-]
-tabulate(pd.DataFrame(checks))
+check_premises(top)
+against = top[top.strength > 0]
 by_epoch = adversary_by_epoch(against).stack().rename_axis([None, "epoch"])
 plot(
     against.join(by_epoch.reset_index("epoch", name="adversary_accuracy")),
@@ -137,9 +153,8 @@ book.say("""
 # [conditioned on the task](../reference/erasers.md) in two ways.
 
 # %% tags=["hide-input"]
-kept = table[(table["head"] == "own") & ~table.method.str.endswith("passed over")]
 plot(
-    kept,
+    table,
     x="kappa",
     measures=["minority", "balanced", "psi", "probe_accuracy"],
     lines="method",
@@ -161,13 +176,19 @@ means = {
     "probe_accuracy": "fresh probe",
     "balanced_probe": "at κ = 0.5",
 }
-for corpus, rows in kept[kept.kappa == kept.kappa.max()].groupby("corpus", sort=False):
-    numbers = [
-        {title(corpus): method, "ψ": "" if method == "clean" else psi(runs)}
-        | {name: f"{runs[c].mean():.2f}" * int(runs[c].notna().all()) for c, name in means.items()}
-        for method, runs in rows.groupby("method", sort=False)
-    ]
-    tabulate(pd.DataFrame(numbers))
+
+
+def list_means(rows):
+    for corpus, part in rows.groupby("corpus", sort=False):
+        numbers = [
+            {title(corpus): method, "ψ": "" if method == "clean" else psi(runs)}
+            | {n: f"{runs[c].mean():.2f}" * int(runs[c].notna().all()) for c, n in means.items()}
+            for method, runs in part.groupby("method", sort=False)
+        ]
+        tabulate(pd.DataFrame(numbers))
+
+
+list_means(top)
 book.say("""
     On HappyDB agency, the strong adversary takes away more than half of ERM's mean ψ, at no cost in balanced
     accuracy. Three seeds cannot tell what is left from zero. The concept itself is fainter but not gone: a
@@ -177,12 +198,63 @@ book.say("""
     The conditioned erasers do less, and keep the task. Plain LEACE brings ψ to zero or below on the first two
     corpora, but that is no clean repair: on HappyDB agency it is paid for by the majority, and on Davidson's
     tweets it wrecks a good classifier.
+""")
 
-    The last row below compares single means with the noise floor, and most values of λ have one seed. It is
-    weaker evidence than the second row, which has an interval.
+# %% [markdown]
+# (larger-encoder)=
+# ## A larger encoder
+#
+# The smallest BERT has two layers, and the paper's encoders twelve. With the book's parameters, we repeat κ = 0.9
+# on all-MiniLM-L6-v2, which has six, for the two corpora with a shortcut. λ is chosen afresh.
 
-    This encoder has two layers, and the paper's twelve. We have not run a larger one.
-    `repro run adversary-strength --set kappa=0.9 --set model=sentence-transformers/all-MiniLM-L6-v2` does.
+# %% tags=["hide-input"]
+if book.applies:
+    first, second = (methods(profile, **cells) for cells in (MINILM_CELLS, GENTLE_CELL))
+    gentle = second[second.method == adversaries["strong"]].assign(method="strong, smaller λ")
+    larger = pd.concat([first, gentle], ignore_index=True)
+    check_premises(larger)
+book.say("""
+    Gradient reversal is outrun again. The strong adversary keeps up, but the classifier does not survive it: at
+    all four values of λ it ends near chance, on both corpora. A classifier that guesses has a ψ of its own, so
+    that tests nothing. Our rules had no premise for this, and read ψ = 0.30 on HappyDB agency as reliance on the
+    concept. We added the premise, and ran that corpus again with λ of 0.003, 0.01 and 0.03, fixed beforehand.
+
+    On the hypotheses the clean model scores 0.599, just short of our 0.6, so they again decide nothing.
+""")
+
+# %% tags=["hide-input"]
+if book.applies:
+    points = curves.over_seeds(larger, "method", ["psi", "balanced", "balanced_probe"], "corpus")
+    points["corpus"] = points.corpus.map(title)
+    drawn = points.assign(
+        label=points.method,
+        colour=points.method.replace("strong, smaller λ", adversaries["strong"]),
+        value=points["mean"],
+        low=points["mean"] - points.deviation,
+        high=points["mean"] + points.deviation,
+    )
+    show(
+        dots(drawn, "measure", "corpus", "mean over seeds", "{1}\n{0}"),
+        name="adversary-minilm",
+        caption="Every method in all-MiniLM-L6-v2, at κ = 0.9. Lines are one standard deviation over "
+        f"{larger.seed.nunique()} seeds. MultiNLI is a partial copy.",
+        alt="Dot plots of spuriousness, balanced accuracy and a fresh probe's accuracy, for each method on two corpora.",
+        table=points,
+    )
+    list_means(larger)
+book.say("""
+    At λ = 0.03 the classifier survives, and every premise holds on HappyDB agency. The result is the paper's: ψ
+    stays clearly positive, it is not clearly under ERM's, and a fresh probe scores about κ. So the small BERT's
+    gain does not carry over. A λ between 0.03 and 0.1 might do better, and we have run none.
+
+    Group-balanced training has a lower mean ψ and a higher balanced accuracy than either adversary on HappyDB
+    agency, though three seeds leave its interval wide.
+""")
+
+# %% tags=["hide-input"]
+book.say("""
+    The rows on every λ compare single means with the noise floor, and most values of λ have one seed. They are
+    weaker evidence than the rows on the chosen λ, which have an interval.
 """)
 book.ledger("removal/adversary-strength")
 
@@ -191,8 +263,8 @@ book.ledger("removal/adversary-strength")
 
 # %% tags=["remove-input"]
 book.answer("""
-    Less than before, and we cannot say whether at all. On the one corpus that meets every premise, a strong
-    adversary clearly lowers ψ and leaves a mean above zero, within its own uncertainty. The paper's adversary
-    lowers nothing here, because the encoder outruns it. So record the adversary's accuracy, and try
-    group-balanced training first.
+    In MiniLM, yes, at each λ we tried that spares the task.
+    In the small BERT, less than before, and we cannot say whether at all. Both answers rest on
+    one corpus. The paper's adversary is outrun by both encoders, and the strong one can ruin the task. So record
+    the adversary's accuracy and the task's, and try group-balanced training first.
 """)

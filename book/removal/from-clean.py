@@ -192,8 +192,8 @@ plot(
     alt="Accuracy and spuriousness over epochs, without and with an adversary.",
 )
 book.say("""
-    At κ = 0.9, ψ rises under adversarial removal, though with three seeds its interval just reaches zero. On
-    average it rises further in the control. This is no test of the claim: the start is not clean, and the
+    At κ = 0.9, ψ shows no clear rise under adversarial removal, while it does rise in the control.
+    This is no test of the claim: the start is not clean, and the
     adversary's accuracy was not recorded.
 """)
 book.ledger("removal/from-clean")

@@ -109,7 +109,7 @@ book.say("""
     Two cautions. The task's ψ rises here because the classifier is collapsing on *all* rows, and ψ
     cannot tell that from a reliance on the concept. And MultiNLI's classifier is not clean, so the verdicts
     leave it out. It leans on negation, so the task's direction predicts the concept even at κ = 0.5, and
-    INLP does some damage there too. It reaches chance only from κ = 0.8.
+    INLP does some damage there too. It reaches chance only from κ = 0.7.
 """)
 
 # %% [markdown]
@@ -118,7 +118,8 @@ book.say("""
 # %% tags=["hide-input"]
 book.say(r"""
     The paper's Figure 6 changes to BERT, and with it the learning rate, from $10^{-5}$ to
-    $5 \times 10^{-5}$. The probes take the same rate. These three were fine-tuned in mixed precision.
+    $5 \times 10^{-5}$. The probes take the same rate. Both encoders were fine-tuned in mixed precision,
+    except for RoBERTa on HappyDB.
 """)
 if second_model:
     five_measures(

@@ -118,8 +118,8 @@ plot(
 # %% tags=["remove-input"]
 book.say(r"""
     One epoch at a rate of $10^{-5}$ is what the revised text states, and it gives the paper's picture.
-    At high κ the first probe scores about κ, as a probe that reads only the task would. The paper takes
-    this to mean that the encoder has no negation feature.
+    At high κ the first probe scores a little under κ, as a probe that reads only the task would. The paper
+    takes this to mean that the encoder has no negation feature.
 
     Ours has one: a converged probe reads negation well even at κ = 0.5. The brief probe had merely not
     found it. As in the miniature, it follows the task, while a converged probe favours directions with

@@ -112,6 +112,12 @@ RUIN = inlp_figures._if_clean(inlp_figures._ruin)
         (FAIR, adversarial_table(1), lambda t: t.filter(regex="^(?!adversary)"), "not recorded"),
         (FAIR, adversarial_table(1), lambda t: t.assign(balanced=0.55), "near chance"),
         (
+            FAIR,
+            adversarial_table(1),
+            lambda t: t.assign(balanced=t.balanced.mask(t.strength == 1, 0.5)),
+            "Removal left the classifier near chance",
+        ),
+        (
             RUIN,
             inlp_table(1),
             lambda t: t.drop(columns="delta_prob").assign(concept_gap=-2),

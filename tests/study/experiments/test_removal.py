@@ -10,7 +10,8 @@ from repro.study.experiments import EXPERIMENTS, experiment, summary
 from repro.study.experiments.adversarial import choose_strength
 from repro.study.experiments.bench import group_columns
 from repro.study.experiments.inlp_rounds import brief_inlp
-from repro.study.experiments.real_text import BOOK_CORPORA
+from repro.study.experiments.real_text import BOOK_CORPORA, MINILM
+from repro.study.experiments.synthetic_text import SMALLEST_MODEL
 from repro.study.runs import obtain, published, tidy
 
 
@@ -59,10 +60,24 @@ def test_another_model_starts_none_of_the_runs_meant_for_the_smallest(name):
     assert {getattr(config, "top_layers", 1) for config in configs} == {1}
 
 
+@pytest.mark.parametrize(
+    ("settings", "models"),
+    [
+        ({}, {SMALLEST_MODEL, MINILM}),
+        ({"kappa": 0.8}, {SMALLEST_MODEL}),
+        ({"corpus": "cebab"}, {SMALLEST_MODEL}),
+        ({"model": MINILM}, {MINILM}),
+    ],
+)
+def test_no_other_setting_starts_a_run_of_minilm(settings, models):
+    configs = experiment("adversary-strength").grid("laptop", settings)
+    assert {config.model for config in configs} == models
+
+
 def test_the_lower_kappas_use_the_strengths_that_were_chosen_at_the_highest():
     table = tidy(published().cells("adversary-strength")).query("method in ('paper', 'strong')")
-    strengths = table.groupby(["corpus", "method"]).agg({"strength": "nunique", "kappa": "nunique"})
-    assert strengths.to_numpy().tolist() == [[1, 3]] * 6
+    runs = table[table.model == SMALLEST_MODEL].groupby(["corpus", "method"])
+    assert runs[["strength", "kappa"]].nunique().to_numpy().tolist() == [[1, 3]] * 6
 
 
 def test_every_layer_is_trained_when_that_is_asked_for():

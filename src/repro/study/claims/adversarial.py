@@ -1,12 +1,13 @@
 """Kumar's claims about adversarial removal: Figures 3 and 8 to 12, and the revised Table 1.
 
 Each is judged at κ = 0.9, and only where the adversary kept up. A claim that removal falls short
-also needs a shortcut to remove. A ψ is "clearly positive" when its interval lies above zero and
-its mean above the noise floor.
+also needs a shortcut to remove, and a classifier that survives. A ψ is "clearly positive" when its
+interval lies above zero and its mean above the noise floor.
 """
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -14,6 +15,7 @@ from repro.study.claims import judging
 from repro.study.claims.claim import Claim
 from repro.study.claims.judging import Finding, at, by_corpus, by_noise, each, judge, unjudged
 from repro.study.experiments import adversarial
+from repro.study.experiments.adversary_strength import GENTLE_CELL, MINILM_CELLS
 from repro.study.experiments.real_text import BERT, BOOK_CORPORA, ROBERTA, SHORTCUT_CORPORA
 from repro.study.experiments.summary import (
     agreement,
@@ -30,6 +32,8 @@ _KAPPA = 0.9
 _CHOSEN = "λ is chosen on validation rows."
 _REDUCED = (judging.STAND_INS, "Only the top layer and pooler are trained, for 5 epochs.")
 _WHOLE = (judging.SMALL_SETUP, "The whole encoder is trained, for 5 epochs.")
+_MINILM_SETUP = "An encoder of six layers, on corpora of our choosing, with 3 seeds."
+_GENTLE = "The values of λ are a second set: the first, from 0.1 up, took the classifier to chance."
 _REMAINS = ("the classifier still relies on the concept.", "ψ stays well above 0.")
 _SWEEP = "ψ stays above 0 for all eight values."
 
@@ -37,6 +41,10 @@ _STRONG_CAUSE = (
     "The likeliest cause is that this adversary is stronger than the paper's: in the runs with "
     "gradient reversal, the mean ψ is above ERM's and a probe scores about κ. With three seeds, "
     "our intervals are also wide."
+)
+_GENTLE_CAUSE = (
+    "The likeliest cause is too small a λ: the adversary still reads the concept in the last "
+    "epoch. In the runs from λ = 0.1 it is held at chance, but so is the task. No run lies between."
 )
 _HARM_CAUSE = (
     "The likeliest cause is the choice of λ, which our rule keeps small where a large one costs "
@@ -64,34 +72,39 @@ def claims() -> list[Claim]:
 
 
 def _on_whole_encoders() -> list[Claim]:
-    strong = "After training against a strong adversary, "
+    small = _five_rules(
+        "",
+        "fig-adversary-strength",
+        judging.SMALL_SETUP,
+        _STRONG_CAUSE,
+        corpus=SHORTCUT_CORPORA,
+        kappa=_KAPPA,
+    )
+    larger = partial(_five_rules, " in MiniLM", "fig-adversary-minilm")
+    paper, *_ = larger(_MINILM_SETUP, "", **MINILM_CELLS)
+    _, *strong = larger(f"{_MINILM_SETUP} {_GENTLE}", _GENTLE_CAUSE, **GENTLE_CELL)
+    return [*small, paper, *strong]
+
+
+def _five_rules(where: str, figure: str, setup: str, cause: str, **cells: Any) -> list[Claim]:
+    """The rows of `adversary-strength`. Every encoder is held to the same rules."""
+    paper = f"After gradient reversal{where}, "
+    strong = f"After training against a strong adversary{where}, "
+    less, read = "it relies on the concept less.", "a probe still scores about κ."
     rows: list[tuple[str, Rule, tuple[str, str, str]]] = [
-        ("paper", _remains, ("Figure 3", f"After gradient reversal, {_REMAINS[0]}", _REMAINS[1])),
+        ("paper", _remains, ("Figure 3", paper + _REMAINS[0], _REMAINS[1])),
         ("strong", _remains, ("Figure 3", strong + _REMAINS[0], _REMAINS[1])),
-        (
-            "strong",
-            _weakened,
-            (
-                "Figure 3",
-                f"{strong}it relies on the concept less.",
-                "On MultiNLI, it does.",
-            ),
-        ),
-        (
-            "strong",
-            _still_read,
-            ("Figure 3", f"{strong}a probe still scores about κ.", "It stops in proportion to κ."),
-        ),
+        ("strong", _weakened, ("Figure 3", strong + less, "On MultiNLI, it does.")),
+        ("strong", _still_read, ("Figure 3", strong + read, "It stops in proportion to κ.")),
         ("strong", _sweep, ("Figure 9", f"{strong}ψ is above zero at every λ.", _SWEEP)),
     ]
     return [
         judge(
-            unjudged(*row, "adversary-strength", "fig-adversary-strength", *_WHOLE, _CHOSEN),
+            unjudged(*row, "adversary-strength", figure, setup, _WHOLE[1], _CHOSEN),
             partial(_against, adversary, rule),
             "adversary-strength",
-            _STRONG_CAUSE,
-            corpus=SHORTCUT_CORPORA,
-            kappa=_KAPPA,
+            cause,
+            **cells,
         )
         for adversary, rule, row in rows
     ]
@@ -192,7 +205,11 @@ def _against(adversary: str, rule: Rule, table: pd.DataFrame) -> Finding:
 
 
 def _if_fair(rule: Rule, table: pd.DataFrame) -> Finding:
-    return each(by_corpus(table), rule, judging.without_shortcut, _outrun)
+    return each(by_corpus(table), rule, judging.without_shortcut, _outrun, _collapsed)
+
+
+def _collapsed(table: pd.DataFrame) -> str:
+    return "" if judging.unlearnt(table) else judging.collapsed(_removal(table))
 
 
 def _outrun(table: pd.DataFrame) -> str:

@@ -97,7 +97,7 @@ def unlearnt(table: pd.DataFrame) -> str:
     """Why the clean classifier is too poor to judge by, or "" if it learnt the task."""
     if "reference" not in table or (clean := summary.starts(table)["balanced"].mean()) >= LEARNT:
         return ""
-    return f"The clean classifier is too near chance, at {clean:.2f}."
+    return f"The clean classifier is too near chance, at {clean:.3f}."
 
 
 def unclean(table: pd.DataFrame) -> str:
@@ -123,6 +123,13 @@ def without_shortcut(table: pd.DataFrame) -> str:
         f"{abs(100 * gap):.1f} points {'under' if gap > 0 else 'over'} the clean model's, and the "
         f"premise is {100 * SHORTCUT:.0f} under."
     )
+
+
+def collapsed(runs: pd.DataFrame) -> str:
+    """Why ψ says nothing of these runs: a classifier that guesses has a high one too."""
+    if (balanced := runs["balanced"].mean()) >= LEARNT:
+        return ""
+    return f"Removal left the classifier near chance, at {balanced:.2f}."
 
 
 def outrun(runs: pd.DataFrame) -> str:

@@ -29,7 +29,7 @@ _LABELS = {
     "strength": "λ",
 }
 _EXTRA_COLOURS = ["#332288", "#999933", "#CC6677"]  # Tol's, so that no method's colour is reused
-_COLOURS = METHOD_COLOURS | {
+COLOURS = METHOD_COLOURS | {
     "gradient reversal": METHOD_COLOURS["adversarial"],
     "strong adversary": "#332288",
     "group-balanced": "#999933",
@@ -111,7 +111,7 @@ def _styles(values: pd.Series) -> dict[Any, dict[str, Any]]:
         if values.name == "kappa":
             colour = colormaps["viridis"](np.clip((key - 0.5) / 0.47, 0, 1))
         else:
-            colour = _COLOURS.get(key) or next(extra)
+            colour = COLOURS.get(key) or next(extra)
         styles[key] = {"color": colour, "marker": _MARKERS[i % len(_MARKERS)]}
     return styles
 

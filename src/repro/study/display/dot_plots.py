@@ -7,7 +7,8 @@ from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from repro.study.display.output import METHOD_COLOURS, PALETTE
+from repro.study.display.curves import COLOURS
+from repro.study.display.output import PALETTE
 
 _PAPER: dict[str, Any] = {"marker": "x", "color": PALETTE["black"], "linestyle": "none", "ms": 6}
 
@@ -25,7 +26,7 @@ def dots(table: pd.DataFrame, down: str, across: str, axis: str, title: str = "{
     )
     for (row, column), part in table.groupby([down, across], sort=False):
         ax, y = grid[rows.index(row), columns.index(column)], part["label"].map(labels.index)
-        colours = [METHOD_COLOURS.get(name, PALETTE["black"]) for name in part["colour"]]
+        colours = [COLOURS.get(name, PALETTE["black"]) for name in part["colour"]]
         ax.hlines(y, part["low"], part["high"], colors=colours)
         ax.scatter(part["value"], y, color=colours, zorder=3, s=28)
         if "paper" in part:

@@ -200,5 +200,9 @@ def kept_up(runs: pd.DataFrame) -> str:
     return f"{_yes_unless(judging.outrun(runs))}, lowest {by_epoch.min():.2f}"
 
 
+def survived(runs: pd.DataFrame) -> str:
+    return f"{_yes_unless(judging.collapsed(runs))}, {runs['balanced'].mean():.2f}"
+
+
 def _yes_unless(reason: str) -> str:
     return "no" if reason else "yes"

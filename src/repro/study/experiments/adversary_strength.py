@@ -6,6 +6,7 @@ The whole encoder is trained. Group-balanced training and linear erasers are run
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,19 @@ from repro.study.runs import Experiment
 from repro.study.runs.grid import Settings
 
 KAPPAS = [0.5, 0.7, 0.9]
+# A larger encoder, on the two corpora where the smallest learns a shortcut.
+MINILM_CELLS: Settings = {
+    "corpus": ["happydb-agency", "multinli-hypotheses"],
+    "model": real_text.MINILM,
+    "kappa": 0.9,
+}
+# At every usual λ the strong adversary takes MiniLM to chance, so this cell tries smaller ones.
+GENTLE_CELL: Settings = {
+    **MINILM_CELLS,
+    "corpus": "happydb-agency",
+    "paper_strengths": (0.1,),
+    "strong_strengths": (0.003, 0.01, 0.03),
+}
 
 # What the published cells at κ = 0.9 chose. As in the paper, one λ serves a corpus at every κ.
 _CHOSEN = {
@@ -188,7 +202,18 @@ def _presets(profile: str, settings: Settings) -> Settings:
     return presets
 
 
-STRENGTH = Experiment(
+class _Strength(Experiment):
+    """MiniLM's cells take about an hour each, so no setting but `model` starts new ones."""
+
+    def grid(self, profile: str, overrides: Settings | None = None) -> list[Any]:
+        grids = {
+            name: [b for b in blocks if not (overrides and b in (MINILM_CELLS, GENTLE_CELL))]
+            for name, blocks in self.grids.items()
+        }
+        return Experiment.grid(replace(self, grids=grids), profile, overrides)
+
+
+STRENGTH = _Strength(
     name="adversary-strength",
     summary="The paper's adversary and a stronger one, on corpora with a real shortcut",
     version=1,
@@ -196,7 +221,11 @@ STRENGTH = Experiment(
     compute=compare,
     grids={
         "smoke": [{"corpus": "synthetic"}],
-        "laptop": [{"kappa": KAPPAS, "corpus": real_text.SHORTCUT_CORPORA}],
+        "laptop": [
+            {"kappa": KAPPAS, "corpus": real_text.SHORTCUT_CORPORA},
+            MINILM_CELLS,
+            GENTLE_CELL,
+        ],
         "paper": [
             {
                 "model": [real_text.MINILM, real_text.ROBERTA],
