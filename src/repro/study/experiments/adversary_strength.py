@@ -6,7 +6,6 @@ The whole encoder is trained. Group-balanced training and linear erasers are run
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,6 +51,10 @@ GENTLE_CELL: Settings = {
     "paper_strengths": (0.1,),
     "strong_strengths": (0.003, 0.01, 0.03),
 }
+# The gap between those two sets. It decides no verdict, but tests a cause: λ was too small if, at
+# the value chosen here, every premise holds and ψ is clearly under ERM's.
+BETWEEN_CELL: Settings = {**GENTLE_CELL, "strong_strengths": (0.05, 0.07)}
+_COSTLY = [MINILM_CELLS, GENTLE_CELL, BETWEEN_CELL]
 
 # What the published cells at κ = 0.9 chose. As in the paper, one λ serves a corpus at every κ.
 _CHOSEN = {
@@ -205,12 +208,8 @@ def _presets(profile: str, settings: Settings) -> Settings:
 class _Strength(Experiment):
     """MiniLM's cells take about an hour each, so no setting but `model` starts new ones."""
 
-    def grid(self, profile: str, overrides: Settings | None = None) -> list[Any]:
-        grids = {
-            name: [b for b in blocks if not (overrides and b in (MINILM_CELLS, GENTLE_CELL))]
-            for name, blocks in self.grids.items()
-        }
-        return Experiment.grid(replace(self, grids=grids), profile, overrides)
+    def _leaves_out(self, block: Settings, overrides: Settings) -> bool:
+        return bool(overrides) and block in _COSTLY
 
 
 STRENGTH = _Strength(
@@ -221,11 +220,7 @@ STRENGTH = _Strength(
     compute=compare,
     grids={
         "smoke": [{"corpus": "synthetic"}],
-        "laptop": [
-            {"kappa": KAPPAS, "corpus": real_text.SHORTCUT_CORPORA},
-            MINILM_CELLS,
-            GENTLE_CELL,
-        ],
+        "laptop": [{"kappa": KAPPAS, "corpus": real_text.SHORTCUT_CORPORA}, *_COSTLY],
         "paper": [
             {
                 "model": [real_text.MINILM, real_text.ROBERTA],

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -78,14 +78,8 @@ class CleanConfig(TextConfig):
 class TextExperiment(Experiment):
     """Blocks of its grid that name the smallest model are too costly to apply to any other."""
 
-    def grid(self, profile: str, overrides: Settings | None = None) -> list[Any]:
-        if (overrides or {}).get("model", SMALLEST_MODEL) == SMALLEST_MODEL:
-            return super().grid(profile, overrides)
-        grids = {
-            name: [block for block in blocks if block.get("model") != SMALLEST_MODEL]
-            for name, blocks in self.grids.items()
-        }
-        return Experiment.grid(replace(self, grids=grids), profile, overrides)
+    def _leaves_out(self, block: Settings, overrides: Settings) -> bool:
+        return block.get("model") == SMALLEST_MODEL != overrides.get("model", SMALLEST_MODEL)
 
 
 def text_presets(profile: str, settings: Settings) -> Settings:

@@ -40,8 +40,15 @@ class Experiment:
     def grid(self, profile: str, overrides: Settings | None = None) -> list[Any]:
         """The profile's configs, with `overrides` in place of its own settings."""
         _require_profile(profile)
-        blocks = ({**block, **(overrides or {})} for block in self.grids[profile])
+        overrides = overrides or {}
+        blocks = (
+            {**b, **overrides} for b in self.grids[profile] if not self._leaves_out(b, overrides)
+        )
         return list(dict.fromkeys(c for block in blocks for c in self.combinations(profile, block)))
+
+    def _leaves_out(self, block: Settings, overrides: Settings) -> bool:
+        """Whether a block of the grid is too costly to run again under these overrides."""
+        return False
 
     def combinations(self, profile: str, settings: Settings) -> list[Any]:
         """A config for each combination of the settings' values."""
