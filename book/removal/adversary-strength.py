@@ -24,9 +24,14 @@ import pandas as pd
 from repro.study.display import curves, show, start, tabulate
 from repro.study.display.dot_plots import dots
 from repro.study.display.removal import Commentary, floors, load, plot, premises, survived
-from repro.study.experiments.adversary_strength import GENTLE_CELL, KAPPAS, MINILM_CELLS
+from repro.study.experiments.adversary_strength import (
+    BETWEEN_CELL,
+    GENTLE_CELL,
+    KAPPAS,
+    MINILM_CELLS,
+)
 from repro.study.experiments.real_text import SHORTCUT_CORPORA
-from repro.study.experiments.summary import adversary_by_epoch, psi, title
+from repro.study.experiments.summary import adversary_by_epoch, difference, psi, title
 from repro.study.experiments.synthetic_text import SMALLEST_MODEL
 
 start()
@@ -245,11 +250,34 @@ if book.applies:
 book.say("""
     At λ = 0.03 the classifier survives, and every premise holds on HappyDB agency. The result is the paper's: ψ
     stays clearly positive, it is not clearly under ERM's, and a fresh probe scores about κ. So the small BERT's
-    gain does not carry over. A λ between 0.03 and 0.1 might do better, and we have run none.
+    gain does not carry over.
 
     Group-balanced training has a lower mean ψ and a higher balanced accuracy than either adversary on HappyDB
     agency, though three seeds leave its interval wide.
+
+    Was λ just too small? We fixed two more values, 0.05 and 0.07, and would have said yes if ψ fell clearly under
+    ERM's at the one chosen. Here is every λ that MiniLM met on HappyDB agency.
 """)
+
+# %% tags=["hide-input"]
+if book.applies:
+    cells = ({**MINILM_CELLS, "corpus": GENTLE_CELL["corpus"]}, GENTLE_CELL, BETWEEN_CELL)
+    tried = pd.concat([load("adversary-strength", profile, **cell) for cell in cells])
+    sweep = tried[tried.method.str.startswith("strong")].groupby("strength")
+    shown = {"psi": "ψ", "balanced": "balanced", "adversary": "adversary, last epoch"}
+    numbers = [
+        {"λ": f"{strength:g}", "seeds": len(runs)}
+        | {name: f"{runs[column].mean():.2f}" for column, name in shown.items()}
+        for strength, runs in sweep
+    ]
+    tabulate(pd.DataFrame(numbers))
+    between = tried[tried.strength == 0.05]
+    erm = second[second.method == "ERM"]
+    book.say(f"""
+        The rule chose 0.05, where ψ is {psi(between)}, under ERM's by {difference(erm, between, "psi")}.
+        So the answer is no. Up to there the adversary still reads the concept. From 0.07 it is at chance, and
+        so is the task. No value hid the concept and kept the task, though most have only one seed.
+    """)
 
 # %% tags=["hide-input"]
 book.say("""

@@ -43,8 +43,9 @@ _STRONG_CAUSE = (
     "our intervals are also wide."
 )
 _GENTLE_CAUSE = (
-    "The likeliest cause is too small a λ: the adversary still reads the concept in the last "
-    "epoch. In the runs from λ = 0.1 it is held at chance, but so is the task. No run lies between."
+    "The likeliest cause is that this adversary cannot part concept from task in MiniLM. A run "
+    "tested whether λ was just too small: at 0.05 the adversary still reads the concept and ψ does "
+    "not clearly fall, and at 0.07, with one seed, the adversary and the task are both at chance."
 )
 _HARM_CAUSE = (
     "The likeliest cause is the choice of λ, which our rule keeps small where a large one costs "
