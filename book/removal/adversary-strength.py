@@ -108,8 +108,7 @@ for strength in (0, 0.5, 1):
 adversaries = {"paper": "gradient reversal", "strong": "strong adversary"}
 
 
-def methods(profile, **settings):
-    rows = load("adversary-strength", profile, **settings)
+def methods(rows):
     rows = rows[(rows["head"] == "own") & ~rows.method.str.endswith("passed over")]
     return rows.assign(method=rows.method.replace({"erm": "ERM", **adversaries}))
 
@@ -125,7 +124,9 @@ def check_premises(rows):
     tabulate(pd.DataFrame(checks))
 
 
-table = methods(profile, corpus=corpora, model=model, kappa=kappas, seeds=seeds)
+table = methods(
+    load("adversary-strength", profile, corpus=corpora, model=model, kappa=kappas, seeds=seeds)
+)
 top = table[table.kappa == table.kappa.max()]
 check_premises(top)
 against = top[top.strength > 0]
@@ -214,7 +215,8 @@ book.say("""
 
 # %% tags=["hide-input"]
 if book.applies:
-    first, second = (methods(profile, **cells) for cells in (MINILM_CELLS, GENTLE_CELL))
+    minilm = [load("adversary-strength", profile, **cells) for cells in (MINILM_CELLS, GENTLE_CELL)]
+    first, second = map(methods, minilm)
     gentle = second[second.method == adversaries["strong"]].assign(method="strong, smaller λ")
     larger = pd.concat([first, gentle], ignore_index=True)
     check_premises(larger)
@@ -256,19 +258,18 @@ book.say("""
     agency, though three seeds leave its interval wide.
 
     Was λ just too small? We fixed two more values, 0.05 and 0.07, and would have said yes if ψ fell clearly under
-    ERM's at the one chosen. Here is every λ that MiniLM met on HappyDB agency.
+    ERM's at the one chosen. Here is the strong adversary on HappyDB agency, at every λ we tried.
 """)
 
 # %% tags=["hide-input"]
 if book.applies:
-    cells = ({**MINILM_CELLS, "corpus": GENTLE_CELL["corpus"]}, GENTLE_CELL, BETWEEN_CELL)
-    tried = pd.concat([load("adversary-strength", profile, **cell) for cell in cells])
-    sweep = tried[tried.method.str.startswith("strong")].groupby("strength")
+    tried = pd.concat([*minilm, load("adversary-strength", profile, **BETWEEN_CELL)])
+    tried = tried[tried.method.str.startswith("strong") & (tried.corpus == BETWEEN_CELL["corpus"])]
     shown = {"psi": "ψ", "balanced": "balanced", "adversary": "adversary, last epoch"}
     numbers = [
         {"λ": f"{strength:g}", "seeds": len(runs)}
         | {name: f"{runs[column].mean():.2f}" for column, name in shown.items()}
-        for strength, runs in sweep
+        for strength, runs in tried.groupby("strength")
     ]
     tabulate(pd.DataFrame(numbers))
     between = tried[tried.strength == 0.05]
@@ -276,7 +277,7 @@ if book.applies:
     book.say(f"""
         The rule chose 0.05, where ψ is {psi(between)}, under ERM's by {difference(erm, between, "psi")}.
         So the answer is no. Up to there the adversary still reads the concept. From 0.07 it is at chance, and
-        so is the task. No value hid the concept and kept the task, though most have only one seed.
+        so is the task. No value beat the adversary and kept the task, though most have only one seed.
     """)
 
 # %% tags=["hide-input"]
