@@ -105,6 +105,8 @@ say(
 # embeddings included. Setting `model` leaves out the cells that are meant for the smallest BERT alone, so it
 # starts no such run in `adversarial-text`. `adversary-strength` always trains the whole encoder. Its
 # cells for MiniLM take about an hour each, so any setting leaves them out, unless it names that model.
+# Three of them share HappyDB agency and differ in their values of λ. Each repeats the baselines, so group that
+# table by `strength` too, and do not count the repeats as further seeds.
 #
 # ## Keys and provenance
 #
