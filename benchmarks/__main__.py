@@ -14,11 +14,11 @@ import torch
 
 from benchmarks import _audit, _erasers, _language_model, _scale, _scrub
 from benchmarks._pairs import Setup, measure
-from repro._arrays import choose_device
-from repro._files import atomic
 from repro.errors import InputError
+from repro.files import atomic
 from repro.study.runs import published
 from repro.study.runs.runner import _commit
+from repro.tensors import choose_device
 
 _GROUPS = {
     "erasers": _erasers.pairs,

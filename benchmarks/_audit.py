@@ -8,7 +8,7 @@ from scipy import stats
 
 from benchmarks._pairs import Pair, Setup
 from repro import audit
-from repro.auditing._significance import p_value
+from repro.auditing import p_value
 
 _RESAMPLES = 999
 

@@ -14,9 +14,9 @@ from torch.nn.functional import kl_div
 
 from benchmarks._pairs import Pair, Setup, close
 from repro import Inlp, read_conllu
-from repro.amnesic._readout import chunks, head_readout, score
+from repro.amnesic import chunks, head_readout, score
 from repro.erasure import random_controls
-from repro.models._masked import MaskedModel, split_into_pieces
+from repro.models import MaskedModel, split_into_pieces
 from repro.probes import LinearProbe
 from repro.study import toy
 from repro.study.corpora.sources import ewt_path

@@ -16,7 +16,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from benchmarks._erasers import EXACT
 from benchmarks._pairs import Pair, Setup, close, cost, has_peer
 from repro import scrub
-from repro._arrays import seeded
+from repro.tensors import seeded
 
 _TAGS, _LENGTH = 17, 128  # as many tags as there are parts of speech; tokens in each text
 _PEER_BATCH = 8  # texts; its default for LLaMA, 1, is slower

@@ -4,8 +4,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from repro._files import atomic, expand, together, writable_folder, write_csv
 from repro.errors import InputError
+from repro.files import atomic, expand, together, writable_folder, write_csv
 
 
 def content(folder):

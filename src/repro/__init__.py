@@ -1,8 +1,7 @@
 """Probing and erasing concepts: the package behind the book."""
 
-from typing import TYPE_CHECKING
-
-from repro._lazy import on_first_use
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from repro.amnesic import amnesic_probe
@@ -29,20 +28,16 @@ __all__ = [
 ]
 __version__ = "0.1.0"
 
-# Each name is loaded on first use, because torch takes seconds to import.
-__getattr__ = on_first_use(
-    __name__,
-    {
-        "repro.amnesic": ["amnesic_probe"],
-        "repro.auditing": ["audit"],
-        "repro.data": ["read_conllu"],
-        "repro.erasure": ["Inlp", "Leace", "MeanProjection", "Splince", "load_eraser"],
-        "repro.models": ["load_edit", "scrub"],
-        "repro.probes": ["leakage"],
-        "repro.repairing": ["repair"],
-    },
-)
+# Those that need no torch come first, since it takes seconds to import.
+_PACKAGES = ("data", "auditing", "probes", "erasure", "models", "amnesic", "repairing")
+
+
+def __getattr__(name: str) -> Any:
+    for package in _PACKAGES if name in __all__ else ():
+        if found := getattr(import_module(f"repro.{package}"), name, None):
+            return found
+    raise AttributeError(f"module 'repro' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted([*globals(), *__all__])
+    return [*globals(), *__all__]

@@ -11,8 +11,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from repro import _arrays
 from repro.errors import InputError
+from repro.tensors import as_floats, require_finite
+from repro.validation import as_labels, encode_classes
 
 __all__ = [
     "accuracy_at_kappa",
@@ -35,7 +36,7 @@ def kappa(task: Any, concept: Any) -> float:
 
 def group_accuracies(correct: Any, task: Any, concept: Any) -> NDArray[np.float64]:
     """The mean of the booleans `correct` in each of the four groups."""
-    right = _arrays.as_labels(correct, "correct")
+    right = as_labels(correct, "correct")
     if not np.isin(right, (0, 1)).all():
         raise InputError("correct must be boolean, such as `predictions == task`.")
     groups = 2 * _binary(task, "task", len(right)) + _binary(concept, "concept", len(right))
@@ -48,7 +49,7 @@ def group_accuracies(correct: Any, task: Any, concept: Any) -> NDArray[np.float6
 
 def accuracy_at_kappa(groups: Any, kappa: Any) -> Any:
     """Accuracy on a test set with this κ, from `(..., 4)` group accuracies. 0.5 is balanced."""
-    by_group, share = _arrays.as_floats(groups, "groups").cpu().numpy(), np.asarray(kappa)
+    by_group, share = as_floats(groups, "groups").cpu().numpy(), np.asarray(kappa)
     if by_group.shape[-1:] != (4,) or not np.all((share >= 0) & (share <= 1)):
         raise InputError("Expected four group accuracies a row, and kappa between 0 and 1.")
     majority, minority = by_group[..., [0, 3]].mean(-1), by_group[..., [1, 2]].mean(-1)
@@ -104,7 +105,7 @@ def rank_change(vectors: Any, modified: Any) -> int:
     Both use one cut-off, set by the coarser dtype: with one each, a projection can seem to raise
     the rank.
     """
-    eps = max(torch.finfo(_arrays.as_floats(m).dtype).eps for m in (vectors, modified))
+    eps = max(torch.finfo(as_floats(m).dtype).eps for m in (vectors, modified))
     pair = [matrix.flatten(0, -2) for matrix in _pair(vectors, modified)]
     before, after = (torch.linalg.svdvals(matrix) for matrix in pair)
     # Rounding moves a singular value by at most eps times the Frobenius norm.
@@ -113,20 +114,20 @@ def rank_change(vectors: Any, modified: Any) -> int:
 
 
 def _binary(values: Any, name: str, rows: int | None = None) -> NDArray[np.int64]:
-    codes, classes = _arrays.encode_labels(values, name, rows)
+    codes, classes = encode_classes(values, name, rows)
     if len(classes) == 1 and classes[0] in (-1, 0, 1):
         return np.full(len(codes), int(classes[0] == 1))
     if len(classes) != 2:
         raise InputError(f"{name} must be binary, but it has {len(classes)} classes.")
-    return codes.numpy()
+    return np.asarray(codes)
 
 
 def _pair(first: Any, second: Any) -> list[Tensor]:
     """Two finite float64 tensors of one shape, with at least two dimensions."""
-    a, b = (_arrays.as_floats(values, "Each input").detach().double() for values in (first, second))
+    a, b = (as_floats(values, "Each input").detach().double() for values in (first, second))
     if a.shape != b.shape or a.numel() == 0:
         raise InputError(f"Expected one shape, not empty; got {tuple(a.shape)}, {tuple(b.shape)}.")
     pair = [values.to(a.device) if a.ndim > 1 else values.reshape(-1, 1).to(a) for values in (a, b)]
     for values in pair:
-        _arrays.require_finite(values, "An input")
+        require_finite(values, "An input")
     return pair

@@ -13,10 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from repro import _arrays, _solvers
-from repro._checks import doubt, one_a_row
-from repro._intervals import rate_interval
+from repro import _solvers
 from repro.errors import InputError
+from repro.intervals import rate_interval
+from repro.tensors import as_matrix, at_least_float32, require_finite, require_width, spread
+from repro.validation import as_labels, encode_classes, one_a_row, warn
 
 __all__ = ["Leakage", "LinearProbe", "leakage"]
 
@@ -40,13 +41,15 @@ class LinearProbe(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         self._check_parameters()
-        vectors = _arrays.at_least_float32(_arrays.as_matrix(X))
-        _arrays.require_finite(vectors)
-        codes, classes = _arrays.encode_labels(y, "y", len(vectors))
-        _arrays.require_two_classes(classes, "y")
+        vectors = at_least_float32(as_matrix(X))
+        require_finite(vectors)
+        codes, classes = encode_classes(y, "y", len(vectors), several=True)
         mean = vectors.mean(0)
-        scale = self.scale or _arrays.spread(vectors)
-        X, Y = (vectors - mean).div_(scale), _solvers.targets(codes, len(classes), mean)
+        scale = self.scale or spread(vectors)
+        X, Y = (
+            (vectors - mean).div_(scale),
+            _solvers.targets(torch.from_numpy(codes), len(classes), mean),
+        )
         if self.loss == "squared":
             solution = _solvers.least_squares(*_solvers.moments(X, Y), self.alpha)
         else:
@@ -63,7 +66,7 @@ class LinearProbe(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy."""
-        correct = self.predict(X) == _arrays.as_labels(y, "y", len(X))
+        correct = self.predict(X) == as_labels(y, "y", len(X))
         return float(np.average(correct, weights=sample_weight))
 
     def _adopt(
@@ -77,9 +80,9 @@ class LinearProbe(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _scores(self, X: Any) -> Tensor:
         check_is_fitted(self)
-        vectors = _arrays.as_matrix(X).double()
-        _arrays.require_width(vectors, self.n_features_in_)
-        _arrays.require_finite(vectors)
+        vectors = as_matrix(X).double()
+        require_width(vectors, self.n_features_in_)
+        require_finite(vectors)
         return vectors @ self.coef_.to(vectors).T + self.intercept_.to(vectors)
 
     def _check_parameters(self) -> None:
@@ -131,8 +134,8 @@ def leakage(
     layer. Rows that share a value of `groups`, such as repeats of one text, stay in one fold. A
     continuous concept is cut at its quartiles. Past 20,000 rows, the commonest classes are sampled.
     """
-    vectors = _arrays.as_matrix(X)
-    _arrays.require_finite(vectors)
+    vectors = as_matrix(X)
+    require_finite(vectors)
     n, rng = len(vectors), np.random.default_rng(random_state)
     labels = pd.Series(np.asarray(one_a_row(z, "z", n))).infer_objects()
     if labels.dtype.kind == "f" and (labels % 1 != 0).any():
@@ -141,7 +144,7 @@ def leakage(
     rows = pd.DataFrame({"z": pd.factorize(labels, sort=True)[0], "unit": pd.factorize(unit)[0]})
     if (classes := rows["z"].nunique()) > _MAX_CLASSES:
         raise InputError(f"z has {classes:,} classes, and the limit is {_MAX_CLASSES}.")
-    rows["task"] = 0 if task is None else _arrays.encode_labels(task, "task", n)[0].numpy()
+    rows["task"] = 0 if task is None else encode_classes(task, "task", n)[0]
     rows = rows.iloc[rng.permutation(n)]
     if n > _MAX_ROWS:
         rows = rows.iloc[np.argsort(rows.groupby("z").cumcount(), kind="stable")[:_MAX_ROWS]]
@@ -150,13 +153,13 @@ def leakage(
     if whole.empty:
         raise InputError(f"z needs two classes with {_FOLDS} rows, or groups, each.")
     if lost := classes - whole["z"].nunique():
-        doubt(f"{lost} classes of z have fewer than {_FOLDS} rows or groups, and are not judged.")
+        warn(f"{lost} classes of z have fewer than {_FOLDS} rows or groups, and are not judged.")
     found = _score(vectors, [whole], rng)
     if task is None:
         return found
     parts = [kept for _, part in rows.groupby("task") if len(kept := _judgeable(part))]
     if not parts:
-        doubt(f"No task class has two classes of z with {_FOLDS} rows each, so `within` is None.")
+        warn(f"No task class has two classes of z with {_FOLDS} rows each, so `within` is None.")
     return replace(found, within=_score(vectors, parts, rng) if parts else None)
 
 
@@ -175,7 +178,7 @@ def _score(vectors: torch.Tensor, parts: list[pd.DataFrame], rng: np.random.Gene
         X = (X - X.mean(0)) / np.where(X.std(0) > 0, X.std(0), 1)
         gaps = pd.DataFrame(X).groupby(z).mean().to_numpy()
         if X.any() and len(X) * np.square(gaps).mean() < 1e-6:  # by chance it would be about 1
-            doubt(
+            warn(
                 "The classes have equal means, as on the rows that an eraser was fitted on. Those "
                 "say nothing about new rows: judge rows that the eraser never saw."
             )

@@ -9,10 +9,10 @@ from scipy.special import rel_entr, softmax
 from sklearn.linear_model import LogisticRegression
 
 from repro import Inlp, Leace, MeanProjection
-from repro._intervals import Resampler
 from repro.amnesic import Examples, _controls, _readout, probe_vectors
 from repro.erasure import RandomProjection
 from repro.errors import InputError
+from repro.intervals import Resampler
 
 WIDTH, CLASSES = 24, 3
 

@@ -7,8 +7,8 @@ from scipy import stats
 from scipy.special import expit
 
 from repro import audit
-from repro._intervals import rate_interval
 from repro.auditing import audit_table, example_table
+from repro.intervals import rate_interval
 
 
 def two_small_groups(size, errors=0, n=1000):

@@ -2,7 +2,7 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from repro.models._cache import cached
+from repro.tensor_file import cached
 
 TENSORS = {"vectors": torch.arange(6.0).view(2, 3), "count": torch.tensor(3)}
 

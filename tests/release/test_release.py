@@ -18,7 +18,7 @@ import pandas as pd
 import pytest
 
 from repro import load_eraser
-from repro.runs import Store, published
+from repro.study.runs import Store, published
 
 HERE = Path(__file__).parent
 RELEASE = HERE / "0.1.0"
@@ -121,7 +121,7 @@ def test_a_stored_cell():
 
 @pytest.mark.parametrize("name", CELLS)
 def test_published_cells_keep_their_keys_until_the_version_rises(name):
-    from repro.experiments import experiment
+    from repro.study.experiments import experiment
 
     chosen = experiment(name)
     cells = {cell.key: cell for cell in published().cells(name)}

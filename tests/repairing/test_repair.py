@@ -13,10 +13,10 @@ import transformers
 from markdown_it import MarkdownIt
 
 from repro import audit, cli, repair
-from repro._files import path_digest
 from repro.auditing import audit_table, example_people, example_table
 from repro.auditing.models import SequenceClassifier, example_model
 from repro.errors import InputError
+from repro.files import path_digest
 from repro.repairing import _measures, _protocol, _remedies, _rule, _saving, _splits
 
 HOSTILE = "<script>alert(1)</script> [a](http://b) ``` {x}"

@@ -24,12 +24,12 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, linear
 from tqdm.auto import tqdm
 
-from repro._arrays import seeded
-from repro._intervals import Resampler
 from repro.amnesic._examples import Examples
 from repro.amnesic._readout import Head, chunks
 from repro.erasure import Eraser, Inlp, LowRankMap, RandomDropout, RandomProjection, random_controls
 from repro.errors import FitWarning, InputError
+from repro.intervals import Resampler
+from repro.tensors import seeded
 
 UNERASED = "none"  # the method of the rows in which nothing is erased
 ERASED, RANDOM, NOMINAL, DROPOUT = "erased", "random", "random, nominal", "dropout"

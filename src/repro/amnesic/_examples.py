@@ -1,7 +1,6 @@
 """The rows that the protocol works on, and the labelled words that they come from."""
 
 from dataclasses import dataclass, replace
-from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -9,14 +8,13 @@ import numpy as np
 import pandas as pd
 import torch
 
-from repro import _arrays
-from repro._files import expand
-from repro.data import read_conllu, read_table
-from repro.data._columns import label_key, labels, texts
-from repro.data._conllu import word_labels
+from repro.data import label_key, labels, read_conllu, read_table, texts, word_labels
 from repro.errors import InputError
+from repro.files import AnyPath, expand
+from repro.tensors import as_matrix, at_least_float32, require_finite
+from repro.validation import as_labels
 
-Treebank: TypeAlias = str | PathLike[str] | pd.DataFrame
+Treebank: TypeAlias = AnyPath | pd.DataFrame
 
 _MAX_CLASSES = 256  # a probe holds several rows × classes matrices
 _HELD_OUT = 5  # one sentence in so many, when there is no test set
@@ -43,8 +41,8 @@ class Examples:
 
     def _checked(self, name: str, device: torch.device | None = None) -> Self:
         """The same rows, with tensors for vectors and targets, and arrays for the labels."""
-        vectors = _arrays.at_least_float32(_arrays.as_matrix(self.vectors, f"{name}.vectors"))
-        _arrays.require_finite(vectors, f"{name}.vectors")
+        vectors = at_least_float32(as_matrix(self.vectors, f"{name}.vectors"))
+        require_finite(vectors, f"{name}.vectors")
         rows, device = len(vectors), device or vectors.device
         given = {
             "concept": self.concept,
@@ -55,7 +53,7 @@ class Examples:
             "task": self.task,
         }
         checked: dict[str, Any] = {
-            field: _arrays.as_labels(values, f"{name}.{field}", rows)
+            field: as_labels(values, f"{name}.{field}", rows)
             for field, values in given.items()
             if values is not None or field not in ("word", "task")
         }
@@ -101,7 +99,7 @@ def labelled_words(
     else:
         second = _words(test, columns, "test")
     known = first["concept"].dropna()
-    count_classes(_arrays.as_labels(known, columns.property), repr(columns.property))
+    count_classes(as_labels(known, columns.property), repr(columns.property))
     # Two files may spell one label in two ways, which a probe would count as its own mistake.
     spellings = {label_key(label): label for label in known.unique()}
     if len(spellings) == known.nunique() and not second["concept"].dropna().isin(known).all():
@@ -141,7 +139,7 @@ def _words(treebank: Treebank, columns: Columns, name: str) -> pd.DataFrame:
     return found.assign(concept=concept.where(task.notna()), task=task)
 
 
-def _read(path: str | PathLike[str], columns: Columns) -> pd.DataFrame:
+def _read(path: AnyPath, columns: Columns) -> pd.DataFrame:
     """A CoNLL file, or else any table that has the named columns."""
     try:
         return read_conllu(path)

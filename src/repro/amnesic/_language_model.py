@@ -7,24 +7,30 @@ that it has just read. Masked, it has the label of the piece that it is about to
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from os import PathLike
 from typing import Any
 
 import pandas as pd
 import torch
 from torch import Tensor
 
-from repro._arrays import choose_device
-from repro._checks import require_whole_number
 from repro.amnesic._examples import Columns, Examples, Treebank, labelled_words
 from repro.amnesic._protocol import METHODS, Erasers, Settings, run_protocol
 from repro.amnesic._readout import Readout, chunks, head_readout, measure
 from repro.amnesic._result import AmnesicResult, stack
 from repro.erasure import LowRankMap
 from repro.errors import InputError
-from repro.models._hub import load_pretrained
-from repro.models._masked import HEAD, Layer, MaskedModel, Pieces, split_into_pieces
-from repro.models._transformer import Transformer
+from repro.files import AnyPath
+from repro.models import (
+    HEAD,
+    Layer,
+    MaskedModel,
+    Pieces,
+    Transformer,
+    load_pretrained,
+    split_into_pieces,
+)
+from repro.tensors import choose_device
+from repro.validation import require_whole_number
 
 
 def is_decoder(name: str) -> bool:
@@ -97,7 +103,7 @@ _SETTINGS = {  # by whether the model is a decoder, and whether it is masked
 
 
 def amnesic_probe(
-    model: str | PathLike[str],
+    model: AnyPath,
     train: Treebank,
     test: Treebank | None,
     property: str,

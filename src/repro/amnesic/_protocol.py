@@ -9,8 +9,6 @@ import pandas as pd
 import torch
 from tqdm.auto import tqdm
 
-from repro._checks import require_whole_number
-from repro._intervals import Resampler
 from repro.amnesic._controls import (
     ERASED,
     PLACEBO,
@@ -29,8 +27,10 @@ from repro.amnesic._readout import Head, Readout, Scores, as_head, head_readout,
 from repro.amnesic._result import AmnesicResult
 from repro.erasure import ERASERS, Eraser, LowRankMap, make_eraser
 from repro.errors import InputError
+from repro.intervals import Resampler
 from repro.metrics import mean_cosine, rank_change
 from repro.probes import LinearProbe
+from repro.validation import require_whole_number
 
 Erasers = str | Sequence[str] | Mapping[str, Eraser]
 Rows = Iterator[dict[str, Any]]

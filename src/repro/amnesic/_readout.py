@@ -15,9 +15,9 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 from tqdm.auto import tqdm
 
-from repro import _arrays
 from repro.erasure import LowRankMap
 from repro.errors import InputError
+from repro.tensors import as_floats
 
 Head = Callable[[Tensor], Tensor]
 # Given maps and targets: chunks of rows, each with its `Scores` as one (3, maps, rows) tensor.
@@ -50,7 +50,7 @@ def as_head(head: Any, vectors: Tensor) -> Head:
             return head
 
     def logits(rows: Tensor) -> Tensor:
-        scores = _arrays.as_floats(head(rows), "The head's output").to(rows)
+        scores = as_floats(head(rows), "The head's output").to(rows)
         if scores.ndim not in (1, 2) or len(scores) != len(rows):
             raise InputError(f"head must give logits for each row, not {tuple(scores.shape)}.")
         scores = scores.reshape(len(rows), -1)

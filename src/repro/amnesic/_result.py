@@ -2,12 +2,11 @@
 
 import json
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any
 
 import pandas as pd
 
-from repro._files import together, write_csv
+from repro.files import AnyPath, together, write_csv
 
 _QUESTIONS = {
     "probing": "Can a linear probe read the property?",
@@ -85,7 +84,7 @@ class AmnesicResult:
         tables = {name: table.to_dict("records") for name, table in self._tables().items()}
         return {"notes": list(self.notes), "answer": self.answer, **tables}
 
-    def save(self, folder: str | PathLike[str]) -> None:
+    def save(self, folder: AnyPath) -> None:
         """Write each table as CSV, and all of them with the notes as `result.json`."""
         with together(folder) as new:
             for name, table in self._tables().items():

@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.random import Generator
 from scipy.optimize import linear_sum_assignment
 
-from repro._checks import require_whole_number
 from repro.auditing._artefacts import explaining_noise, repeated_rows
 from repro.auditing._bounds import Bounds, bound, rows_to_settle
 from repro.auditing._differences import MIN_UNITS, Estimate, Parts, compare, compare_pairs, task_gap
@@ -18,6 +17,7 @@ from repro.auditing._rows import Rows, encode_clusters, encode_given, task_class
 from repro.auditing._scales import Reading, flag, read_scores
 from repro.auditing._significance import ALPHA, SignFlips, p_value, resampled
 from repro.errors import InputError
+from repro.validation import require_whole_number
 
 
 def audit(

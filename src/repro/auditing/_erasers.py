@@ -12,13 +12,22 @@ import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from repro._arrays import at_least_float32
 from repro.auditing._reading import audit_rows
 from repro.erasure import make_eraser, random_controls
 from repro.errors import FitWarning, InputError
-from repro.models._hooks import Site, editing, evaluating, hook, read
-from repro.models._transformer import Batch, Transformer, gathered, text_columns
+from repro.models import (
+    Batch,
+    Site,
+    Transformer,
+    editing,
+    evaluating,
+    gathered,
+    hook,
+    read,
+    text_columns,
+)
 from repro.probes import Leakage, LinearProbe, leakage
+from repro.tensors import at_least_float32
 
 Texts = Iterable[str]
 

@@ -5,8 +5,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from repro._checks import require_whole_number
 from repro.errors import InputError
+from repro.validation import require_whole_number
 
 _WORDS = {  # each with how positive it is
     "awful": -2.0,

@@ -11,7 +11,7 @@ import pandas as pd
 from repro.auditing._audit import audit
 from repro.auditing._result import AuditResult
 from repro.auditing._rows import MAX_LEVELS, MIN_CLUSTERS, Codes
-from repro.data._columns import column, label_key, label_notes, labels, listing, numbers, texts
+from repro.data import column, label_key, label_notes, labels, listing, numbers, texts
 from repro.errors import InputError
 
 _GIVEN = "given:"

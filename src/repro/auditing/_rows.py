@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from repro._checks import as_array, one_a_row
 from repro.errors import InputError
+from repro.validation import as_array, encode_labels
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
@@ -73,10 +73,7 @@ class TaskClass:
 
 def encode(values: Any, name: str, rows: int | None) -> tuple[Codes, list[Any]]:
     """Each row's position among the sorted distinct values, and those values."""
-    try:
-        codes, distinct = pd.factorize(one_a_row(values, name, rows), sort=True)
-    except TypeError as error:
-        raise InputError(f"{name} must hold one label a row: {error}") from error
+    codes, distinct = encode_labels(values, name, rows)
     return codes, [v.item() if isinstance(v, np.generic) else v for v in distinct.tolist()]
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from repro._checks import as_array, as_reals
 from repro.auditing._rows import (
     MAX_CONCEPT_CLASSES,
     MAX_LEVELS,
@@ -19,8 +18,9 @@ from repro.auditing._rows import (
     encode,
     encode_classes,
 )
-from repro.data._columns import listing
+from repro.data import listing
 from repro.errors import InputError
+from repro.validation import as_array, as_reals
 
 SCALES = ("logits", "probabilities", "percentages", "log-probabilities", "ratings", "predictions")
 MAX_SCORES = 10**8  # rows times outputs

@@ -5,20 +5,19 @@ import io
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from repro._files import expand
 from repro.auditing import _reading
 from repro.auditing._audit import about_repeats, judge
 from repro.auditing._result import AuditResult, jsonable
 from repro.auditing._scales import read_scores
-from repro.data._tables import read_table
+from repro.data import read_table
 from repro.errors import InputError
+from repro.files import AnyPath, expand
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ class TableAudit:
 
 
 def audit_table(
-    table: str | PathLike[str] | pd.DataFrame,
+    table: AnyPath | pd.DataFrame,
     task: str,
     concept: str,
     *,

@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from os import PathLike
 from typing import Any
 
 import torch
 
 from repro.auditing import example_table
 from repro.auditing._erasers import SequenceClassifier, judge_erasure, split_rows
-from repro.models._tiny import tiny_tokenizer, train_tiny_bert
+from repro.files import AnyPath
+from repro.models import tiny_tokenizer, train_tiny_bert
 
 __all__ = ["SequenceClassifier", "example_model", "judge_erasure", "split_rows"]
 
 _BATCH_SIZE, _STEPS = 32, 120
 
 
-def example_model(folder: str | PathLike[str], seed: int = 0) -> str:
+def example_model(folder: AnyPath, seed: int = 0) -> str:
     """Train a two-layer BERT on reviews whose genre mostly tells their sentiment, and save it."""
     from transformers import BertForSequenceClassification
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from repro._files import atomic, expand, writable_folder
 from repro.cli._runs import Device
 from repro.errors import InputError
+from repro.files import atomic, expand, writable_folder
 
 _LISTS = ("--layers", "--erasers")
 _EXAMPLE_SENTENCES = 400
@@ -135,8 +135,7 @@ def amnesic(
     """Erase a property from a language model, and measure what it loses."""
     if out:  # a folder that cannot be written to should not be found out hours later
         writable_folder(out)
-    from repro.amnesic import amnesic_probe
-    from repro.amnesic._protocol import METHODS
+    from repro.amnesic import METHODS, amnesic_probe
 
     result = amnesic_probe(
         model,

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from repro._files import atomic, expand, writable_folder
 from repro.cli._runs import Device
 from repro.errors import InputError
+from repro.files import atomic, expand, writable_folder
 
 
 def _column(description: str) -> Any:
@@ -96,8 +96,7 @@ def audit(
     Exits with 0 whatever the verdict, and with 2 on bad input.
     """
     from repro.auditing import audit_table
-    from repro.report import summarise, write_report
-    from repro.report._words import printable
+    from repro.report import printable, summarise, write_report
 
     if out:  # a folder that cannot be written to should not be found out after the model has run
         out = writable_folder(out)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from repro._files import writable_folder, write_csv
 from repro.errors import InputError
+from repro.files import writable_folder, write_csv
 
 if TYPE_CHECKING:
     from repro.study.runs import Experiment
@@ -43,8 +43,8 @@ def run(
     folder = writable_folder(out) if out else None
     from tqdm import tqdm
 
-    from repro._arrays import choose_device
     from repro.study import runs
+    from repro.tensors import choose_device
 
     if not scheduler:  # else the device is the workers'
         choose_device(device)

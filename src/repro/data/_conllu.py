@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from os import PathLike
 
 import pandas as pd
 
-from repro._files import expand
 from repro.data._content import decode, lines, read_content
 from repro.errors import InputError
+from repro.files import AnyPath, expand
 
 _COLUMNS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 _DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)", re.IGNORECASE)
@@ -17,7 +16,7 @@ _PAPER_NAMES = {"c-pos": "upos", "f-pos": "xpos", "dep": "deprel"}
 _KEYED = ("feats", "misc")  # columns of the form Key=Value|Key=Value
 
 
-def read_conllu(path: str | PathLike[str]) -> pd.DataFrame:
+def read_conllu(path: AnyPath) -> pd.DataFrame:
     """One row a word, from a CoNLL-U, CoNLL-U Plus or CoNLL-X file, plain or compressed.
 
     `sentence` counts from 0. The other columns are the format's: `id`, `form`, `lemma`, `upos`,

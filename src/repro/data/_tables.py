@@ -6,17 +6,16 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from os import PathLike
 from typing import Any
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
 import pandas as pd
 
-from repro._files import expand
 from repro.data._content import decode, lines, read_content, require_small
 from repro.data._delimited import CHUNK_ROWS, TEXT, read_delimited, table_from_rows
 from repro.errors import InputError
+from repro.files import AnyPath, expand
 
 _COMPACT = {"string": TEXT, "floating": "float64"}
 _COLUMNAR = {b"PAR1": "Parquet", b"ARROW1\0\0": "Feather", b"\xff\xff\xff\xff": "Arrow"}
@@ -24,7 +23,7 @@ _COLUMNAR = {b"PAR1": "Parquet", b"ARROW1\0\0": "Feather", b"\xff\xff\xff\xff": 
 _JSON = re.compile(r'\s*(\[\s*)?\{|\s*\[\s*\[|.*\n\{".*\}\s*\n|(//|```).*\n\s*[\[{]\s*["{]')
 
 
-def read_table(path: str | PathLike[str]) -> pd.DataFrame:
+def read_table(path: AnyPath) -> pd.DataFrame:
     """Read a table, telling its format from its content. The index is the row's number in the file.
 
     No type is guessed: a cell of a text file or a sheet stays text, so `NA` and `007` survive.

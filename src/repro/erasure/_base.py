@@ -4,7 +4,6 @@ from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from inspect import unwrap
-from os import PathLike
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,12 +14,13 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from repro import _arrays
-from repro._checks import doubt
-from repro._tensor_file import read_tensors, write_tensors
 from repro.erasure._concept import is_reordered
 from repro.erasure._map import LowRankMap
 from repro.errors import InputError
+from repro.files import AnyPath
+from repro.tensor_file import read_tensors, write_tensors
+from repro.tensors import as_floats, like, require_finite, require_width
+from repro.validation import warn
 
 #: Every eraser that has a name. Each value makes a new one.
 ERASERS: dict[str, Callable[[], "Eraser"]] = {}
@@ -80,21 +80,21 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         """
         erase = self.map_
         self._check_columns(X)
-        vectors = _arrays.as_floats(X)
-        _arrays.require_width(vectors, len(erase.centre))
-        _arrays.require_finite(vectors)
+        vectors = as_floats(X)
+        require_width(vectors, len(erase.centre))
+        require_finite(vectors)
         if out is not None:
             erase.write(vectors, _destination(out, vectors))
             return out
         if vectors.requires_grad or vectors.ndim == 1:
-            return _arrays.like(erase(vectors), X)
-        return _arrays.like(erase.write(vectors, vectors.new_empty(vectors.shape)), X)
+            return like(erase(vectors), X)
+        return like(erase.write(vectors, vectors.new_empty(vectors.shape)), X)
 
     def to_module(self) -> LowRankMap:
         """A copy of the map for use inside a torch model. Gradients flow through it."""
         return deepcopy(self.map_)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: AnyPath) -> None:
         """Write a safetensors file that `load_eraser` reads."""
         kind = type(self)
         if unwrap(kind.transform) is not unwrap(Eraser.transform):
@@ -137,7 +137,7 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         if isinstance(X, pd.DataFrame) and len(names) == X.shape[1] and (names != X.columns).any():
             raise InputError("X's columns differ in name or order from those that were fitted.")
         if is_reordered(pd.Index(self._columns or names), X.axes[-1].map(str)):
-            doubt(
+            warn(
                 "X has the columns that were fitted in another order, and they are matched by "
                 "position. Put them in the order of the fit."
             )
@@ -154,7 +154,7 @@ def make_eraser(name: str, seed: int | None = 0) -> Eraser:
     return eraser
 
 
-def load_eraser(path: str | PathLike[str]) -> Eraser:
+def load_eraser(path: AnyPath) -> Eraser:
     """Read what `eraser.save(path)` wrote. No code in the file is ever run.
 
     An eraser of your own class comes back as a plain `Eraser` with the same map, unless that class

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from scipy import stats
 from torch import Tensor
 
-from repro import _arrays
-from repro._checks import as_array, as_reals, doubt, one_a_row
 from repro.errors import InputError
+from repro.tensors import require_finite
+from repro.validation import as_array, as_reals, encode_classes, warn
 
 ConceptType = str | Mapping[Any, str]
 ONLY = "concept"  # the name of a concept's one column
@@ -73,7 +73,6 @@ def labelled(values: pd.Series, kind: str) -> NDArray[np.bool_]:
 
 
 def read_column(values: pd.Series, name: str, kind: str) -> Column:
-    one_a_row(values, describe(name))
     if _is_continuous(values, kind):
         try:
             numbers = torch.tensor(as_reals(values, name))
@@ -82,7 +81,7 @@ def read_column(values: pd.Series, name: str, kind: str) -> Column:
                 f"{describe(name)} cannot be continuous, since it does not hold numbers. For mixed "
                 "columns, name the quantities: concept_type={'age': 'continuous'}."
             ) from error
-        _arrays.require_finite(numbers, describe(name))
+        require_finite(numbers, describe(name))
         return Column(numbers, None)
     try:
         codes, classes = pd.factorize(np.asarray(values.infer_objects()), sort=True)
@@ -112,7 +111,7 @@ def doubt_order(**arguments: Any) -> None:
     indexes = [(name, v.index) for name, v in arguments.items() if isinstance(v, kinds)]
     for name, index in indexes[1:]:
         if is_reordered(indexes[0][1], index):
-            doubt(
+            warn(
                 f"The index of {name} is that of {indexes[0][0]} in another order, and rows are "
                 f"matched by position. To match them by index, pass {name}.loc[{indexes[0][0]}"
                 ".index]; if the positions are right, pass NumPy arrays."
@@ -131,7 +130,7 @@ def doubt_classes(name: str, classes: list[Any], *, guessed: bool) -> None:
     if numeric and len(classes) > 3 and sorted(classes)[:2] == [-1, 0]:  # -1, 0, 1 is a scale
         marks.append(-1)
     if marks:
-        doubt(
+        warn(
             f"{describe(name)} has the label {marks[0]!r}, which usually means 'unlabelled', and "
             "was taken for a class. To leave such rows out, make it None and pass missing='skip' "
             "to Leace or MeanProjection."
@@ -139,7 +138,7 @@ def doubt_classes(name: str, classes: list[Any], *, guessed: bool) -> None:
     if numeric and guessed:
         are_codes = min(classes) in (0, 1) and max(classes) <= len(classes)
         if len(classes) > (50 if are_codes else 20):
-            doubt(
+            warn(
                 f"{describe(name)} has {len(classes)} different whole numbers, and each was taken "
                 "for a class. For a quantity such as age, pass concept_type='continuous' to Leace "
                 "or MeanProjection; for classes, concept_type='categorical'."
@@ -149,7 +148,7 @@ def doubt_classes(name: str, classes: list[Any], *, guessed: bool) -> None:
 def doubt_quantity(name: str, values: Tensor) -> None:
     negative = values[values < 0]
     if 1 < len(negative) < len(values) and negative.unique().tolist() in ([-100], [-999], [-9999]):
-        doubt(
+        warn(
             f"{describe(name)} is negative only where it is {negative[0]:g}, which usually means "
             "'unlabelled'. To leave such rows out, make it NaN and pass missing='skip'."
         )
@@ -157,7 +156,7 @@ def doubt_quantity(name: str, values: Tensor) -> None:
 
 def doubt_rows(rows: int, width: int) -> None:
     if rows < _ROWS_A_COLUMN * width:
-        doubt(
+        warn(
             f"{rows:,} rows are too few for {width:,} columns: the concept is gone from these "
             "rows, but much of it may remain in new ones. Fit on more rows, or use "
             "Leace(shrinkage='auto'), and check new rows with repro.leakage."
@@ -166,7 +165,7 @@ def doubt_rows(rows: int, width: int) -> None:
 
 def doubt_rank(rank: int, width: int) -> None:
     if rank > max(width / 2, min(width - 1, 4)):  # a toy of a few columns may lose all but one
-        doubt(
+        warn(
             f"The eraser removes {rank} of {width} dimensions, and most other information with "
             "them. Each class costs one, and in Inlp one a round. Merge classes, or use Leace, "
             "with concept_type='continuous' for a quantity."
@@ -176,24 +175,24 @@ def doubt_rank(rank: int, width: int) -> None:
 def doubt_correlation(y: Any, column: Column) -> None:
     """Warn if the association is at least 0.1 (κ = 0.55), and chance is ruled out at 0.1%."""
     try:
-        task, classes = _arrays.encode_labels(y, "y")
+        task, classes = encode_classes(y, "y")
     except InputError:  # no task, or one that is not a set of classes
         return
     values, rows = column.values.numpy(), len(task)
     if len(classes) < 2 or len(classes) * len(column.classes or range(2)) > rows:
         return  # too sparse a table to judge
     if column.classes is None:
-        explained = pd.Series(values).groupby(task.numpy()).transform("mean").var(ddof=0)
+        explained = pd.Series(values).groupby(task).transform("mean").var(ddof=0)
         measure, strength = "correlation ratio", np.sqrt(explained / (values.var() or 1))
         chance = stats.chi2.sf(rows * strength**2, len(classes) - 1)
     else:
-        counts = stats.contingency.crosstab(task.numpy(), values).count
+        counts = stats.contingency.crosstab(task, values).count
         if min(counts.shape) < 2:
             return
         measure, strength = "Cramér's V", stats.contingency.association(counts)
         chance = stats.chi2_contingency(counts).pvalue
     if strength >= 0.1 and chance <= 0.001:
-        doubt(
+        warn(
             f"The task and the concept are correlated ({measure} = {strength:.2f}), so erasing "
             "one will damage the other. See conditioning='within' in Leace or MeanProjection."
         )

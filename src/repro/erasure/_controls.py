@@ -8,10 +8,10 @@ from numpy.random import RandomState
 from sklearn.utils import check_random_state
 from torch import Tensor
 
-from repro import _arrays
-from repro._checks import require_whole_number
 from repro.erasure._base import Eraser
 from repro.erasure._map import LowRankMap
+from repro.tensors import as_matrix, require_finite
+from repro.validation import require_whole_number
 
 
 class _Control(Eraser):
@@ -22,8 +22,8 @@ class _Control(Eraser):
     def fit(self, X: Any, y: Any = None, *, concept: Any = None) -> Self:
         """Draw the directions. Only the width and the device of `X` matter."""
         require_whole_number(self.rank, "rank", 0)
-        vectors = _arrays.as_matrix(X)
-        _arrays.require_finite(vectors)
+        vectors = as_matrix(X)
+        require_finite(vectors)
         width = vectors.shape[1]
         basis = self._draw(check_random_state(self.random_state), width, min(self.rank, width))
         self._map = LowRankMap.orthogonal(basis.to(vectors.device))

@@ -18,14 +18,15 @@ from scipy import stats
 from sklearn.utils import check_random_state
 from torch import Tensor
 
-from repro import _arrays, _solvers
-from repro._checks import doubt, require_whole_number
+from repro import _solvers
 from repro.erasure import _concept
 from repro.erasure._base import Eraser
 from repro.erasure._map import LowRankMap
 from repro.erasure._products import quick_gram
 from repro.errors import InputError
 from repro.probes import LinearProbe
+from repro.tensors import as_matrix, at_least_float32, require_finite, spread
+from repro.validation import encode_classes, require_whole_number, warn
 
 _UNLIKE = 30  # times the median column's deviation, or that many times less
 _SAMPLED_ROWS = 2000
@@ -89,7 +90,7 @@ class Inlp(Eraser):
 
     def fit(self, X: Any, y: Any = None, *, concept: Any = None) -> Self:
         self._check_parameters()
-        vectors = _arrays.at_least_float32(_arrays.as_matrix(X))
+        vectors = at_least_float32(as_matrix(X))
         codes, classes = _read(X, vectors, y, concept)
         train, held_out = self._split(codes)
         labels = classes[codes.numpy()]
@@ -98,7 +99,7 @@ class Inlp(Eraser):
         centre = vectors[train].mean(0)
         units = _units(vectors) if self.rescale else torch.ones_like(centre)
         # One scale for all rounds: rescaling what is left would magnify rounding error.
-        scale = _arrays.spread(vectors / units)
+        scale = spread(vectors / units)
         rows, judged = (vectors[train] - centre).div_(units), vectors[held_out].double()
         targets = _solvers.targets(codes, len(classes), centre)
         by_gaps = self.stop == "gap" and self.tolerance is not None
@@ -213,12 +214,12 @@ class Inlp(Eraser):
         _concept.doubt_rows(rows, self.n_features_in_)
         _concept.doubt_rank(self.rank_, self.n_features_in_)
         if unfinished:
-            doubt(
+            warn(
                 f"The concept can still be read after {len(self.rounds_)} rounds. Raise "
                 "max_rounds, or use Leace, which needs only one."
             )
         elif self.rank_ == 0:
-            doubt(
+            warn(
                 "The first probe did not find the concept, so nothing is erased. To erase all the "
                 "same, pass tolerance=None, or use Leace."
             )
@@ -262,8 +263,8 @@ def _read(X: Any, vectors: Tensor, y: Any, concept: Any) -> tuple[Tensor, NDArra
     if column.classes is None:
         raise InputError("Inlp needs classes, and this concept is continuous: use Leace.")
     classes = pd.Series(column.classes, dtype=object).infer_objects().to_numpy()
-    _arrays.require_two_classes(classes, "concept")
-    _arrays.require_finite(vectors)
+    encode_classes(classes, "concept", several=True)
+    require_finite(vectors)
     _concept.doubt_order(X=X, concept=concept, y=y)
     _concept.doubt_classes(_concept.ONLY, column.classes, guessed=True)
     _concept.doubt_correlation(y, column)

@@ -5,7 +5,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from repro._arrays import at_least_float32, chunk_rows, require_width
+from repro.tensors import at_least_float32, chunk_rows, require_width
 
 
 class LowRankMap(nn.Module):

@@ -12,7 +12,7 @@ import torch
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
-from repro._arrays import chunk_rows
+from repro.tensors import chunk_rows
 
 _Total = TypeVar("_Total", Tensor, np.ndarray)
 

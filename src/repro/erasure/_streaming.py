@@ -10,14 +10,14 @@ import torch
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from repro import _arrays
-from repro._checks import as_array
 from repro.erasure import _concept
 from repro.erasure._base import Eraser
 from repro.erasure._concept import ONLY, Column, ConceptType, describe
 from repro.erasure._map import LowRankMap
 from repro.erasure._moments import Covariances, Moments
 from repro.errors import InputError
+from repro.tensors import as_floats, as_matrix, require_finite, require_width
+from repro.validation import as_array, encode_classes
 
 _CONDITIONINGS = ("within", "each", "balanced")
 
@@ -143,9 +143,9 @@ class MomentEraser(Eraser):
     ) -> Moments | None:
         """The sums of one batch, or `None` if none of its rows counts."""
         self._check_parameters()
-        vectors = _arrays.as_matrix(X)
+        vectors = as_matrix(X)
         if earlier:
-            _arrays.require_width(vectors, len(earlier.origin))
+            require_width(vectors, len(earlier.origin))
         table = _concept.concept_table(concept, y, len(vectors))
         types = _concept.concept_types(table, self.concept_type)
         if len(types) == 1:
@@ -184,7 +184,7 @@ class MomentEraser(Eraser):
         options = {"covariance": self._needs_covariance, "apart": self.conditioning == "balanced"}
         moments = Moments.of(kept, columns, group, groups, weight, **options)
         if not (moments.xx.isfinite().all() and moments.zz.isfinite().all()):
-            _arrays.require_finite(vectors)
+            require_finite(vectors)
             raise InputError("There are values too large to square in float64: rescale them.")
         return moments
 
@@ -194,10 +194,10 @@ class MomentEraser(Eraser):
             return torch.zeros(rows, dtype=torch.long), [None]
         if y is None:
             raise InputError("This eraser needs the task labels too: fit(X, y, concept=z).")
-        task, tasks = _arrays.encode_labels(y, "y", rows)
+        task, tasks = encode_classes(y, "y", rows)
         if self.conditioning != "balanced":
-            return task, tasks.tolist()
-        codes, labels = [task], [tasks.tolist()]
+            return torch.from_numpy(task), tasks.tolist()
+        codes, labels = [torch.from_numpy(task)], [tasks.tolist()]
         for name, (values, classes) in sorted(columns.items()):
             if classes is None:
                 raise InputError(
@@ -221,7 +221,7 @@ def _require_every_group(groups: tuple[Any, ...]) -> None:
 
 
 def _weights(values: Any, rows: int) -> Tensor:
-    weight = _arrays.as_floats(values, "sample_weight").detach().cpu().double()
+    weight = as_floats(values, "sample_weight").detach().cpu().double()
     if weight.shape != (rows,):
         raise InputError(
             f"The lengths differ: {rows} rows, but sample_weight has shape {tuple(weight.shape)}."

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from tqdm.auto import tqdm
 
-from repro._arrays import seeded
-from repro._files import digest
-from repro.models._cache import cached, tensor_digest
+from repro.files import digest
+from repro.tensor_file import cached, tensor_digest
+from repro.tensors import seeded
 
 # One vector a row as a matrix, or one (tokens, features) tensor a row.
 Inputs = Tensor | Sequence[Tensor]

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any, Self
 
 import torch
 from torch import Tensor
 
-from repro._tensor_file import read_tensors, write_tensors
 from repro.erasure import LowRankMap
 from repro.errors import InputError
+from repro.files import AnyPath
 from repro.models._fold import fold
 from repro.models._hooks import Site, editing, require_unedited
 from repro.models._transformer import Transformer
+from repro.tensor_file import read_tensors, write_tensors
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,7 +54,7 @@ class Edit:
         self._require_fit(model, same_weights)
         return fold(model, self.maps, _to(self._sample, model.device))
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: AnyPath) -> None:
         """Write a safetensors file that `load_edit` reads. It holds none of the texts."""
         tensors = {f"sample.{k}": v for k, v in self._sample.items() if isinstance(v, Tensor)}
         for number, erase in enumerate(self.maps.values()):
@@ -88,7 +88,7 @@ class Edit:
             )
 
 
-def load_edit(path: str | PathLike[str]) -> Edit:
+def load_edit(path: AnyPath) -> Edit:
     """Read what `edit.save(path)` wrote. No code in the file is ever run."""
     tensors, description = read_tensors(path, "edit")
 

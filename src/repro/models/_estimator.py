@@ -9,11 +9,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from repro import _arrays
 from repro.errors import InputError
 from repro.models._classifier import Classifier
 from repro.models._text import TextEncoder
 from repro.models._training import ADVERSARIES, Schedule, fine_tune, train_epochs
+from repro.tensors import choose_device
+from repro.validation import encode_classes
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -63,10 +64,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, *, concept: Any = None) -> Self:
-        seed, device = self.random_state, _arrays.choose_device(self.device)
+        seed, device = self.random_state, choose_device(self.device)
         schedule = Schedule(self.epochs, self.learning_rate, self.batch_size, seed=seed)
-        task, classes = _arrays.encode_labels(y, "y", len(X))
-        _arrays.require_two_classes(classes, "y")
+        codes, classes = encode_classes(y, "y", len(X), several=True)
+        task = torch.from_numpy(codes)
         if not self.strength >= 0:
             raise InputError(f"strength cannot be negative: {self.strength}.")
         if self.adversary not in ADVERSARIES:
@@ -74,8 +75,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.strength > 0:
             if concept is None:
                 raise InputError("Adversarial removal needs fit(X, y, concept=z).")
-            hidden, concept_classes = _arrays.encode_labels(concept, "concept", len(X))
-            _arrays.require_two_classes(concept_classes, "concept")
+            hidden = torch.from_numpy(encode_classes(concept, "concept", len(X), several=True)[0])
 
         encoder = TextEncoder(
             self.model, top_layers=self.top_layers, max_length=self.max_length, seed=seed

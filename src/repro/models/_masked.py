@@ -11,13 +11,13 @@ import torch
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from repro._files import digest
 from repro.errors import InputError
-from repro.models._cache import cached, tensor_digest
+from repro.files import digest
 from repro.models._hooks import Change, hook, read, read_all, replaced, states_of
 from repro.models._hub import load_pretrained
 from repro.models._transformer import HEAD as HEAD
 from repro.models._transformer import Transformer
+from repro.tensor_file import cached, tensor_digest
 
 _TOKENS_A_BATCH = 2048
 

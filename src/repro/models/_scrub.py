@@ -14,8 +14,6 @@ from sklearn.base import clone
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from repro._arrays import at_least_float32
-from repro._checks import require_whole_number
 from repro.erasure import Eraser, LowRankMap, make_eraser
 from repro.errors import InputError
 from repro.models._edit import Edit, placed
@@ -24,6 +22,8 @@ from repro.models._hooks import Site, evaluating, read, require_unedited
 from repro.models._labels import Labels
 from repro.models._replay import Replay
 from repro.models._transformer import HEAD, Transformer, gathered
+from repro.tensors import at_least_float32
+from repro.validation import require_whole_number
 
 _Chunks = Iterable[tuple[Tensor, Tensor]]  # vectors, and the row of labels for each
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from repro._arrays import seeded
-from repro._provenance import trace
 from repro.errors import InputError
-from repro.models._cache import tensor_digest
 from repro.models._hub import load_pretrained
 from repro.models._transformer import Transformer, text_columns
+from repro.provenance import trace
+from repro.tensor_file import tensor_digest
+from repro.tensors import seeded
 
 
 class TextEncoder(nn.Module):

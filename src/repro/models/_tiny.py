@@ -1,14 +1,13 @@
 """A two-layer BERT that trains in seconds, for examples that need no download."""
 
 from collections.abc import Callable, Iterable
-from os import PathLike
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from repro._arrays import seeded
-from repro._files import expand
+from repro.files import AnyPath, expand
+from repro.tensors import seeded
 
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 
@@ -21,7 +20,7 @@ def tiny_tokenizer(pieces: Iterable[str], **options: Any) -> Any:
 
 
 def train_tiny_bert(
-    folder: str | PathLike[str],
+    folder: AnyPath,
     kind: Any,
     tokenizer: Any,
     losses: Callable[[Any], Iterable[Tensor]],

@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from tqdm.auto import tqdm
 
-from repro._arrays import cpu_has_bfloat16, seeded
-from repro._files import atomic, cache_dir, digest
 from repro.errors import InputError
-from repro.models._cache import cached, tensor_digest
+from repro.files import atomic, cache_dir, digest
 from repro.models._classifier import Classifier, Inputs, collate, shuffled_batches
+from repro.tensor_file import cached, tensor_digest
+from repro.tensors import cpu_has_bfloat16, seeded
 
 _LARGE_MODEL = 30_000_000  # trainable weights
 

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property, partial
 from inspect import signature
-from os import PathLike
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from repro._arrays import choose_device
 from repro.errors import InputError
+from repro.files import AnyPath
 from repro.models._hooks import Site, evaluating, states_of
 from repro.models._hub import Kind, load_pretrained, require_vocabulary
+from repro.tensors import choose_device
 
 HEAD = "head"
 
@@ -54,7 +54,7 @@ class Transformer:
         require_vocabulary(tokenizer, self.name)
 
     @staticmethod
-    def load(name: str | PathLike[str], kind: Kind, device: Any = None) -> "Transformer":
+    def load(name: AnyPath, kind: Kind, device: Any = None) -> "Transformer":
         """A model from the hub or from a folder, in its own dtype."""
         device = choose_device(device)
         model, tokenizer = load_pretrained(name, kind)

@@ -7,11 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from repro._intervals import Resampler, rate_interval
-from repro.auditing._differences import Parts, compare, task_gap
-from repro.auditing._rows import Codes, Rows, encode_given, task_classes
-from repro.auditing._scales import read_scores
+from repro.auditing import (
+    Codes,
+    Parts,
+    Rows,
+    compare,
+    encode_given,
+    read_scores,
+    task_classes,
+    task_gap,
+)
 from repro.errors import InputError
+from repro.intervals import Resampler, rate_interval
 from repro.probes import leakage
 
 DEPENDENCE, ACCURACY, WORST = "dependence", "accuracy", "worst-group accuracy"

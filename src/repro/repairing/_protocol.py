@@ -12,18 +12,17 @@ import numpy as np
 import pandas as pd
 from torch import nn
 
-from repro._checks import require_whole_number
-from repro._files import expand
-from repro.auditing import AuditResult, audit
-from repro.auditing._erasers import SequenceClassifier
-from repro.auditing._reading import describe_match, match_classes
+from repro.auditing import AuditResult, audit, describe_match, match_classes
+from repro.auditing.models import SequenceClassifier
 from repro.errors import FitWarning, InputError
+from repro.files import AnyPath, expand
 from repro.repairing import _measures, _rule, _splits
 from repro.repairing._measures import DEPENDENCE, ORDINARY, is_right, point_estimates, scored
 from repro.repairing._remedies import BY_GROUP, REMEDIES, logits_of, new_head
 from repro.repairing._result import Repair
 from repro.repairing._saving import free_folder
 from repro.repairing._splits import Table
+from repro.validation import require_whole_number
 
 _MAX_ROWS = 200_000  # every row's vector is held in memory
 
@@ -34,7 +33,7 @@ def repair(
     concept: str,
     *,
     text: str,
-    model: str | PathLike[str] | SequenceClassifier,
+    model: AnyPath | SequenceClassifier,
     groups: str | None = None,
     second_text: str | None = None,
     classes: Sequence[str] | None = None,
@@ -44,7 +43,7 @@ def repair(
     resamples: int = 399,
     random_state: int = 0,
     device: str | None = None,
-    out: str | PathLike[str] | None = None,
+    out: AnyPath | None = None,
 ) -> Repair:
     """Give a Hugging Face classifier a new last layer that depends less on a concept.
 

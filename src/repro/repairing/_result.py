@@ -3,16 +3,14 @@
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from repro._files import expand, together
-from repro.auditing import AuditResult
-from repro.auditing._erasers import SequenceClassifier
-from repro.auditing._result import jsonable
+from repro.auditing import AuditResult, jsonable
+from repro.auditing.models import SequenceClassifier
+from repro.files import AnyPath, expand, together
 from repro.repairing import _saving
 from repro.repairing._remedies import logits_of
 from repro.repairing._splits import PARTS
@@ -61,7 +59,7 @@ class Repair:
             return None
         return deepcopy(self._classifier.model, {id(self._classifier._last_layer): self._head})
 
-    def save(self, folder: str | PathLike[str]) -> list[Path]:
+    def save(self, folder: AnyPath) -> list[Path]:
         """Write `repair.json`, `repair.html` and, if there is one, `model`: all of them or none.
 
         A folder that already has a `model`, or that lies in the source's, is refused.

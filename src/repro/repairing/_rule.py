@@ -5,8 +5,7 @@ Each gives an outcome with its reason in words. Only the last sees the test rows
 
 import pandas as pd
 
-from repro.auditing import AuditResult
-from repro.auditing._significance import ALPHA
+from repro.auditing import ALPHA, AuditResult
 from repro.repairing._measures import ACCURACY, DEPENDENCE, ORDINARY, REWEIGHTED
 
 UNTOUCHED = "none"

@@ -6,7 +6,6 @@ import os
 import textwrap
 from collections.abc import Sequence
 from copy import deepcopy
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +14,11 @@ import pandas as pd
 import torch
 
 import repro
-from repro._files import expand, writable_folder
-from repro.auditing._erasers import SequenceClassifier
+from repro.auditing.models import SequenceClassifier
 from repro.errors import InputError
-from repro.models._hub import quietly
-from repro.report._page import render
-from repro.report._words import number, printable, span, wrap
+from repro.files import AnyPath, expand, writable_folder
+from repro.models import quietly
+from repro.report import number, printable, render, span, wrap
 
 Content = dict[str, Any]  # from `Repair.to_dict`
 
@@ -57,7 +55,7 @@ Load it with `transformers.pipeline("text-classification", model=FOLDER)`.
 """
 
 
-def free_folder(out: str | PathLike[str], sources: Sequence[Path]) -> Path:
+def free_folder(out: AnyPath, sources: Sequence[Path]) -> Path:
     """The folder, if writing there can replace neither a source nor any other model."""
     folder = expand(out)
     real = Path(os.path.realpath(folder))

@@ -1,19 +1,16 @@
 """A user's rows in three parts: to fit the remedies, to choose one, and to test the choice."""
 
-from os import PathLike
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from repro.auditing._differences import MIN_UNITS
-from repro.auditing._reading import read_columns
-from repro.auditing._rows import MIN_CLUSTERS, varies
-from repro.data._columns import label_key, listing
-from repro.data._tables import read_table
+from repro.auditing import MIN_CLUSTERS, MIN_UNITS, read_columns, varies
+from repro.data import label_key, listing, read_table
 from repro.errors import InputError
+from repro.files import AnyPath
 
-Table: TypeAlias = str | PathLike[str] | pd.DataFrame
+Table: TypeAlias = AnyPath | pd.DataFrame
 
 PARTS = ("training", "validation", "test")
 _DEAL = np.array([0, 2, 1, 0, 2])  # 40%, 20% and 40% of the groups

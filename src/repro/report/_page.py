@@ -8,7 +8,6 @@ import io
 import json
 import math
 import warnings
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,8 +15,8 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 import repro
-from repro._files import expand, together
 from repro.auditing import TableAudit
+from repro.files import AnyPath, expand, together
 from repro.report import _words
 from repro.report._words import short
 
@@ -32,7 +31,7 @@ _TABLE_ROWS = 100
 _SCORE_NAMES = {"ratings": "rating", "predictions": "prediction"}  # all else becomes a logit
 
 
-def write_report(audited: TableAudit, folder: str | PathLike[str]) -> tuple[Path, Path]:
+def write_report(audited: TableAudit, folder: AnyPath) -> tuple[Path, Path]:
     """Write `audit.json` and `audit.html` into the folder, both or neither. Returns their paths."""
     data = json.dumps(audited.to_dict(), indent=2, allow_nan=False) + "\n"
     with together(folder) as temporary:

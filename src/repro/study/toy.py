@@ -12,8 +12,8 @@ import torch
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
-from repro._files import atomic
-from repro.models._tiny import SPECIAL, tiny_tokenizer, train_tiny_bert
+from repro.files import atomic
+from repro.models import SPECIAL, tiny_tokenizer, train_tiny_bert
 
 _LEXICON = {
     "DET": ["the", "my", "her", "our"],

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import lsq_linear, nnls
 
-from repro._checks import as_reals, one_a_row
 from repro.errors import InputError
+from repro.validation import as_reals, one_a_row
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -125,7 +125,7 @@ def as_points(values: ArrayLike, name: str = "Z") -> Floats:
 
 def as_signs(values: ArrayLike, n: int, name: str = "y") -> Floats:
     """One label in {-1, +1} for each of ``n`` points."""
-    signs: Floats = one_a_row(as_reals(values, name), name, n).astype(np.float64)
+    signs: Floats = one_a_row(as_reals(values, name), name, n).to_numpy(np.float64)
     if (others := signs[np.abs(signs) != 1]).size:
         raise InputError(
             f"{name} must contain only -1 and +1, but contains {others[0]:g}; "

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from repro._checks import require_whole_number
 from repro.errors import InputError
 from repro.theory._assumptions import AssumptionCheck, check_assumptions
 from repro.theory._solver import Floats, as_points, margin_points
+from repro.validation import require_whole_number
 
 
 class Problem(NamedTuple):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from repro import audit
-from repro._files import digest
+from repro.files import digest
 from repro.study.experiments import audit_calibration as calibration
 from repro.study.experiments import audit_failures as failures
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from repro import cli
-from repro._provenance import trace
+from repro.provenance import trace
 from repro.study import experiments
 from repro.study.runs import Experiment, Store, obtain, publish, runner, tidy, verify
 

@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass
 
 import pandas as pd
 
-from repro._files import digest
-from repro._provenance import trace
 from repro.errors import InputError
+from repro.files import digest
+from repro.provenance import trace
 from repro.study.corpora.public import _read
 from repro.study.corpora.sources import GITHUB, fetch, find
 

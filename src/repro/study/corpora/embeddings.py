@@ -10,12 +10,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from repro._files import expand
-from repro._provenance import trace
 from repro.errors import InputError
-from repro.models._cache import tensor_digest
-from repro.models._hub import load_pretrained
+from repro.files import expand
+from repro.models import load_pretrained
+from repro.provenance import trace
 from repro.study.corpora.sources import find, missing
+from repro.tensor_file import tensor_digest
 
 GLOVE = "glove-wiki-gigaword-100"
 _LOCAL_GLOVE = "glove/glove.6B.100d.top50k.w2v.txt.gz"

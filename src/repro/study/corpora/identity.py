@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from repro.data._columns import listing
+from repro.data import listing
 from repro.errors import InputError
 from repro.study.corpora.public import _read
 from repro.study.corpora.sources import GITHUB, fetch, find

@@ -7,17 +7,26 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple, dataclass
-from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
-from repro._files import digest, expand
-from repro._provenance import trace
-from repro.data import _columns
-from repro.data._sampling import GROUPS, group_sizes, sample_at_kappa, sample_clean, sample_groups
-from repro.data._tables import read_table
+from repro.data import (
+    GROUPS,
+    group_sizes,
+    label_key,
+    label_notes,
+    labels,
+    listing,
+    read_table,
+    sample_at_kappa,
+    sample_clean,
+    sample_groups,
+    texts,
+)
 from repro.errors import InputError
+from repro.files import AnyPath, digest, expand
+from repro.provenance import trace
 from repro.study.corpora import public
 from repro.study.corpora.sources import find, missing
 from repro.study.corpora.synthetic import synthetic_text
@@ -37,7 +46,7 @@ _MENTION = "_TWITTER-ENTITY_"
 
 
 def load_corpus(
-    corpus: str | PathLike[str],
+    corpus: AnyPath,
     *,
     text: str | None = None,
     task: str | None = None,
@@ -69,25 +78,25 @@ def load_corpus(
 
 def _users_table(path: Path, named: dict[str, str]) -> pd.DataFrame:
     table = read_table(path)
-    present = {_columns.label_key(name) for name in table.columns}
-    unclaimed = present - {_columns.label_key(name) for name in named.values()}
+    present = {label_key(name) for name in table.columns}
+    unclaimed = present - {label_key(name) for name in named.values()}
     optional = [role for role in ("text_pair", "group") if role in named or role in unclaimed]
     columns = {}
     for role in ("text", "task", "concept", *optional):
-        read = _columns.texts if role.startswith("text") else _columns.labels
+        read = texts if role.startswith("text") else labels
         columns[role] = read(table, named.get(role, role))
     for role in sorted(columns.keys() & {*_LABELS, "group"}):
-        for note in _columns.label_notes(table, named.get(role, role), columns[role]):
+        for note in label_notes(table, named.get(role, role), columns[role]):
             warnings.warn(f"{path}: {note}", stacklevel=1)
     rows = pd.DataFrame(columns).dropna()
     if dropped := len(table) - len(rows):
         warnings.warn(f"{path}: left out {dropped} rows with a missing value.", stacklevel=1)
-    classes = {role: sorted(set(rows[role]), key=_columns.label_key) for role in _LABELS}
+    classes = {role: sorted(set(rows[role]), key=label_key) for role in _LABELS}
     for role, found in classes.items():
         if len(found) != 2:
             raise InputError(
                 f"{path}: {named.get(role, role)} needs two classes, but it has {len(found)}: "
-                f"{_columns.listing(found)}."
+                f"{listing(found)}."
             )
         rows[role] = (rows[role] == found[1]).astype(int)
     rows = rows.assign(group=rows.get("group", rows["text"])).reset_index(drop=True)

@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from repro._files import cache_dir, expand
 from repro.errors import InputError, MissingDataError
+from repro.files import cache_dir, expand
 
 GITHUB = "https://raw.githubusercontent.com"
 _SECONDS = (5, 20)  # to connect to each of a host's addresses, and to wait for more bytes

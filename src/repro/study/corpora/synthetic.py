@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from repro.data._sampling import GROUPS, group_sizes
+from repro.data import GROUPS, group_sizes
 from repro.errors import InputError
 
 _NUMBERS = (

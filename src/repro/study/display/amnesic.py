@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from repro._intervals import rate_interval
+from repro.intervals import rate_interval
 from repro.study import dobrzeniecka as paper
 from repro.study.display.dot_plots import dots
 from repro.study.display.lookup import results

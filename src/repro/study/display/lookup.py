@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from repro._files import atomic
 from repro.errors import InputError
+from repro.files import atomic
 from repro.study.display.output import SHARED, emit, plain, say, use_style
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from matplotlib import pyplot as plt
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from repro._files import write_csv
+from repro.files import write_csv
 from repro.study.display.markdown import plain, portable
 from repro.study.display.narrow import narrow
 

@@ -10,9 +10,7 @@ import torch
 from tqdm import tqdm
 
 from repro.errors import InputError
-from repro.models._classifier import Classifier
-from repro.models._text import TextEncoder
-from repro.models._training import Schedule
+from repro.models import Classifier, Schedule, TextEncoder
 from repro.study.experiments import real_text, synthetic_text
 from repro.study.experiments.bench import (
     Bench,

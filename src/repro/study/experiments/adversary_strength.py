@@ -15,9 +15,7 @@ from tqdm import trange
 
 from repro import metrics
 from repro.erasure import Leace
-from repro.models._classifier import Classifier
-from repro.models._text import TextEncoder
-from repro.models._training import Schedule
+from repro.models import Classifier, Schedule, TextEncoder
 from repro.probes import LinearProbe
 from repro.study.corpora.loading import CORPORA
 from repro.study.experiments import real_text

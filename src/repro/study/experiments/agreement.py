@@ -10,7 +10,6 @@ from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import product
-from os import PathLike
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -19,19 +18,18 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from repro._provenance import trace
-from repro.data._sampling import sample_at_kappa
+from repro.data import sample_at_kappa
 from repro.erasure import Leace, make_eraser, random_controls
 from repro.errors import FitWarning, InputError
-from repro.models._cache import tensor_digest
-from repro.models._hooks import Change, evaluating, hook, replaced
-from repro.models._tiny import tiny_tokenizer
-from repro.models._transformer import HEAD, Transformer
+from repro.files import AnyPath
+from repro.models import HEAD, Change, Transformer, evaluating, hook, replaced, tiny_tokenizer
 from repro.probes import leakage
+from repro.provenance import trace
 from repro.study.corpora.agreement import Noun, Words, agreement_words
 from repro.study.experiments.scrub_decoder import train_tiny_gpt2
 from repro.study.experiments.summary import over_seeds
 from repro.study.runs import Experiment
+from repro.tensor_file import tensor_digest
 
 GPT2 = "openai-community/gpt2"
 CONCEPTS = ["distractor", "subject"]
@@ -53,7 +51,7 @@ _RANDOM_RANKS = (1, 20)  # the least and the most that the table's erasers remov
 
 def score_erasers(
     erasers: Mapping[str, Any],
-    model: str | PathLike[str] = GPT2,
+    model: AnyPath = GPT2,
     words: Words | None = None,
     *,
     concept: str = "distractor",
@@ -120,7 +118,7 @@ def checks(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(found, columns=["kind", "check", "value", "holds"])
 
 
-def train_toy(folder: str | PathLike[str], seed: int = 0) -> None:
+def train_toy(folder: AnyPath, seed: int = 0) -> None:
     """Save a tiny GPT-2 for `TOY_WORDS`, taught effects of 8 (subject) and 1 (distractor)."""
     frames = product(TOY_WORDS.subjects, TOY_WORDS.prepositions, TOY_WORDS.distractors)
     texts = _texts(list(frames), "distractor")

@@ -14,24 +14,23 @@ from sklearn.linear_model import SGDClassifier
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from repro import _arrays
-from repro._files import digest
-from repro._intervals import mean_reach
-from repro._provenance import trace
-from repro.amnesic import _protocol
-from repro.amnesic._examples import Columns, Treebank
-from repro.amnesic._language_model import ProbedModel
-from repro.data._conllu import read_conllu
+from repro.amnesic import Columns, ProbedModel, Treebank
+from repro.amnesic import Settings as ProtocolSettings
+from repro.data import read_conllu
 from repro.erasure import Eraser, LowRankMap, MeanProjection, make_eraser
 from repro.errors import InputError, MissingDataError
-from repro.models._cache import tensor_digest
-from repro.models._masked import HEAD
+from repro.files import digest
+from repro.intervals import half_width
+from repro.models import HEAD
+from repro.provenance import trace
 from repro.study import toy
 from repro.study.corpora.sources import ewt_path
 from repro.study.experiments.real_text import BERT
 from repro.study.experiments.synthetic_text import SMALLEST_MODEL
 from repro.study.runs import Experiment, published
 from repro.study.runs.grid import Settings
+from repro.tensor_file import tensor_digest
+from repro.validation import encode_classes
 
 PROPERTIES = ["dep", "f-pos", "c-pos"]
 SETTINGS = ["unmasked", "masked"]
@@ -68,7 +67,7 @@ class ProtocolConfig(TreebankConfig):
 
 def protocol(config: ProtocolConfig, device: torch.device) -> pd.DataFrame:
     erasers = published_erasers(config.seed)
-    settings = _protocol.Settings.parse(
+    settings = ProtocolSettings.parse(
         erasers, config.draws, config.selectivity, config.seed, config.placebos
     )
     probed = _probed(config, device)
@@ -84,14 +83,14 @@ def as_the_authors(config: TreebankConfig, device: torch.device) -> pd.DataFrame
         )
     erasers = {"INLP": OnePassInlp(random_state=config.seed), "LEACE": DefaultLeace()}
     probed = _probed(config, device)
-    result = probed.run(HEAD, _protocol.Settings.parse(erasers, config.draws, None, config.seed, 0))
+    result = probed.run(HEAD, ProtocolSettings.parse(erasers, config.draws, None, config.seed, 0))
     train, test = (probed.examples(name, HEAD) for name in probed.words)
     ranks = _numpy_ranks(train.vectors, train.concept, test.vectors)
     return _one_table(result._tables() | {"categories": None, "ranks": pd.DataFrame([ranks])})
 
 
 def across_layers(config: TreebankConfig, device: torch.device) -> pd.DataFrame:
-    settings = _protocol.Settings.parse(["MP", "LEACE"], config.draws, None, config.seed, 0)
+    settings = ProtocolSettings.parse(["MP", "LEACE"], config.draws, None, config.seed, 0)
     result = _probed(config, device, cache=False).run("all", settings)
     return _one_table({"probing": result.probing, "behaviour": result.behaviour})
 
@@ -108,7 +107,7 @@ class OnePassInlp(Eraser):
         self.random_state = random_state
 
     def fit(self, X: Tensor, y: Any = None, *, concept: Any = None) -> Self:
-        vectors, codes = X.cpu(), _arrays.encode_labels(concept, "concept")[0].numpy()
+        vectors, codes = X.cpu(), encode_classes(concept, "concept")[0]
         order = np.random.default_rng(self.random_state).permutation(len(codes))
         held_out, train = np.split(order, [len(order) // 10])
         majority = np.bincount(codes[held_out]).max() / len(held_out)
@@ -140,7 +139,7 @@ class DefaultLeace(Eraser):
     def fit(self, X: Tensor, y: Any = None, *, concept: Any = None) -> Self:
         from concept_erasure import LeaceEraser
 
-        labels = one_hot(_arrays.encode_labels(concept, "concept")[0]).to(X.device).float()
+        labels = one_hot(torch.from_numpy(encode_classes(concept, "concept")[0])).to(X).float()
         fitted = LeaceEraser.fit(X.float(), labels)
         U, sizes, Vt = torch.linalg.svd(fitted.proj_left.double() @ fitted.proj_right.double())
         real = sizes > 1e-3  # a projection's singular values are 0, or at least 1
@@ -281,7 +280,7 @@ def pooled(table: pd.DataFrame, name: str) -> pd.DataFrame:
     runs = rows.groupby([key for key in _KEYS if key in rows], sort=False)
     mean = runs.mean(numeric_only=True)
     for value in [column.removesuffix("_low") for column in mean if column.endswith("_low")]:
-        spread = runs[value].agg(mean_reach)
+        spread = runs[value].agg(half_width)
         for bound, sign in {f"{value}_low": -1, f"{value}_high": 1}.items():
             mean[bound] = mean[value] + sign * np.hypot(mean[bound] - mean[value], spread)
     spreads = runs.std(numeric_only=True).add_suffix("_seed_sd")

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from repro._files import digest
 from repro.auditing import audit
 from repro.errors import InputError
+from repro.files import digest
 from repro.study.runs import Experiment
 from repro.study.runs.grid import Settings
 

@@ -10,10 +10,18 @@ import torch
 from torch import Tensor
 
 from repro import metrics
-from repro.data._sampling import sample_at_kappa, sample_clean
+from repro.data import sample_at_kappa, sample_clean
 from repro.errors import InputError
-from repro.models._classifier import Classifier, Inputs, select
-from repro.models._training import ADVERSARIES, Adversary, Schedule, fine_tune, train_epochs
+from repro.models import (
+    ADVERSARIES,
+    Adversary,
+    Classifier,
+    Inputs,
+    Schedule,
+    fine_tune,
+    select,
+    train_epochs,
+)
 from repro.probes import LinearProbe
 from repro.study.corpora.synthetic import add_label_noise
 

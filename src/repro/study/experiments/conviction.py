@@ -7,11 +7,16 @@ import pandas as pd
 import torch
 from tqdm import trange
 
-from repro.amnesic import _protocol
-from repro.amnesic._controls import RETRAINING, UNERASED
-from repro.amnesic._examples import Examples
-from repro.amnesic._readout import as_head, head_readout
-from repro.amnesic._result import AmnesicResult
+from repro.amnesic import (
+    RETRAINING,
+    UNERASED,
+    AmnesicResult,
+    Examples,
+    as_head,
+    head_readout,
+    run_protocol,
+)
+from repro.amnesic import Settings as ProtocolSettings
 from repro.study.experiments import scenarios, synthetic_text
 from repro.study.experiments.amnesic import published_erasers
 from repro.study.experiments.scenarios import ScenarioConfig
@@ -43,10 +48,10 @@ def _run(
     train, test = (_examples(sample, device) for sample in samples)
     weight = torch.from_numpy(clean.weight).to(train.vectors)
     head = as_head(lambda x: x @ weight + clean.bias, train.vectors[:2])
-    settings = _protocol.Settings.parse(published_erasers(seed), _DRAWS, None, seed, 0)
+    settings = ProtocolSettings.parse(published_erasers(seed), _DRAWS, None, seed, 0)
     readout = head_readout(head, test.vectors)
     settings = replace(settings, retraining=_RETRAINING)
-    result = _protocol.run_protocol(train, test, readout, head, settings)
+    result = run_protocol(train, test, readout, head, settings)
     effect = scenarios.edit_effect(clean(samples[1].vectors), clean(samples[1].edited), samples[1])
     return _summary(result).assign(edit_effect=round(effect, 6))
 

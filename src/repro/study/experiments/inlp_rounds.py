@@ -17,10 +17,16 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from tqdm import tqdm, trange
 
 from repro import metrics
-from repro._arrays import seeded
-from repro.erasure import Inlp, Leace, LowRankMap, MeanProjection, RandomDropout, RandomProjection
-from repro.erasure._inlp import new_directions
-from repro.models._classifier import Classifier
+from repro.erasure import (
+    Inlp,
+    Leace,
+    LowRankMap,
+    MeanProjection,
+    RandomDropout,
+    RandomProjection,
+    new_directions,
+)
+from repro.models import Classifier
 from repro.probes import LinearProbe
 from repro.study.experiments import real_text, synthetic_text
 from repro.study.experiments.bench import (
@@ -36,6 +42,7 @@ from repro.study.experiments.bench import (
 )
 from repro.study.runs import Experiment
 from repro.study.runs.grid import Settings
+from repro.tensors import seeded
 
 _BATCH_SIZE = 32
 

@@ -9,16 +9,14 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from repro._provenance import trace
-from repro.models._cache import tensor_digest
-from repro.models._classifier import Classifier
-from repro.models._text import TextEncoder
-from repro.models._training import Schedule, fine_tune
+from repro.models import Classifier, Schedule, TextEncoder, fine_tune
+from repro.provenance import trace
 from repro.study.corpora.loading import CORPORA, Sizes, largest_sizes, load_corpus, split_corpus
 from repro.study.experiments.bench import Bench, labels
 from repro.study.experiments.synthetic_text import SMALLEST_MODEL
 from repro.study.experiments.top_layer import TopLayer, has_top_layer, lower_activations
 from repro.study.runs.grid import Experiment, Settings
+from repro.tensor_file import tensor_digest
 
 ROBERTA, BERT = "FacebookAI/roberta-base", "google-bert/bert-base-uncased"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

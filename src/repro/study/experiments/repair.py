@@ -9,9 +9,7 @@ from torch import nn
 from tqdm import trange
 
 from repro import metrics
-from repro._arrays import seeded
-from repro.models._classifier import Classifier
-from repro.models._training import Adversary, Schedule, train_epochs
+from repro.models import Adversary, Classifier, Schedule, train_epochs
 from repro.study.experiments import scenarios
 from repro.study.experiments.adversarial import choose_strength
 from repro.study.experiments.bench import Row, logits
@@ -19,6 +17,7 @@ from repro.study.experiments.scenarios import Array, Head, Sample, ScenarioConfi
 from repro.study.experiments.verdicts import fitted_erasers
 from repro.study.runs import Experiment
 from repro.study.runs.grid import Settings
+from repro.tensors import seeded
 
 SCENARIOS = ["gaussian", "planted", "cebab"]
 STRENGTHS = (0.1, 0.5, 1.0, 2.0)

@@ -15,12 +15,10 @@ from numpy.typing import NDArray
 from scipy.stats import norm
 from torch import Tensor
 
-from repro._files import digest
-from repro.data._sampling import sample_at_kappa
+from repro.data import sample_at_kappa
 from repro.errors import InputError
-from repro.models._cache import cached, tensor_digest
-from repro.models._classifier import Classifier
-from repro.models._text import TextEncoder
+from repro.files import digest
+from repro.models import Classifier, TextEncoder
 from repro.probes import LinearProbe
 from repro.study.corpora.embeddings import GLOVE
 from repro.study.corpora.loading import CORPORA, load_corpus
@@ -28,6 +26,7 @@ from repro.study.corpora.public import cebab_reviews
 from repro.study.experiments import synthetic_text
 from repro.study.experiments.real_text import MINILM
 from repro.study.runs.grid import Settings
+from repro.tensor_file import cached, tensor_digest
 
 SCENARIOS = ("gaussian", "strength", "synthetic", "planted", "cebab")
 SIGNAL = 1.5  # each class's distance from the origin, in standard deviations

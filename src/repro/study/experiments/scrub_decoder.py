@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -17,25 +16,30 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
-from repro._files import digest
-from repro._intervals import Resampler
-from repro._provenance import trace
-from repro.amnesic._controls import nonsense_tags
-from repro.data._conllu import read_conllu, word_labels
+from repro.amnesic import nonsense_tags
+from repro.data import read_conllu, word_labels
 from repro.erasure import RandomProjection
 from repro.errors import InputError
-from repro.models._cache import tensor_digest
-from repro.models._edit import Edit
-from repro.models._hooks import Site, evaluating, hook
-from repro.models._hub import quietly
-from repro.models._labels import Labels
-from repro.models._scrub import scrub
-from repro.models._tiny import tiny_tokenizer, train_tiny_bert
-from repro.models._transformer import Transformer
+from repro.files import AnyPath, digest
+from repro.intervals import Resampler
+from repro.models import (
+    Edit,
+    Labels,
+    Site,
+    Transformer,
+    evaluating,
+    hook,
+    quietly,
+    scrub,
+    tiny_tokenizer,
+    train_tiny_bert,
+)
 from repro.probes import leakage
+from repro.provenance import trace
 from repro.study.corpora.sources import ewt_path
 from repro.study.runs import Experiment
 from repro.study.toy import write_treebank
+from repro.tensor_file import tensor_digest
 
 DISTILGPT2 = "distilbert/distilgpt2"
 SEEDS = [0, 1, 2]
@@ -67,7 +71,7 @@ def compute(config: Config, device: torch.device) -> pd.DataFrame:
         return _compare(lm, *_sentences(paths, config), config)
 
 
-def train_toy(folder: str | PathLike[str], seed: int = 0) -> None:
+def train_toy(folder: AnyPath, seed: int = 0) -> None:
     """Save a tiny GPT-2, trained on the made-up language of `repro.study.toy`."""
     words = read_conllu(write_treebank(Path(folder, "corpus.conllu"), 600, 100 + seed))
     # GPT-2 would add BERT's token types to its embeddings.
@@ -84,7 +88,7 @@ def train_toy(folder: str | PathLike[str], seed: int = 0) -> None:
 
 
 def train_tiny_gpt2(
-    folder: str | PathLike[str], tokenizer: Any, losses: Any, seed: int, width: int, lr: float
+    folder: AnyPath, tokenizer: Any, losses: Any, seed: int, width: int, lr: float
 ) -> None:
     """Build a GPT-2 of two blocks, take a step for each of `losses(model)`, and save it."""
     from transformers import GPT2LMHeadModel

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from repro import metrics
+from repro.intervals import half_width
 from repro.study.experiments.bench import group_columns
 
 _CELL = ["corpus", "model", "top_layers", "pooling", "clean", "noise", "dropout"]
@@ -84,7 +84,7 @@ def over_seeds(values: pd.Series) -> Estimate:
     """Student's interval. One seed gives no interval at all."""
     if len(values) < 2:
         return Estimate(float(values.mean()), np.inf)
-    return Estimate(float(values.mean()), stats.t.ppf(0.975, len(values) - 1) * values.sem())
+    return Estimate(float(values.mean()), half_width(values))
 
 
 def difference(first: pd.DataFrame, second: pd.DataFrame, column: str) -> Estimate:

@@ -6,14 +6,13 @@ import pandas as pd
 import torch
 from torch import nn
 
-from repro._arrays import seeded
 from repro.errors import InputError
-from repro.models._classifier import Classifier
-from repro.models._training import Schedule
+from repro.models import Classifier, Schedule
 from repro.study.corpora.embeddings import GLOVE, nbow, word_vectors
 from repro.study.corpora.synthetic import VOCABULARY, synthetic_text
 from repro.study.experiments.bench import Bench
 from repro.study.runs.grid import Settings
+from repro.tensors import seeded
 
 KAPPAS = (0.5, 0.6, 0.7, 0.8, 0.9)
 NOISES = [0.0, 0.1, 0.3]

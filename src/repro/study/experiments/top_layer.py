@@ -10,10 +10,9 @@ import torch
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from repro._files import digest
-from repro.models._cache import cached, tensor_digest
-from repro.models._classifier import by_length, collate
-from repro.models._text import TextEncoder
+from repro.files import digest
+from repro.models import TextEncoder, by_length, collate
+from repro.tensor_file import cached, tensor_digest
 
 _LAYOUTS = ("bert", "roberta", "xlm-roberta", "camembert")
 

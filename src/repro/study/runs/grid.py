@@ -8,8 +8,8 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 import pandas as pd
 
-from repro._files import digest, expand, path_digest
 from repro.errors import InputError
+from repro.files import digest, expand, path_digest
 
 PROFILES = ("smoke", "laptop", "paper")
 _COUNTS = ("seeds", "rows", "rounds")

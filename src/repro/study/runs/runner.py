@@ -19,12 +19,12 @@ import pandas as pd
 import torch
 from tqdm import tqdm
 
-from repro._arrays import choose_device, cpu_has_bfloat16
-from repro._files import digest, writable_folder
-from repro._provenance import recording
 from repro.errors import InputError, MissingDataError
+from repro.files import digest, writable_folder
+from repro.provenance import recording
 from repro.study.runs.grid import Experiment
 from repro.study.runs.store import Cell, DamagedCellError, Store, cached, published
+from repro.tensors import choose_device, cpu_has_bfloat16
 
 _PACKAGES = ("probing-repro", "torch", "transformers", "numpy", "pandas")
 _SECONDS_TO_CONNECT = 10

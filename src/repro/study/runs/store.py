@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from repro._files import atomic, cache_dir, digest, expand
 from repro.errors import InputError
+from repro.files import atomic, cache_dir, digest, expand
 
 _FORMAT = 1
 _CONTENT = ("config", "provenance", "columns", "rows")

@@ -9,6 +9,11 @@ from scipy import stats
 _RESAMPLES = 2000
 
 
+def redraw(counts: Any, resamples: int, seed: int) -> Any:
+    """The bootstrap: from `counts` clusters of each kind, how many each resample holds."""
+    return np.random.default_rng(seed).multinomial(counts.sum(), counts / counts.sum(), resamples)
+
+
 class Resampler:
     """A bootstrap over sentences, since the pieces of one sentence are not independent."""
 
@@ -21,7 +26,7 @@ class Resampler:
         mean = draws.mean()
         distances = np.abs(np.quantile(self._resampled(draws.mean(0)), [0.025, 0.975]) - mean)
         # The two sources of error are independent, so their squares add.
-        distances = np.hypot(distances, mean_reach(draws.mean(1)))
+        distances = np.hypot(distances, half_width(draws.mean(1)))
         low, high = np.clip([mean - distances[0], mean + distances[1]], draws.min(), draws.max())
         return {name: float(mean), f"{name}_low": float(low), f"{name}_high": float(high)}
 
@@ -29,10 +34,7 @@ class Resampler:
         # Sentences with the same total and size are interchangeable, and there are few kinds.
         sentences = np.c_[np.bincount(self.sentence, values), np.bincount(self.sentence)]
         kinds, counts = np.unique(sentences, axis=0, return_counts=True)
-        rng = np.random.default_rng(self.seed)
-        totals, sizes = (
-            rng.multinomial(len(sentences), counts / len(sentences), _RESAMPLES) @ kinds
-        ).T
+        totals, sizes = (redraw(counts, _RESAMPLES, self.seed) @ kinds).T
         return totals / sizes
 
 
@@ -43,7 +45,7 @@ def rate_interval(hits: Any, trials: Any, level: float = 0.95) -> tuple[Any, Any
     return np.nan_to_num(low, nan=0.0), np.nan_to_num(high, nan=1.0)
 
 
-def mean_reach(draws: Any) -> float:
+def half_width(draws: Any) -> float:
     """Half the width of Student's interval for the mean of independent draws; 0 for one draw."""
     if len(draws) < 2:
         return 0.0

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from repro._checks import as_reals, one_a_row
 from repro.errors import InputError
+from repro.validation import as_reals
 
 
 def choose_device(name: str | torch.device | None = None) -> torch.device:
@@ -100,27 +98,6 @@ def require_width(values: Tensor, width: int) -> None:
             f"X has the wrong width: its shape is {tuple(values.shape)}, "
             f"but the fit was on {width} features."
         )
-
-
-def as_labels(values: Any, name: str, rows: int | None = None) -> NDArray[Any]:
-    """One label a row, none missing."""
-    labels = np.asarray(one_a_row(values, name, rows))
-    if labels.dtype.kind == "O":
-        labels = pd.Series(labels, dtype=object).infer_objects().to_numpy()
-    if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all():
-        raise InputError(f"{name} must hold class labels, but it has continuous values.")
-    return labels
-
-
-def encode_labels(values: Any, name: str, rows: int | None = None) -> tuple[Tensor, NDArray[Any]]:
-    """Each label's position among the sorted classes, and those classes."""
-    codes, classes = pd.factorize(as_labels(values, name, rows), sort=True)
-    return torch.from_numpy(codes).long(), np.asarray(classes)
-
-
-def require_two_classes(classes: NDArray[Any], name: str) -> None:
-    if len(classes) < 2:
-        raise InputError(f"{name} has only one class, {classes.tolist()}; it needs at least two.")
 
 
 @contextmanager

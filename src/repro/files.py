@@ -15,23 +15,33 @@ from typing import Any
 
 from repro.errors import InputError
 
+AnyPath = str | PathLike[str]
+
 _TEMPORARIES = f".{'[0-9a-f]' * 32}.tmp"
 _HOUR = 3600
 
 
-def expand(path: str | PathLike[str]) -> Path:
+def expand(path: AnyPath) -> Path:
     """The path with `~` expanded. Unlike `Path.expanduser`, it takes a file called `~old.csv`."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
+def existing_file(path: AnyPath) -> Path:
+    if (file := expand(path)).is_dir() or not file.exists():  # a pipe will do
+        raise InputError(f"There is no file {file}.")
+    return file
+
+
 def cache_dir() -> Path:
     """`REPRO_CACHE`, or else the platform's usual folder."""
+    if chosen := os.environ.get("REPRO_CACHE"):
+        return expand(chosen)
     from platformdirs import user_cache_path
 
-    return expand(os.environ.get("REPRO_CACHE") or user_cache_path("probing-repro"))
+    return user_cache_path("probing-repro")
 
 
-def writable_folder(path: str | PathLike[str]) -> Path:
+def writable_folder(path: AnyPath) -> Path:
     """Check, before long work, that this folder can be made and written. Nothing is left behind."""
     folder = expand(path)
     try:
@@ -47,7 +57,7 @@ def writable_folder(path: str | PathLike[str]) -> Path:
 
 
 @contextmanager
-def atomic(path: str | PathLike[str]) -> Iterator[Path]:
+def atomic(path: AnyPath) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` once the block has succeeded."""
     target = expand(path)
     temporary = _temporary_in(target.parent)
@@ -61,7 +71,7 @@ def atomic(path: str | PathLike[str]) -> Iterator[Path]:
 
 
 @contextmanager
-def together(folder: str | PathLike[str]) -> Iterator[Path]:
+def together(folder: AnyPath) -> Iterator[Path]:
     """Yield an empty folder whose content all moves into `folder` on success, and none otherwise.
 
     A file or subfolder replaces its namesake whole. The rest of `folder` is left alone.

@@ -1,0 +1,122 @@
+"""Checking numbers and labels at the package's boundary. Nothing here needs torch."""
+
+import inspect
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from repro.errors import FitWarning, InputError
+
+_UNLABELLED = ("", "-100", "-100.0")  # as spreadsheets and Hugging Face mark a row
+
+
+def as_array(values: Any) -> NDArray[Any]:
+    if hasattr(values, "detach"):  # a tensor; NumPy has no bfloat16
+        values = values.detach().cpu()
+        values = values.double() if values.is_floating_point() else values
+    # Left to itself, NumPy would turn a list's NaN into the string "nan".
+    return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+
+
+def as_reals(values: Any, name: str) -> NDArray[Any]:
+    """An array of floats, sharing memory where it can. Whatever is missing becomes NaN."""
+    if hasattr(values, "toarray"):
+        raise InputError(f"{name} is sparse: call .toarray() on it first.")
+    try:
+        array = as_array(values) if hasattr(values, "detach") else np.asarray(values)
+        if array.dtype.kind == "O":
+            array = np.where(pd.isna(array), np.nan, array)
+        if array.dtype.kind in "cmM":
+            raise TypeError(f"got {array.dtype}")
+        is_float = array.dtype in (np.float16, np.float32, np.float64)
+        return array if is_float else array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold only real numbers: {error}") from error
+
+
+def is_missing(labels: Any) -> NDArray[np.bool_]:
+    """Which rows have no label: None, NaN, a blank or -100. A quantity lacks only None and NaN."""
+    codes, distinct = pd.factorize(labels)
+    marks = [str(label).strip() in _UNLABELLED for label in distinct.tolist()]
+    return np.array([*marks, True]).take(codes)  # None and NaN have the code -1
+
+
+def one_a_row(values: Any, name: str, rows: int | None = None) -> pd.Series:
+    """One value for each row, which may be missing."""
+    if not isinstance(values, pd.Series):
+        array = as_array(values)
+        if array.shape[1:] not in ((), (1,)) or array.ndim == 0:
+            raise InputError(f"{name} must hold one label a row; its shape is {array.shape}.")
+        values = pd.Series(array.ravel())
+    if rows is not None and len(values) != rows:
+        raise InputError(f"The lengths differ: {rows} rows, but {len(values)} labels in {name}.")
+    return values.infer_objects()
+
+
+def encode_labels(values: Any, name: str, rows: int | None = None) -> tuple[Any, NDArray[Any]]:
+    """Each row's position among the sorted labels, and those labels. None may be missing."""
+    try:
+        codes, labels = pd.factorize(one_a_row(values, name, rows), sort=True)
+    except TypeError as error:
+        raise InputError(f"{name} must hold one label a row: {error}") from error
+    if (absent := np.append(is_missing(labels), True)[codes]).any():
+        raise InputError(
+            f"{name} has a missing label (None, NaN, a blank or -100) in row {absent.argmax()}."
+        )
+    return codes, np.array(labels)
+
+
+def encode_classes(
+    values: Any, name: str, rows: int | None = None, *, several: bool = False
+) -> tuple[Any, NDArray[Any]]:
+    """`encode_labels` for a classifier: no fractions, and with `several` at least two classes."""
+    codes, classes = encode_labels(as_array(values), name, rows)
+    if classes.dtype.kind == "f" and not all(map(float.is_integer, classes.tolist())):
+        raise InputError(f"{name} must hold class labels, but it has continuous values.")
+    if several and len(classes) < 2:
+        raise InputError(f"{name} has only one class, {classes.tolist()}; it needs at least two.")
+    return codes, classes
+
+
+def as_labels(values: Any, name: str, rows: int | None = None) -> NDArray[Any]:
+    """One class a row, none missing."""
+    codes, classes = encode_classes(values, name, rows)
+    return np.asarray(classes[codes])
+
+
+def require_whole_number(value: Any, name: str, least: int, most: int | None = None) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) <= (most or int(value)):
+        span = f"from {least} to {most}" if most else f"from {least} up"
+        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
+
+
+def require_choice(value: Any, name: str, choices: Any) -> None:
+    if value not in tuple(choices):
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def warn(message: str) -> None:
+    """Give a `FitWarning`, at the line of the user's code that led to it."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith(("repro.", "sklearn.")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, FitWarning, stacklevel=level)
+
+
+@contextmanager
+def warnings_as_notes(notes: list[str], lead: str = "") -> Iterator[None]:
+    """Add each `FitWarning` of the block to `notes`, for a report. Other warnings pass on."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", FitWarning)
+        yield
+    for warning in caught:
+        if warning.category is FitWarning:
+            notes.append(f"{lead}{warning.message}")
+        else:
+            warnings.warn(warning.message, stacklevel=3)
