@@ -44,7 +44,7 @@ out = None  # a folder for audit.json and audit.html
 # %% tags=["hide-input"]
 import numpy as np
 
-from repro.study.display import say, show, start, tabulate
+from repro.study.display import say, show, start
 
 start()
 
@@ -125,12 +125,6 @@ show(
     "band (a diamond) makes the verdict “depends”. “Negligible” needs every line inside it.",
     alt="One interval for each part of the effect, against a grey band for the margin.",
 )
-
-# %% tags=["hide-input"]
-if audited.erasers is not None:
-    say("Each eraser, fitted on half of the rows and judged on the other half:")
-    brief = audited.erasers.filter(regex="^(?!.*_(low|high)$)")
-    tabulate(brief.rename(columns=lambda name: name.replace("_", " ")))
 
 # %% [markdown]
 # ## Clearing a model takes more rows

@@ -64,7 +64,6 @@ before = audit_table(
     model=model,
     groups=groups,
     classes=classes.split(",") if isinstance(classes, str) else classes,
-    erasers=False,
     device=device,
 )
 print(f"{before.result.verdict}, with an effect of {before.result.effect:.2f}")

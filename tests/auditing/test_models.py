@@ -7,7 +7,6 @@ from repro import Leace, audit
 from repro.auditing import audit_table, example_table
 from repro.auditing.models import SequenceClassifier, example_model, split_rows
 from repro.errors import InputError
-from repro.report import write_report
 
 REVIEWS = example_table(600)
 TEXTS = ["dull", "the cast is superb and the script is lovely", "slow film"]
@@ -56,21 +55,15 @@ def test_an_eraser_acts_only_inside_the_block(classifier):
     np.testing.assert_array_equal(classifier.run(REVIEWS["text"])[0], logits)
 
 
-def test_a_model_is_audited_and_its_erasers_are_compared(folder, classifier, tmp_path):
+def test_a_model_is_audited(folder, classifier):
     audited = audit_table(REVIEWS, "sentiment", "genre", text="text", model=folder)
     direct = audit(classifier.run(REVIEWS["text"])[0], REVIEWS["sentiment"], REVIEWS["genre"])
     assert audited.result.interval == pytest.approx(direct.interval, abs=1e-4)
-    erasers = audited.erasers.set_index("eraser")
-    assert erasers.loc["LEACE", "probe"] < 0.6 < erasers.loc["none", "probe"]
-    assert erasers.loc["SPLINCE", "probe"] < 0.6
-    assert erasers.loc["LEACE, balanced", "frozen_effect"] < erasers.loc["LEACE", "frozen_effect"]
-    html = write_report(audited, tmp_path)[1].read_text(encoding="utf-8")
-    assert f"{erasers.loc['MP', 'refitted_accuracy']:.3f}" in html
 
 
 def test_labels_that_the_model_does_not_name_need_classes(folder):
     table = REVIEWS[:60].replace({"sentiment": {"negative": "pan", "positive": "praise"}})
-    options = {"text": "text", "model": folder, "erasers": False}
+    options = {"text": "text", "model": folder}
     with pytest.raises(InputError, match="--classes"):
         audit_table(table, "sentiment", "genre", **options)
     named = audit_table(table, "sentiment", "genre", classes=["pan", "praise"], **options)

@@ -71,7 +71,7 @@ def test_a_sigmoid_head_with_one_output_is_audited(tmp_path):
     texts, _, concept = corpus(200)
     scores = alone(model, texts)[:, 0]
     table = pd.DataFrame({"text": texts, "y": (scores > scores.median()).int(), "z": concept})
-    by_model = audit_table(table, "y", "z", text="text", model=str(tmp_path), erasers=False)
+    by_model = audit_table(table, "y", "z", text="text", model=str(tmp_path))
     by_score = audit_table(table.assign(s=scores + 5), "y", "z", score="s", probabilities=False)
     assert by_model.result.effect == pytest.approx(by_score.result.effect, abs=1e-3)
 

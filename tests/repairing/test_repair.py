@@ -147,7 +147,7 @@ def test_the_command_that_an_audit_recommends_repairs_the_model(source, tmp_path
     monkeypatch.chdir(tmp_path)
     table = REVIEWS.replace({"sentiment": {"positive": "good, very", "negative": "it's bad"}})
     table.rename(columns={"genre": "$(the genre)"}).to_csv("-my rows.csv")
-    options = {"model": str(source), "classes": ["it's bad", "good, very"], "erasers": False}
+    options = {"model": str(source), "classes": ["it's bad", "good, very"]}
     found = audit_table("-my rows.csv", "sentiment", "$(the genre)", **options, **QUICK)
     with pytest.raises(SystemExit, match=r"^0$"):
         cli.main([*shlex.split(found.command)[1:], "--resamples", "39"])

@@ -14,7 +14,7 @@ from repro.auditing._bounds import Bounds, bound, rows_to_settle
 from repro.auditing._differences import MIN_UNITS, Estimate, Parts, compare, compare_pairs, task_gap
 from repro.auditing._result import AuditResult
 from repro.auditing._rows import Rows, encode_clusters, encode_given, task_classes
-from repro.auditing._scales import Reading, flag, read_scores
+from repro.auditing._scales import Reading, discrete_levels, flag, read_scores, relative_logits
 from repro.auditing._significance import ALPHA, SignFlips, p_value, resampled
 from repro.errors import InputError
 from repro.validation import require_whole_number
@@ -147,6 +147,25 @@ def judge(
         rows_needed=needed,
         reading=reading.sentence,
     )
+
+
+def largest_effect(logits: Any, task: Any, concept: Any, groups: Any = None) -> float:
+    """The `effect` that `audit` gives for logits, with no checks, bounds or resampling.
+
+    `logits` is `(n, outputs)`. `task` is the position of each row's own output, or 0 and 1 for a
+    single output. `concept` and `groups` are whole numbers from 0 up.
+    """
+    logits = np.asarray(logits, float)
+    classes, concepts = list(range(max(logits.shape[1], 2))), list(range(concept.max() + 1))
+    levels = len(discrete_levels(logits)) or None
+    rows = Rows(relative_logits(logits), task, concept, classes, concepts, None, levels)
+    parts: Parts = {}
+    for one in task_classes(rows, encode_given(None, len(task)), groups):
+        parts |= compare(one, rows.compared, spread=rows.levels != 2)
+    bounded = [part for part in parts.values() if np.isfinite(part.error).all()]
+    largest = max((abs(part.value).max() for part in bounded or parts.values()), default=np.nan)
+    gap = task_gap(rows, groups).value[0]
+    return float(largest / abs(gap)) if gap else np.inf
 
 
 def about_repeats(count: int) -> str:

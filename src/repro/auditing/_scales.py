@@ -108,7 +108,7 @@ def flag(name: str, value: str | None = None) -> str:
 def _as_numbers(
     rows: Rows, values: Floats, scale: str | None, threshold: float | None, *, recognise: bool
 ) -> Reading:
-    levels, single = _levels(values), values.shape[1] == 1
+    levels, single = discrete_levels(values), values.shape[1] == 1
     rows, declared = replace(rows, levels=len(levels) or None), scale is not None
     hard = _are_hard(values, levels, rows.classes)
     if scale == "predictions" and not hard and not (single and len(levels) == 2):
@@ -172,7 +172,7 @@ def _on_scale(rows: Rows, values: Floats, scale: str, threshold: float | None) -
         logits = _log(np.hstack([-np.expm1(logs), np.exp(logs)]), notes)
     elif scale == "predictions" and single:
         logits = (values == values.max()) - 0.5
-    outputs = _outputs(logits)
+    outputs = relative_logits(logits)
     predicted = outputs[:, 0] > 0 if len(rows.classes) == 2 else outputs.argmax(1)
     sentence = f"The scores were read as {'hard ' * (scale == 'predictions')}{scale}"
 
@@ -212,7 +212,7 @@ def _with_labels(
     if confidence is None:
         if scale not in (None, "predictions"):
             raise InputError(f"Predicted labels alone are not {scale}. Give the scores too.")
-        outputs = is_chosen[:, 1:] - 0.5 if width == 2 else _outputs(is_chosen.astype(float))
+        outputs = is_chosen[:, 1:] - 0.5 if width == 2 else relative_logits(is_chosen.astype(float))
         rows = replace(rows, outputs=outputs, predicted=chosen, levels=2)
         return Reading(rows, "predictions", None, "The scores were read as hard predictions.")
 
@@ -228,9 +228,11 @@ def _with_labels(
     chances, notes = np.clip(confidence / top, 0, 1), []
     if width > 2:
         notes.append("What confidence was left over was shared equally among the other classes.")
-    outputs = _outputs(_log(np.where(is_chosen, chances, (1 - chances) / (width - 1)), notes))
+    outputs = relative_logits(
+        _log(np.where(is_chosen, chances, (1 - chances) / (width - 1)), notes)
+    )
     rows = replace(
-        rows, outputs=outputs, predicted=chosen, levels=2 * len(_levels(chances)) or None
+        rows, outputs=outputs, predicted=chosen, levels=2 * len(discrete_levels(chances)) or None
     )
     sentence = f"The scores were read as the confidence in the predicted label, in {scale}."
     return Reading(rows, "confidence", None, sentence, tuple(notes))
@@ -284,14 +286,14 @@ def _log(chances: Floats, notes: list[str]) -> Floats:
     return logs
 
 
-def _outputs(logits: Floats) -> Floats:
+def relative_logits(logits: Floats) -> Floats:
     """Each logit less the mean of the others: a softmax ignores what they share."""
     if (width := logits.shape[1]) > 1:
         logits = (logits - logits.mean(1, keepdims=True)) * (width / (width - 1))
     return np.asarray(logits[:, 1:] if width == 2 else logits)
 
 
-def _levels(values: Floats) -> set[float]:
+def discrete_levels(values: Floats) -> set[float]:
     """The values that discrete scores take, and none for other scores."""
     for part in (values[:1000], values):  # a glance settles most
         if len(found := pd.unique(part.ravel())) > min(MAX_LEVELS, max(values.size / 2, 2)):

@@ -25,22 +25,20 @@ class TableAudit:
     """An audit, with what a report needs besides.
 
     `rows` holds the rows that were used, with columns named by role (`task`, `concept`, `text`)
-    and a `score`: the one output, or with many that of the row's own class. `erasers` says what
-    each eraser would do to the model, if there was a model. `next_step` says what to do about the
-    verdict, and `command` is the `repro repair` that goes with it, if one does.
+    and a `score`: the one output, or with many that of the row's own class. `next_step` says what
+    to do about the verdict, and `command` is the `repro repair` that goes with it, if one does.
     """
 
     result: AuditResult
     settings: dict[str, Any]
     notes: tuple[str, ...]  # on how the table was read, and then those of the result
     rows: pd.DataFrame = field(repr=False)
-    erasers: pd.DataFrame | None = field(repr=False)
     next_step: str = field(default="", repr=False)
     command: str | None = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        erasers = None if self.erasers is None else self.erasers.to_dict("records")
-        more = {"notes": self.notes, "settings": self.settings, "erasers": erasers}
+        # "erasers" is always null, and stays so that every key of format 1 is there.
+        more = {"notes": self.notes, "settings": self.settings, "erasers": None}
         more |= {"next_step": self.next_step, "command": self.command}
         return self.result.to_dict() | dict(jsonable(more))
 
@@ -62,7 +60,6 @@ def audit_table(
     margin: float = 0.05,
     resamples: int = 999,
     random_state: int | None = 0,
-    erasers: bool = True,
     device: str | None = None,
     scale: str | None = None,
     threshold: float | None = None,
@@ -121,7 +118,7 @@ def audit_table(
     if model:
         # On stand-in scores first, so that a mistake is not found after an hour of encoding.
         _reading.audit_rows(np.zeros((len(rows), len(outputs))), rows, classes=named, **options)
-        values, vectors = classifier.run(rows["text"], rows.get("second_text"))
+        values, _ = classifier.run(rows["text"], rows.get("second_text"))
         if classifier.truncated:
             notes.append(f"{classifier.truncated:,} texts were cut to the model's longest input.")
     matched = []
@@ -145,17 +142,6 @@ def audit_table(
     result = judge(reading, *links, margin, resamples, random_state, independent)
     if not predicted:
         matched.append(_reading.describe_match(outputs, named))
-    compared = None
-    if model and erasers:
-        from repro.auditing._erasers import compare_erasers
-
-        try:
-            compared, refused = compare_erasers(
-                classifier, vectors, rows, independent=independent, **options
-            )
-            matched += refused
-        except InputError as error:
-            matched.append(f"The erasers were not compared: {error}")
 
     settings: dict[str, Any] = {"table": source, **names, "score": score, "given": given, **options}
     settings |= {
@@ -172,7 +158,7 @@ def audit_table(
     told = (*notes, *reading.notes, *matched, *later)
     file = "FILE" if isinstance(table, pd.DataFrame) else str(expand(table))
     advice = next_step(result, settings | {"table": file, "classes": classes})
-    return TableAudit(result, settings, told, rows.assign(score=own), compared, *advice)
+    return TableAudit(result, settings, told, rows.assign(score=own), *advice)
 
 
 _USUAL_MARGIN = 0.05

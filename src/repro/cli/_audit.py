@@ -85,10 +85,7 @@ def audit(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     out: Annotated[
         Path | None,
-        typer.Option(
-            metavar="DIR",
-            help="Write audit.json and audit.html. With --model, they also compare the erasers.",
-        ),
+        typer.Option(metavar="DIR", help="Write audit.json and audit.html."),
     ] = None,
 ) -> None:
     """Ask whether a model's scores depend on a concept, given the task.
@@ -116,7 +113,6 @@ def audit(
         margin=margin,
         resamples=resamples,
         random_state=seed,
-        erasers=out is not None,
         device=device,
         scale=scale,
         threshold=threshold,

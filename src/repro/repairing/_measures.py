@@ -1,22 +1,12 @@
 """Dependence, accuracy and leakage, before and after a remedy, on the same rows."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from repro.auditing import (
-    Codes,
-    Parts,
-    Rows,
-    compare,
-    encode_given,
-    read_scores,
-    task_classes,
-    task_gap,
-)
+from repro.auditing import largest_effect
 from repro.errors import InputError
 from repro.intervals import Resampler, rate_interval
 from repro.probes import leakage
@@ -38,40 +28,37 @@ def reweighting(task: Any, concept: Any) -> Any:
     return weights * (np.bincount(y) / np.bincount(y, weights))[y]
 
 
-def scored(logits: Any, rows: pd.DataFrame, classes: Sequence[str] | None) -> Rows:
-    task, concept = rows["task"], rows["concept"]
-    return read_scores(logits, task, concept, classes, "logits", None, None, None).rows
-
-
 def is_right(logits: Any, rows: pd.DataFrame) -> Any:
     chosen = logits[:, 0] > 0 if logits.shape[1] == 1 else logits.argmax(1)
     return chosen == rows["output"].to_numpy()
 
 
-def point_estimates(rows: Rows, units: Codes | None = None) -> dict[str, float]:
+def point_estimates(logits: Any, rows: pd.DataFrame, units: Any = None) -> dict[str, float]:
     """The dependence is the audit's effect: its largest part, in task gaps."""
-    parts: Parts = {}
-    for one in task_classes(rows, encode_given(None, len(rows.task)), units):
-        parts |= compare(one, rows.compared, spread=rows.levels != 2)
-    bounded = [part for part in parts.values() if np.isfinite(part.error).all()]
-    largest = max((abs(part.value).max() for part in bounded or parts.values()), default=np.nan)
-    gap, right, size = task_gap(rows, units).value[0], rows.predicted == rows.task, rows.count()
+    task, concept = rows["output"].to_numpy(), pd.factorize(rows["concept"], sort=True)[0]
+    right = is_right(logits, rows)
+    hits, size = _by_group(right, task, concept)
     return {
-        DEPENDENCE: float(largest / abs(gap)) if gap else np.inf,
+        DEPENDENCE: largest_effect(logits, task, concept, units),
         ACCURACY: float(np.mean(right)),
-        REWEIGHTED: float(np.average(right, weights=reweighting(rows.task, rows.concept))),
-        WORST: float((rows.count(right)[size > 0] / size[size > 0]).min()),
+        REWEIGHTED: float(np.average(right, weights=reweighting(task, concept))),
+        WORST: float((hits / size).min()),
     }
 
 
-def bootstrapped(models: list[Rows], units: Codes, resamples: int, seed: int) -> dict[str, Line]:
+def bootstrapped(
+    logits: list[Any], rows: pd.DataFrame, resamples: int, seed: int
+) -> dict[str, Line]:
     """Every model is scored on the same draws of whole units, so a change has a narrow interval."""
+    units, concept = pd.factorize(rows["unit"])[0], pd.factorize(rows["concept"], sort=True)[0]
+    rows = rows[["output"]].assign(concept=concept)
     rng, members = np.random.default_rng(seed), pd.Series(units).groupby(units).indices
     groups = list(members.values())
     sizes = np.array([len(group) for group in groups])
 
-    def measure(chosen: Any, clusters: Codes) -> Any:
-        found = [list(point_estimates(_among(m, chosen), clusters).values()) for m in models]
+    def measure(chosen: Any, clusters: Any) -> Any:
+        among = rows.iloc[chosen]
+        found = [list(point_estimates(each[chosen], among, clusters).values()) for each in logits]
         return np.vstack([found, np.diff(found, axis=0)])
 
     draws = []
@@ -82,10 +69,10 @@ def bootstrapped(models: list[Rows], units: Codes, resamples: int, seed: int) ->
     value = measure(np.arange(len(units)), units)
     low, high = np.nanquantile(draws, [0.025, 0.975], axis=0, method="inverted_cdf")
     low, high = np.minimum(low, value), np.maximum(high, value)
-    for i, model in enumerate(models):  # a bootstrap cannot draw a mistake that it has not seen
-        hits, size = model.count(model.predicted == model.task), model.count()
+    for i, each in enumerate(logits):  # a bootstrap cannot draw a mistake that it has not seen
+        hits, size = _by_group(is_right(each, rows), rows["output"], concept)
         whole = rate_interval(value[i, 1:3] * size.sum(), size.sum())
-        worst = [end.min() for end in rate_interval(hits[size > 0], size[size > 0])]
+        worst = [end.min() for end in rate_interval(hits, size)]
         low[i, 1:] = np.minimum(low[i, 1:], [*whole[0], worst[0]])
         high[i, 1:] = np.maximum(high[i, 1:], [*whole[1], worst[1]])
     return {
@@ -138,7 +125,7 @@ def as_table(lines: dict[str, Line]) -> pd.DataFrame:
     return table.rename_axis("measure")
 
 
-def _among(rows: Rows, chosen: Any) -> Rows:
-    assert rows.predicted is not None
-    columns = {name: getattr(rows, name)[chosen] for name in ("outputs", "task", "concept")}
-    return replace(rows, **columns, predicted=rows.predicted[chosen])
+def _by_group(right: Any, task: Any, concept: Any) -> tuple[Any, Any]:
+    """The right answers and the rows of each combination of task and concept that has any."""
+    group = pd.factorize(task * (concept.max() + 1) + concept)[0]
+    return np.bincount(group, right), np.bincount(group)

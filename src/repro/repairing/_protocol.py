@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 from torch import nn
 
-from repro.auditing import AuditResult, audit, describe_match, match_classes
+from repro.auditing import AuditResult, audit, describe_match, match_classes, relative_logits
 from repro.auditing.models import SequenceClassifier
 from repro.errors import FitWarning, InputError
 from repro.files import AnyPath, expand
 from repro.repairing import _measures, _rule, _splits
-from repro.repairing._measures import DEPENDENCE, ORDINARY, is_right, point_estimates, scored
+from repro.repairing._measures import DEPENDENCE, ORDINARY, is_right, point_estimates
 from repro.repairing._remedies import BY_GROUP, REMEDIES, logits_of, new_head
 from repro.repairing._result import Repair
 from repro.repairing._saving import free_folder
@@ -142,7 +142,8 @@ class _Trial:
         self.head, self.options, self.notes = classifier._last_layer, options, notes
         self.seed, outputs = options["random_state"], classifier.labels
         named = match_classes(outputs, rows["task"], classes, by_position=True)
-        scored(np.zeros((len(rows), len(outputs))), rows, named)  # which checks the classes
+        blank = np.zeros((len(rows), len(outputs)))  # to check the classes before the model runs
+        audit(blank, rows["task"], rows["concept"], classes=named, scale="logits", resamples=19)
         if ordinary is not None:
             task = _splits.respelt(ordinary["task"], named or list(rows["task"].unique()))
             rows = pd.concat(
@@ -208,9 +209,7 @@ class _Trial:
         heads = {"before": self.head} | ({} if head is None else {"after": head})
         rows, ordinary = self.part("test"), self.part("ordinary test")
         logits = [self.logits(each, rows) for each in heads.values()]
-        models = [scored(each, rows, self.classes) for each in logits]
-        units = pd.factorize(rows["unit"])[0]
-        lines = _measures.bootstrapped(models, units, self.options["resamples"], self.seed)
+        lines = _measures.bootstrapped(logits, rows, self.options["resamples"], self.seed)
         audits = {when: self.audit(each, rows) for when, each in heads.items()}
         lines[DEPENDENCE][: len(heads)] = [(a.effect, *a.interval) for a in audits.values()]
         if np.isinf(audits["before"].interval[1]):
@@ -222,7 +221,7 @@ class _Trial:
             everyday = [self.logits(each, ordinary) for each in heads.values()]
             lines[ORDINARY] = _measures.ordinary_accuracy(everyday, ordinary, self.seed)
         vectors = self.vectors[rows["vector"]]
-        outputs = [each.outputs for each in models]  # less what a softmax ignores
+        outputs = [relative_logits(each.astype(float)) for each in logits]
         leaks, chance = _measures.leakages(outputs, vectors, rows, self.seed, self.notes.append)
         return _measures.as_table(lines | leaks), audits, chance
 
@@ -233,7 +232,7 @@ class _Trial:
 
     def _validated(self, head: nn.Linear) -> dict[str, float]:
         rows, ordinary = self.part("validation"), self.part("ordinary validation")
-        found = point_estimates(scored(self.logits(head, rows), rows, self.classes))
+        found = point_estimates(self.logits(head, rows), rows)
         if len(ordinary):
             found[ORDINARY] = is_right(self.logits(head, ordinary), ordinary).mean()
         return found
