@@ -102,9 +102,10 @@ say(
 
 # %% [markdown]
 # A setting replaces its value in every cell of the grid. `top_layers=-1` trains the whole encoder,
-# embeddings included. Setting `model` leaves out the cells that are meant for the smallest BERT alone, so it
-# starts no such run in `adversarial-text`. `adversary-strength` always trains the whole encoder. Its
-# cells for MiniLM take about an hour each, so any setting leaves them out, unless it names that model.
+# embeddings included. The one exception is `model`: some cells are meant for one model alone, so setting
+# another leaves them out, and the command says so. They are the smallest BERT's in `adversarial-text`,
+# `from-clean-text` and `inlp-text`, and MiniLM's in `adversary-strength`, which always trains the whole
+# encoder. MiniLM's take about an hour each: `--set model=google/bert_uncased_L-2_H-128_A-2` runs without them.
 # Three of them share HappyDB agency and differ in their values of λ. Each repeats the baselines, so group that
 # table by `strength` too, and do not count the repeats as further seeds.
 #

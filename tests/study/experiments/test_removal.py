@@ -55,23 +55,19 @@ def test_the_smoke_profile_runs_every_experiment(tmp_path):
 @pytest.mark.parametrize("name", ["adversarial-text", "from-clean-text", "inlp-text"])
 def test_another_model_starts_none_of_the_runs_meant_for_the_smallest(name):
     chosen = experiment(name)
-    configs = chosen.grid("laptop", {"model": "some/large-model"})
+    with pytest.warns(UserWarning, match="leaves out the cells"):
+        configs = chosen.grid("laptop", {"model": "some/large-model"})
     assert {config.corpus for config in configs} <= set(BOOK_CORPORA)
     assert {getattr(config, "top_layers", 1) for config in configs} == {1}
 
 
-@pytest.mark.parametrize(
-    ("settings", "models"),
-    [
-        ({}, {SMALLEST_MODEL, MINILM}),
-        ({"kappa": 0.8}, {SMALLEST_MODEL}),
-        ({"corpus": "cebab"}, {SMALLEST_MODEL}),
-        ({"model": MINILM}, {MINILM}),
-    ],
-)
-def test_no_other_setting_starts_a_run_of_minilm(settings, models):
-    configs = experiment("adversary-strength").grid("laptop", settings)
-    assert {config.model for config in configs} == models
+@pytest.mark.filterwarnings("error")
+def test_only_another_model_leaves_out_the_runs_of_minilm():
+    chosen = experiment("adversary-strength")
+    assert len(chosen.grid("laptop")) == len(chosen.grid("laptop", {"seeds": 1})) == 13
+    assert {config.model for config in chosen.grid("laptop", {"model": MINILM})} == {MINILM}
+    with pytest.warns(UserWarning, match=f"leaves out the cells that are meant for {MINILM}"):
+        assert len(chosen.grid("laptop", {"model": SMALLEST_MODEL})) == 9
 
 
 def test_the_lower_kappas_use_the_strengths_that_were_chosen_at_the_highest():
@@ -80,6 +76,7 @@ def test_the_lower_kappas_use_the_strengths_that_were_chosen_at_the_highest():
     assert runs[["strength", "kappa"]].nunique().to_numpy().tolist() == [[1, 3]] * 6
 
 
+@pytest.mark.filterwarnings("ignore:.*leaves out the cells")
 def test_every_layer_is_trained_when_that_is_asked_for():
     configs = experiment("adversarial-text").grid("laptop", {"model": "large", "top_layers": -1})
     assert {config.top_layers for config in configs} == {-1}

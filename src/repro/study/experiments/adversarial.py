@@ -234,7 +234,7 @@ SYNTHETIC = Experiment(
     presets=synthetic_text.synthetic_presets,
     tolerance=0.05,
 )
-TEXT = real_text.TextExperiment(
+TEXT = Experiment(
     name="adversarial-text",
     summary="Adversarial removal in a pretrained encoder (Figures 3, 8 and 9)",
     version=1,
@@ -252,6 +252,7 @@ TEXT = real_text.TextExperiment(
     },
     presets=_text_presets,
     tolerance=0.05,
+    pinned_model=synthetic_text.SMALLEST_MODEL,
 )
 
 FROM_CLEAN_STRENGTHS = {"paper": 1.0, "strong": 0.3}
@@ -279,7 +280,7 @@ FROM_CLEAN_SYNTHETIC = Experiment(
     presets=synthetic_text.synthetic_presets,
     tolerance=0.05,
 )
-FROM_CLEAN_TEXT = real_text.TextExperiment(
+FROM_CLEAN_TEXT = Experiment(
     name="from-clean-text",
     summary="Adversarial removal from a fine-tuned clean encoder (Figure 10)",
     version=1,
@@ -297,4 +298,5 @@ FROM_CLEAN_TEXT = real_text.TextExperiment(
     },
     presets=_clean_text_presets,
     tolerance=0.05,
+    pinned_model=synthetic_text.SMALLEST_MODEL,
 )

@@ -52,7 +52,6 @@ GENTLE_CELL: Settings = {
 # The gap between those two sets. It decides no verdict, but tests a cause: λ was too small if, at
 # the value chosen here, every premise holds and ψ is clearly under ERM's.
 BETWEEN_CELL: Settings = {**GENTLE_CELL, "strong_strengths": (0.05, 0.07)}
-_COSTLY = [MINILM_CELLS, GENTLE_CELL, BETWEEN_CELL]
 
 # What the published cells at κ = 0.9 chose. As in the paper, one λ serves a corpus at every κ.
 _CHOSEN = {
@@ -203,14 +202,7 @@ def _presets(profile: str, settings: Settings) -> Settings:
     return presets
 
 
-class _Strength(Experiment):
-    """MiniLM's cells take about an hour each, so no setting but `model` starts new ones."""
-
-    def _leaves_out(self, block: Settings, overrides: Settings) -> bool:
-        return bool(overrides) and block in _COSTLY
-
-
-STRENGTH = _Strength(
+STRENGTH = Experiment(
     name="adversary-strength",
     summary="The paper's adversary and a stronger one, on corpora with a real shortcut",
     version=1,
@@ -218,7 +210,12 @@ STRENGTH = _Strength(
     compute=compare,
     grids={
         "smoke": [{"corpus": "synthetic"}],
-        "laptop": [{"kappa": KAPPAS, "corpus": real_text.SHORTCUT_CORPORA}, *_COSTLY],
+        "laptop": [
+            {"kappa": KAPPAS, "corpus": real_text.SHORTCUT_CORPORA},
+            MINILM_CELLS,
+            GENTLE_CELL,
+            BETWEEN_CELL,
+        ],
         "paper": [
             {
                 "model": [real_text.MINILM, real_text.ROBERTA],
@@ -230,4 +227,5 @@ STRENGTH = _Strength(
     presets=_presets,
     tolerance=0.05,
     axes=("method", "head", "strength"),
+    pinned_model=real_text.MINILM,
 )

@@ -280,7 +280,7 @@ SMALL_CELLS: Settings = {
     "corpus": [*real_text.SHORTCUT_CORPORA, "cebab"],
     "head_epochs": 1,
 }
-TEXT = real_text.TextExperiment(
+TEXT = Experiment(
     name="inlp-text",
     summary="INLP on a fine-tuned clean encoder (Figures 2, 5 and 6)",
     version=1,
@@ -300,4 +300,5 @@ TEXT = real_text.TextExperiment(
     presets=real_text.clean_presets,
     tolerance=0.05,
     axes=("eraser", "kappa", "round"),
+    pinned_model=synthetic_text.SMALLEST_MODEL,
 )

@@ -15,7 +15,7 @@ from repro.study.corpora.loading import CORPORA, Sizes, largest_sizes, load_corp
 from repro.study.experiments.bench import Bench, labels
 from repro.study.experiments.synthetic_text import SMALLEST_MODEL
 from repro.study.experiments.top_layer import TopLayer, has_top_layer, lower_activations
-from repro.study.runs.grid import Experiment, Settings
+from repro.study.runs.grid import Settings
 from repro.tensor_file import tensor_digest
 
 ROBERTA, BERT = "FacebookAI/roberta-base", "google-bert/bert-base-uncased"
@@ -71,13 +71,6 @@ class CleanConfig(TextConfig):
 
     clean_epochs: int = 3
     clean_learning_rate: float = 1e-5
-
-
-class TextExperiment(Experiment):
-    """Blocks of its grid that name the smallest model are too costly to apply to any other."""
-
-    def _leaves_out(self, block: Settings, overrides: Settings) -> bool:
-        return block.get("model") == SMALLEST_MODEL != overrides.get("model", SMALLEST_MODEL)
 
 
 def text_presets(profile: str, settings: Settings) -> Settings:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from repro.errors import InputError
 from repro.files import digest, expand, path_digest
+from repro.validation import warn
 
 PROFILES = ("smoke", "laptop", "paper")
 _COUNTS = ("seeds", "rows", "rounds")
@@ -25,6 +26,7 @@ class Experiment:
     the blocks of settings whose combinations it runs. `presets(profile, settings)` fills in
     the sizes that depend on them. `tolerance` is how far `repro verify` lets a number move.
     `axes` are the columns that, with `seed`, name a row: give them if rounding can change a run.
+    Blocks that name `pinned_model` suit no other, so setting another `model` leaves them out.
     """
 
     name: str
@@ -36,19 +38,21 @@ class Experiment:
     presets: Callable[[str, Settings], Settings]
     tolerance: float
     axes: tuple[str, ...] = ()
+    pinned_model: str = ""
 
     def grid(self, profile: str, overrides: Settings | None = None) -> list[Any]:
         """The profile's configs, with `overrides` in place of its own settings."""
         _require_profile(profile)
         overrides = overrides or {}
-        blocks = (
-            {**b, **overrides} for b in self.grids[profile] if not self._leaves_out(b, overrides)
+        blocks = self.grids[profile]
+        if overrides.get("model", self.pinned_model) != self.pinned_model:
+            blocks = [block for block in blocks if block.get("model") != self.pinned_model]
+            if blocks != self.grids[profile]:
+                warn(f"{self.name} leaves out the cells that are meant for {self.pinned_model}.")
+        configs = (
+            c for block in blocks for c in self.combinations(profile, {**block, **overrides})
         )
-        return list(dict.fromkeys(c for block in blocks for c in self.combinations(profile, block)))
-
-    def _leaves_out(self, block: Settings, overrides: Settings) -> bool:
-        """Whether a block of the grid is too costly to run again under these overrides."""
-        return False
+        return list(dict.fromkeys(configs))
 
     def combinations(self, profile: str, settings: Settings) -> list[Any]:
         """A config for each combination of the settings' values."""
