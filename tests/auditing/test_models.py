@@ -1,11 +1,13 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 
-from repro import Leace, audit
+from repro import Leace, audit, scrub
 from repro.auditing import audit_table, example_table
-from repro.auditing.models import SequenceClassifier, example_model, split_rows
+from repro.auditing.models import SequenceClassifier, example_model, judge_erasure, split_rows
 from repro.errors import InputError
 
 REVIEWS = example_table(600)
@@ -37,18 +39,11 @@ def test_second_texts_are_read_and_long_texts_are_counted(classifier):
     assert classifier.truncated == 1
 
 
-def test_token_states_hold_no_padding(classifier):
-    [(states, owner)] = classifier.token_states(TEXTS, 1)
-    for position, text in enumerate(TEXTS):
-        tokens = classifier.tokenizer(text, return_tensors="pt")
-        alone = classifier.model(**tokens, output_hidden_states=True).hidden_states[1][0]
-        torch.testing.assert_close(states[owner == position], alone, atol=1e-4, rtol=0)
-
-
 def test_an_eraser_acts_only_inside_the_block(classifier):
-    logits, vectors = classifier.run(REVIEWS["text"])
-    eraser, comedy = Leace().fit(vectors, concept=REVIEWS["genre"]), REVIEWS["genre"] == "comedy"
-    with classifier.erasing(eraser):
+    logits, _ = classifier.run(REVIEWS["text"])
+    edit = scrub(classifier.model, classifier.tokenizer, REVIEWS["text"], concept=REVIEWS["genre"])
+    comedy = REVIEWS["genre"] == "comedy"
+    with edit.applied(classifier.model):
         erased, _ = classifier.run(REVIEWS["text"])
     np.testing.assert_allclose(erased[comedy].mean(0), erased[~comedy].mean(0), atol=1e-3)
     assert abs(logits[comedy].mean(0) - logits[~comedy].mean(0)).min() > 1
@@ -83,3 +78,26 @@ def test_the_halves_share_no_group():
     assert sorted([*first, *second]) == list(range(400))
     assert not set(first % 40) & set(second % 40)
     assert len(first) == 200
+
+
+def test_the_halves_share_no_text():
+    first, second = split_rows(pd.DataFrame({"text": (np.arange(200) % 50).astype(str)}))
+    assert len(first) == 100 and not set(first % 50) & set(second % 50)
+
+
+def test_the_probes_tell_a_linear_erasure_from_what_it_leaves():
+    rng = np.random.default_rng(0)
+    task, concept = rng.integers(2, size=(2, 600))
+    vectors = rng.normal(size=(600, 4)) + 3 * np.c_[task, concept, 0 * task, 0 * task]
+    vectors[:, 2] *= 1 + 9 * concept  # no linear eraser touches a spread
+    head = torch.nn.Linear(4, 2, bias=False)
+    head.weight.data = torch.eye(2, 4).flip(0)
+    classifier = SimpleNamespace(head=head, device="cpu")
+    halves = split_rows(rows := pd.DataFrame({"task": task, "concept": concept}))
+    erased = Leace().fit(vectors[halves[0]], concept=concept[halves[0]]).transform(vectors)
+    none, leace = (
+        judge_erasure(classifier, x.astype("float32"), rows, halves, resamples=19)
+        for x in (vectors, erased)
+    )
+    assert leace["probe_low"] < leace["chance"] == 0.5 < leace["probe_high"] < none["probe_low"]
+    assert min(leace["nonlinear_low"], leace["within_nonlinear_low"]) > 0.6

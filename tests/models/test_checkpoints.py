@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import torch
 
-from repro import Leace
+from repro import Leace, scrub
 from repro.auditing import audit_table
 from repro.auditing.models import SequenceClassifier
 from repro.errors import InputError
@@ -57,12 +57,15 @@ def test_a_long_text_fills_the_positions_that_there_are(family, reserved, tmp_pa
     assert TextEncoder(str(tmp_path)).max_length == POSITIONS - reserved
 
 
-def test_token_states_when_the_tokens_come_first(tmp_path):
-    model = build("xlnet")
-    [(states, owner)] = SequenceClassifier(saved(model, tmp_path), "cpu").token_states(TEXTS, 1)
-    for row, text in enumerate(TEXTS):
-        own = model(**TOKENIZER(text, return_tensors="pt"), output_hidden_states=True)
-        torch.testing.assert_close(states[owner == row], own.hidden_states[1][0], atol=1e-4, rtol=0)
+def test_a_layers_states_when_the_tokens_come_first():
+    model, (texts, _, concept) = build("xlnet"), corpus(200)
+    [erase] = scrub(model, TOKENIZER, texts, concept=concept, at=1).maps.values()
+    runs = (model(**TOKENIZER(t, return_tensors="pt"), output_hidden_states=True) for t in texts)
+    states = [run.hidden_states[1][0].detach() for run in runs]
+    x, by_token = torch.cat(states), np.repeat(concept, list(map(len, states)))
+    torch.testing.assert_close(
+        erase(x), Leace().fit_transform(x, concept=by_token), atol=1e-3, rtol=0
+    )
 
 
 def test_a_sigmoid_head_with_one_output_is_audited(tmp_path):
@@ -94,7 +97,7 @@ def test_half_precision_is_kept_except_for_training(tmp_path):
 def test_saving_under_an_eraser_is_refused(tmp_path):
     classifier = SequenceClassifier(saved(build("bert"), tmp_path), "cpu")
     texts, _, concept = corpus(200)
-    with classifier.erasing(Leace().fit(classifier.run(texts)[1], concept=concept)):
+    with scrub(classifier.model, TOKENIZER, texts, concept=concept).applied(classifier.model):
         for part in (classifier.model, classifier.model.base_model):
             with pytest.raises(InputError, match="fold"):
                 part.save_pretrained(tmp_path / "misleading")

@@ -139,7 +139,7 @@ class _Trial:
         options: dict[str, Any],
         notes: list[str],
     ) -> None:
-        self.head, self.options, self.notes = classifier._last_layer, options, notes
+        self.head, self.options, self.notes = classifier.last_layer, options, notes
         self.seed, outputs = options["random_state"], classifier.labels
         named = match_classes(outputs, rows["task"], classes, by_position=True)
         blank = np.zeros((len(rows), len(outputs)))  # to check the classes before the model runs

@@ -57,7 +57,7 @@ class Repair:
         """A copy of the Hugging Face model with its new last layer, or `None`."""
         if not self.has_model:
             return None
-        return deepcopy(self._classifier.model, {id(self._classifier._last_layer): self._head})
+        return deepcopy(self._classifier.model, {id(self._classifier.last_layer): self._head})
 
     def save(self, folder: AnyPath) -> list[Path]:
         """Write `repair.json`, `repair.html` and, if there is one, `model`: all of them or none.
