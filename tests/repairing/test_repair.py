@@ -3,6 +3,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +13,12 @@ import torch
 import transformers
 from markdown_it import MarkdownIt
 
-from repro import audit, cli, repair
+from repro import audit, cli, repair, repairing
 from repro.auditing import audit_table, example_people, example_table
 from repro.auditing.models import SequenceClassifier, example_model
 from repro.errors import InputError
 from repro.files import path_digest
-from repro.repairing import _measures, _protocol, _remedies, _rule, _saving, _splits
+from repro.repairing import _judging, _remedies, _splits
 
 HOSTILE = "<script>alert(1)</script> [a](http://b) ``` {x}"
 REVIEWS = example_table(2000, kappa=0.6)
@@ -96,11 +97,9 @@ def test_labels_stay_text_in_the_report_and_the_card(done):
     result, out, _ = done
     page = (out / "repair.html").read_text("utf-8")
     assert "<script" not in page and "&lt;script" in page
-    content = result.to_dict()
-    content["settings"] = content["settings"] | {"concept": f"\n\n# {HOSTILE}"}
-    content["notes"] = [f"a\n\n{HOSTILE}\r\r{HOSTILE}"]
-    _saving.write_model(result.model, result._classifier.tokenizer, content, out / "again")
-    card = MarkdownIt().render((out / "again" / "README.md").read_text("utf-8"))
+    settings = result.settings | {"concept": f"\n\n# {HOSTILE}"}
+    replace(result, settings=settings, notes=[f"a\n\n{HOSTILE}\r\r{HOSTILE}"]).save(out / "again")
+    card = MarkdownIt().render((out / "again/model/README.md").read_text("utf-8"))
     assert "&lt;script" in card and "<script" not in card and "<a " not in card
     assert json.loads((out / "model" / "tokenizer.json").read_text())["truncation"] is None
 
@@ -300,7 +299,7 @@ def test_a_decoder_without_a_bias_in_half_precision(classifier, tmp_path):
 
 
 def test_reweighting_makes_the_concept_independent_of_the_task():
-    weights = _measures.reweighting(REVIEWS["sentiment"], REVIEWS["genre"])
+    weights = _judging.reweighting(REVIEWS["sentiment"], REVIEWS["genre"])
     found = pd.crosstab(REVIEWS["sentiment"], REVIEWS["genre"], weights, aggfunc="sum")
     counts = (REVIEWS[name].value_counts().sort_index() for name in ("sentiment", "genre"))
     np.testing.assert_allclose(found, np.outer(*counts) / len(REVIEWS))
@@ -309,9 +308,9 @@ def test_reweighting_makes_the_concept_independent_of_the_task():
 def test_the_choice_is_the_least_dependence_that_is_affordable():
     columns = {"dependence": [0.4, 0.1, 0.2, 0.5], "reweighted accuracy": [0.9, 0.85, 0.88, 0.95]}
     remedies = pd.DataFrame(columns, ["none", "dear", "fair", "worse"])
-    assert [_rule.choose(remedies, loss) for loss in (0.02, 0.05)] == ["fair", "dear"]
-    assert _rule.choose(remedies, 0.01)[0] == "no remedy helps"
-    assert _rule.choose(remedies.loc[["none", "worse"]], 1)[0] == "no remedy helps"
+    assert [_judging.choose(remedies, loss) for loss in (0.02, 0.05)] == ["fair", "dear"]
+    assert _judging.choose(remedies, 0.01)[0] == "no remedy helps"
+    assert _judging.choose(remedies.loc[["none", "worse"]], 1)[0] == "no remedy helps"
 
 
 @pytest.mark.parametrize(
@@ -329,11 +328,11 @@ def test_the_outcome_follows_from_the_test_rows(after, reach, loss, outcome):
         return [(x, x - reach, x + reach) for x in (before, after, after - before)]
 
     lines = dict.fromkeys(("accuracy", "reweighted accuracy"), line(0.9, 0.9 - loss))
-    measures = _measures.as_table(lines | {"dependence": line(0.4, after)})
-    assert _rule.judge(measures, "a remedy", 0.05, 0.02)[0] == outcome
+    measures = _judging.as_table(lines | {"dependence": line(0.4, after)})
+    assert _judging.judge(measures, "a remedy", 0.05, 0.02)[0] == outcome
 
 
 def test_too_many_rows_are_refused(monkeypatch):
-    monkeypatch.setattr(_protocol, "_MAX_ROWS", 100)
+    monkeypatch.setattr(repairing, "_MAX_ROWS", 100)
     with pytest.raises(InputError, match="Take a sample"):
         repair(REVIEWS, "sentiment", "genre", model="unused", **QUICK)

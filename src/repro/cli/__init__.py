@@ -1,12 +1,13 @@
 """The command line. Commands import what they need when they run, so `--help` is instant."""
 
+import io
 import re
 import sys
 import warnings
 
 import typer
 
-from repro.cli import _amnesic, _audit, _repair, _runs
+from repro.cli import _library, _study
 
 __all__ = ["main"]
 
@@ -19,16 +20,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(_audit.audit)
-app.command()(_repair.repair)
-app.command()(_audit.example)
-app.command(cls=_amnesic.ListCommand)(_amnesic.amnesic)
-app.command()(_runs.run)
-app.command()(_runs.verify)
-app.command()(_runs.claims)
+for command in (_library.audit, _library.repair, _library.example):
+    app.command()(command)
+app.command(cls=_library.ListCommand)(_library.amnesic)
+for study_command in (_study.run, _study.verify, _study.claims):
+    app.command()(study_command)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A label that the terminal's encoding lacks is escaped, and does not cost the result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda text, *_, **__: print("Warning:", text, file=sys.stderr)

@@ -13,16 +13,24 @@ import torch
 from sklearn.base import clone
 from torch import Tensor, nn
 
-from repro.erasure import make_eraser
+from repro.erasure import Leace, MeanProjection
 from repro.errors import InputError
 from repro.probes import LinearProbe
-from repro.repairing._measures import reweighting
+from repro.repairing._judging import reweighting
 
 BY_GROUP = "MP, each group"
-# A squared loss also pulls a class's scores together, and so narrows a difference in their spread.
-REFITTED = {"logistic head": ("logistic", 1e-3), "least-squares head": ("squared", 0.1)}
-_ERASERS = ("LEACE, within", "LEACE, balanced", "LEACE, each", "MP, within", "MP, each")
-REMEDIES = (*_ERASERS, BY_GROUP, *REFITTED)
+# Without shrinkage, LEACE would stretch the directions in which the training rows hardly vary.
+REMEDIES = {
+    "LEACE, within": Leace("within", shrinkage="auto"),
+    "LEACE, balanced": Leace("balanced", shrinkage="auto"),
+    "LEACE, each": Leace("each", shrinkage="auto"),
+    "MP, within": MeanProjection("within"),
+    "MP, each": MeanProjection("each"),
+    BY_GROUP: MeanProjection("each"),
+    "logistic head": LinearProbe("logistic", 1e-3),
+    # A squared loss also pulls a class's scores together, which narrows a difference in spread.
+    "least-squares head": LinearProbe("squared", 0.1),
+}
 
 _DRAWS = 5
 _MOST_ERASED = 1 / 8  # of the dimensions, when each group has its own directions
@@ -37,15 +45,12 @@ def new_head(name: str, head: nn.Linear, vectors: Any, rows: pd.DataFrame, seed:
     `rows` has the `task`, the `concept`, the `groups`, and as `output` the task class's position.
     """
     old = deepcopy(head).to("cpu", torch.float64).requires_grad_(False)
-    X = torch.as_tensor(vectors).double()
-    if name in REFITTED:
-        scores = _refitted(LinearProbe(*REFITTED[name]), X, rows, old.out_features, seed)
+    X, remedy = torch.as_tensor(vectors).double(), clone(REMEDIES[name])
+    if isinstance(remedy, LinearProbe):
+        scores = _refitted(remedy, X, rows, old.out_features, seed)
     else:
-        eraser = make_eraser(name.removesuffix(" group"), seed)
         held = _task_and_group(rows, X.shape[1]) if name == BY_GROUP else rows["task"]
-        if name.startswith("LEACE"):  # or directions in which these rows hardly vary are stretched
-            eraser.set_params(shrinkage="auto")
-        scores = nn.Sequential(eraser.fit(X, held, concept=rows["concept"]).map_, old)
+        scores = nn.Sequential(remedy.fit(X, held, concept=rows["concept"]).map_, old)
     scores = _on_the_old_scale(scores, old, X, rows)
 
     bias = scores(X.new_zeros(1, X.shape[1]))[0]

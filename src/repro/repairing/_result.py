@@ -1,21 +1,32 @@
-"""What a repair returns."""
+"""What a repair returns, and how it is printed and saved."""
 
+import os
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import torch
 
 from repro.auditing import AuditResult, jsonable
 from repro.auditing.models import SequenceClassifier
-from repro.files import AnyPath, expand, together
-from repro.repairing import _saving
-from repro.repairing._remedies import logits_of
+from repro.errors import InputError
+from repro.files import AnyPath, expand, together, writable_folder
+from repro.models import quietly
 from repro.repairing._splits import PARTS
+from repro.report import number, render, span, write_json_and_html
 
 _FORMAT = 1  # raised when a key of `to_dict` goes or changes its meaning
+_CAVEATS = (
+    "The figures hold for rows like the test rows. Other wordings may carry the concept still.",
+    "Only the last layer is new. The layers below hold the concept as before, and training the "
+    "model further can bring the dependence back.",
+    "The dependence is that of group averages. Single texts can still move with the concept.",
+    "Running again until a repair passes uses up the test rows.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,17 +47,17 @@ class Repair:
     outcome: str
     conclusion: str
     remedy: str | None
-    measures: pd.DataFrame = field(repr=False)
-    remedies: pd.DataFrame = field(repr=False)
-    audits: dict[str, AuditResult] = field(repr=False)
-    chance: float = field(repr=False)
-    parts: pd.Series = field(repr=False)
-    settings: dict[str, Any] = field(repr=False)
-    notes: tuple[str, ...] = field(repr=False)
-    _classifier: SequenceClassifier = field(repr=False)
-    _head: Any = field(repr=False)
-    _sources: tuple[Path, ...] = field(repr=False)  # what saving must leave alone
-    _sample: tuple[list[Any], Any] = field(repr=False)
+    measures: pd.DataFrame
+    remedies: pd.DataFrame
+    audits: dict[str, AuditResult]
+    chance: float
+    parts: pd.Series
+    settings: dict[str, Any]
+    notes: tuple[str, ...]
+    _classifier: SequenceClassifier
+    _head: torch.nn.Linear | None
+    _sources: list[Path]  # what saving must leave alone
+    _sample: tuple[list[pd.Series], Any]  # a few texts, and the logits that were measured for them
 
     @property
     def has_model(self) -> bool:
@@ -64,14 +75,12 @@ class Repair:
 
         A folder that already has a `model`, or that lies in the source's, is refused.
         """
-        content = self.to_dict()
-        with together(_saving.free_folder(folder, self._sources)) as temporary:
-            _saving.write_report(content, temporary)
+        with together(free_folder(folder, self._sources)) as temporary:
+            shown = self._for_templates()
+            write_json_and_html(temporary, "repair", self.to_dict(), cells=self._cells(), **shown)
             if self.has_model:
-                texts, vectors = self._sample
-                parts = self.model, self._classifier.tokenizer, content
-                _saving.write_model(*parts, temporary / "model")
-                _saving.check_model(temporary / "model", texts, logits_of(self._head, vectors))
+                self._write_model(temporary / "model")
+                self._check_model(temporary / "model")
             names = sorted(path.name for path in temporary.iterdir())
         return [expand(folder) / name for name in names]
 
@@ -83,7 +92,7 @@ class Repair:
             "conclusion": self.conclusion,
             "has_model": self.has_model,
             "remedy": self.remedy,
-            "rows": {name: int((self.parts == name).sum()) for name in PARTS},
+            "rows": self._sizes(),
             "measures": self.measures.to_dict("index"),
             "chance": self.chance,
             "remedies": self.remedies.to_dict("index"),
@@ -94,4 +103,75 @@ class Repair:
         return dict(jsonable(content))
 
     def __str__(self) -> str:
-        return _saving.summary(self.to_dict())
+        return render("repair.txt", **self._for_templates())
+
+    def __repr__(self) -> str:
+        return f"Repair(outcome={self.outcome!r}, remedy={self.remedy!r})"
+
+    def _sizes(self) -> dict[str, int]:
+        return {name: int((self.parts == name).sum()) for name in PARTS}
+
+    def _for_templates(self) -> dict[str, Any]:
+        """What the terminal, the model card and the page all show, with the tables as text."""
+        times = ("before", "after", "change") if self.remedy else ("before",)
+        measures = {when: self.measures.apply(_with_interval, axis=1, when=when) for when in times}
+        return {
+            "repair": self,
+            "rows": self._sizes(),
+            "measures": pd.DataFrame(measures),
+            "remedies": self.remedies.map(number).rename({self.remedy: f"{self.remedy} (chosen)"}),
+            "caveats": _CAVEATS if self.has_model else (),
+        }
+
+    def _cells(self) -> pd.DataFrame:
+        """The accuracy in each combination of task and concept, for the hundred worst off."""
+        rates = pd.DataFrame({when: audit.cells["tpr"] for when, audit in self.audits.items()})
+        worst = rates.min(axis=1).fillna(-1).nsmallest(100).index.sort_values()
+        cells = self.audits["before"].cells[["task", "concept", "rows"]]
+        return cells.join(rates.map(number)).loc[worst]
+
+    def _write_model(self, folder: Path) -> None:
+        tokenizer = deepcopy(self._classifier.tokenizer)
+        tokenizer("a")  # or it would be saved with the truncation of its last call
+        with quietly():
+            self.model.save_pretrained(folder)
+            tokenizer.save_pretrained(folder)
+        source = self.settings["model"]
+        name = expand(source).resolve().name if expand(source).exists() else source
+        card = render("model-card.txt", repair=self, source=name)
+        (folder / "README.md").write_text(card, encoding="utf-8")
+
+    def _check_model(self, folder: Path) -> None:
+        """Load what was saved, and refuse it unless it gives the logits that were measured."""
+        texts, measured = self._sample
+        saved = SequenceClassifier(str(folder), "cpu")
+        error = np.abs(saved.run(*texts)[0] - measured).max()
+        rounding = max(1e-3, 16 * torch.finfo(saved.model.dtype).eps)
+        if not error <= rounding * max(np.abs(measured).max(), 1):
+            raise InputError(
+                f"The saved model's logits were out by {error:.2g}, so it was not kept."
+            )
+
+
+def free_folder(out: AnyPath, sources: list[Path]) -> Path:
+    """The folder, if writing there can replace neither a source nor any other model."""
+    folder = expand(out)
+    real = Path(os.path.realpath(folder))
+    touched = list(
+        filter(os.path.exists, [real, *real.parents, real / "repair.json", real / "repair.html"])
+    )
+    for source in filter(Path.exists, sources):
+        if any(map(source.samefile, touched)):
+            raise InputError(f"Writing in {folder} would change {source}. Choose another folder.")
+    if os.path.lexists(real / "model"):
+        raise InputError(
+            f"{folder / 'model'} already exists, and no model is ever overwritten. "
+            "Choose another folder."
+        )
+    return writable_folder(folder)
+
+
+def _with_interval(line: pd.Series, when: str) -> str:
+    value, low, high = line.filter(like=when)
+    sign = "+" if when == "change" else ""
+    return f"{number(value, sign)} ({span(low, high)})" if np.isfinite(value) else ""

@@ -1,7 +1,24 @@
-"""An audit for people to read: as plain text, as plots, and as one HTML file."""
+"""An audit for people to read: as plain text, as plots, and as one HTML file with no scripts.
 
-from repro.report._page import plot_effects, plot_scores, render, write_report
-from repro.report._words import number, printable, span, summarise, wrap
+Labels come from users, so none is read as mathematics.
+"""
+
+import base64
+import io
+import math
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from repro.auditing import AuditResult, TableAudit
+from repro.files import AnyPath, expand, together
+from repro.report._text import number, printable, render, short, span, write_json_and_html
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 __all__ = [
     "number",
@@ -11,6 +28,155 @@ __all__ = [
     "render",
     "span",
     "summarise",
-    "wrap",
+    "write_json_and_html",
     "write_report",
 ]
+
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9")
+_LINES = ("-", "--", "-.", ":", "-")
+_OVER, _UNDER, _UNSURE = "#D55E00", "#0072B2", "#666666"
+_PARTS, _PANELS = 16, 6
+_PRINTED_ROWS, _PAGE_ROWS = 12, 100
+_SCORE_NAMES = {"ratings": "rating", "predictions": "prediction"}  # all else becomes a logit
+
+
+def summarise(audited: TableAudit) -> str:
+    """The verdict and its grounds, as plain text."""
+    result, cells = audited.result, _cell_table(audited, _PRINTED_ROWS)
+    return render("audit.txt", audited=audited, result=result, facts=_facts(result), cells=cells)
+
+
+def write_report(audited: TableAudit, folder: AnyPath) -> tuple[Path, Path]:
+    """Write `audit.json` and `audit.html` into the folder, both or neither. Returns their paths."""
+    result = audited.result
+    with together(folder) as temporary:
+        write_json_and_html(
+            temporary,
+            "audit",
+            audited.to_dict(),
+            audited=audited,
+            result=result,
+            facts=_facts(result),
+            cells=_cell_table(audited, _PAGE_ROWS),
+            parts=result.largest(_PAGE_ROWS).sort_index(),
+            effects_plot=None if result.effects.empty else _embedded(plot_effects(audited)),
+            scores_plot=_embedded(plot_scores(audited)),
+        )
+    return expand(folder) / "audit.json", expand(folder) / "audit.html"
+
+
+def plot_effects(audited: TableAudit) -> "Figure":
+    """The largest parts of the effect with their bounds, against the margin."""
+    result, margin = audited.result, audited.result.margin
+    parts = result.largest(_PARTS).sort_index()
+    figure = _figure(1.3 + 0.3 * max(len(parts), 2))
+    ax = figure.subplots()
+    ends = parts[["effect", "lower", "upper"]].abs().to_numpy()
+    edge = 1.1 * ends.max(where=np.isfinite(ends), initial=2 * margin)
+    ax.axvspan(-margin, margin, color="#e4e4e4", linewidth=0, label="within the margin")
+    ax.axvline(0, color="#999999", linewidth=0.8)
+    names = []
+    for y, part in enumerate(parts.itertuples()):
+        over, under = max(part.lower, -part.upper) > margin, max(part.upper, -part.lower) < margin
+        colour = _OVER if over else _UNDER if under else _UNSURE
+        ax.plot(np.clip([part.lower, part.upper], -edge, edge), [y, y], color=colour, linewidth=2)
+        ax.plot(np.clip(part.effect, -edge, edge), y, "D" if over else "o", color=colour)
+        output = f" of {short(part.output, 14)}" * (result.effects["output"].nunique() > 1)
+        names.append(f"{short(part.task, 18)}, {short(part.concept, 18)}: {part.measure}{output}")
+    ax.set_yticks(range(len(parts)), names, parse_math=False)
+    ax.set(xlim=(-edge, edge), ylim=(max(len(parts), 1) - 0.5, -0.5))
+    ax.set_xlabel("against the rest, in task gaps")
+    ax.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside lower right", frameon=False)
+    return figure
+
+
+def plot_scores(audited: TableAudit) -> "Figure":
+    """The distribution of the score in each concept class, with a panel for each task class."""
+    rows = audited.rows
+    ranked = [*audited.result.largest(1000)["task"], *rows["task"].value_counts().index]
+    tasks = sorted(list(dict.fromkeys(ranked))[:_PANELS])
+    concepts = sorted(rows["concept"].value_counts().index[: len(_COLOURS)])
+    columns = 2 if len(tasks) in (2, 4) else 3
+    lines = math.ceil(len(tasks) / columns)
+    figure = _figure(0.8 + 2.2 * lines)
+    axes = figure.subplots(lines, columns, sharex=True, sharey=True, squeeze=False).ravel()
+    shares, drawn = np.linspace(0, 1, 201), {}
+    for ax, task in zip(axes, tasks, strict=False):
+        own = rows[rows["task"] == task]
+        for concept, colour, line in zip(concepts, _COLOURS, _LINES, strict=False):
+            if len(scores := own["score"][own["concept"] == concept]):
+                points = np.quantile(scores, shares, method="inverted_cdf")
+                [drawn[concept]] = ax.plot(points, shares, color=colour, linestyle=line)
+        ax.tick_params(labelbottom=True)
+        ax.set_title(f"task: {short(task, 24)}", parse_math=False, fontsize=10)
+        ax.spines[["top", "right"]].set_visible(False)
+    for ax in axes[len(tasks) :]:
+        ax.remove()
+    classes = audited.settings["classes"]
+    owner = short(classes[1]) if len(classes) == 2 else "the row's own class"
+    score = f"{_SCORE_NAMES.get(str(audited.result.scale), 'logit')} for {owner}"
+    figure.supxlabel(score, parse_math=False, fontsize=10)
+    figure.supylabel("share of rows below", fontsize=10)
+    names = [f"concept: {short(concept, 14)}" for concept in drawn]
+    legend = figure.legend(
+        drawn.values(), names, loc="outside upper center", ncols=3, frameon=False
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return figure
+
+
+def _facts(result: AuditResult) -> dict[str, str]:
+    rows = f"{result.n:,}, with kappa = {result.kappa:.2f} (how often task and concept agree)"
+    if result.effects.empty:
+        return {"Rows": rows}
+    top = result.effects.iloc[int((result.effects["effect"].abs() == result.effect).argmax())]
+    found = {
+        "Effect": f"{number(result.effect)} of the gap between task classes (95% interval "
+        f"{span(*result.interval)}; margin {result.margin:g})",
+        "Largest in": f"the {top.measure} of the score for {top.output!r}, in {top.task!r} rows, "
+        f"{top.concept!r} against the rest: {number(top.effect, '+')}",
+        "p-value": f"{result.p_value:.3g}",
+        "Rows": rows,
+        "Detectable": f"an effect of {number(result.detectable)} would be found four times in five"
+        if math.isfinite(result.detectable)
+        else "some effects would be missed, however large",
+    }
+    if result.label_noise is not None:
+        share = f"{100 * result.label_noise:.2g}%"
+        found["Label noise"] = f"{share} wrong task labels would explain this away"
+    elif result.verdict == "depends" and not result.causal:
+        found["Label noise"] = "wrong task labels, scattered evenly, would not explain this"
+    return found
+
+
+def _cell_table(audited: TableAudit, limit: int) -> pd.DataFrame:
+    """The cells with the widest gaps in true-positive rate, in their own order, as text."""
+    cells = audited.result.cells
+    cells = cells.loc[cells["tpr_gap"].abs().fillna(0).nlargest(limit).index].sort_index()
+    table = {
+        "task": cells["task"].map(short),
+        "concept": cells["concept"].map(short),
+        "rows": cells["rows"].map("{:,}".format),
+        "true-positive rate": cells["tpr"].map(number),
+        "gap to the rest": cells["tpr_gap"].map(lambda gap: number(gap, "+")),
+    }
+    return pd.DataFrame(table).iloc[:, : 5 if cells["tpr"].notna().any() else 3]
+
+
+def _figure(height: float) -> "Figure":
+    from matplotlib.figure import Figure  # slow to import, and a plain verdict does without it
+
+    return Figure(figsize=(7, height), layout="constrained")
+
+
+def _embedded(figure: "Figure") -> str:
+    """SVG with its words left as text, so that the browser's fonts can set any script."""
+    from matplotlib import rc_context
+
+    image = io.BytesIO()
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "audit"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(image, format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()

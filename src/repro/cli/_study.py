@@ -5,8 +5,9 @@ import random
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument, Exit, Option
 
+from repro.cli._library import Device, option
 from repro.errors import InputError
 from repro.files import writable_folder, write_csv
 
@@ -14,29 +15,25 @@ if TYPE_CHECKING:
     from repro.study.runs import Experiment
 
 Names = Annotated[
-    list[str] | None, typer.Argument(metavar="[NAME]...", help="Experiments. Default: all.")
+    list[str] | None, Argument(metavar="[NAME]...", help="Experiments. Default: all.")
 ]
 Overrides = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="A setting. Commas separate several values."),
+    Option("--set", metavar="KEY=VALUE", help="A setting. Commas separate several values."),
 ]
-Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N. Default: a GPU if present.")]
 
 
 def run(
     names: Names = None,
-    profile: Annotated[str, typer.Option(help="smoke, laptop or paper.")] = "laptop",
+    profile: Annotated[str, option("smoke, laptop or paper.")] = "laptop",
     overrides: Overrides = None,
     device: Device = None,
     publish: Annotated[
-        bool, typer.Option("--publish", help="Write the cells into the checkout.")
+        bool, Option("--publish", help="Write the cells into the checkout.")
     ] = False,
-    out: Annotated[
-        str | None, typer.Option(metavar="DIR", help="Write each experiment's table as CSV.")
-    ] = None,
+    out: Annotated[str | None, option("Write each experiment's table as CSV.", "DIR")] = None,
     scheduler: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers compute the cells."),
+        str | None, option("A Dask scheduler, whose workers compute the cells.", "ADDRESS")
     ] = None,
 ) -> None:
     """Compute the cells of experiments. Finished cells are kept, so a stopped run resumes."""
@@ -68,7 +65,7 @@ def run(
 def verify(
     names: Names = None,
     sample: Annotated[
-        int | None, typer.Option(min=1, help="Cells to draw from each experiment. Default: all.")
+        int | None, Option(min=1, help="Cells to draw from each experiment. Default: all.")
     ] = None,
     overrides: Overrides = None,
     device: Device = None,
@@ -96,7 +93,7 @@ def verify(
     if not outcomes:
         raise InputError("No published cell matches, so there is nothing to verify.")
     if "disagrees" in outcomes:
-        raise typer.Exit(1)
+        raise Exit(1)
 
 
 def _experiments(names: list[str] | None) -> list["Experiment"]:
@@ -112,7 +109,7 @@ def _parse(overrides: list[str] | None) -> dict[str, str]:
 
 
 def claims(
-    as_json: Annotated[bool, typer.Option("--json", help="Print a list of objects.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print a list of objects.")] = False,
 ) -> None:
     """Print the ledger: what each paper claims, what we found, and the verdict."""
     from repro.study.claims import all_claims
