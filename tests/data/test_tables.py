@@ -15,7 +15,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from repro.data import _content
+from repro.data import _tables
 from repro.data._columns import column, label_notes, labels, numbers, texts
 from repro.data._tables import read_table
 from repro.errors import InputError
@@ -124,14 +124,15 @@ def test_stray_quotation_marks_between_tabs_are_text(read, rows, newline):
     assert read(newline.join(map("\t".join, [header, *rows]))).to_numpy().tolist() == rows
 
 
-def test_stray_marks_swallow_nothing_among_short_rows_and_mixed_line_ends(read):
-    table = read('a\tb\tc\r"x\t1\t1\ny\t2\ny\t2\t2\r\nz"\t3\t3\r')
-    assert table["a"].tolist() == ['"x', "y", "y", 'z"']
+def test_texts_of_several_lines_are_not_taken_for_rows(read):
+    frame = pd.DataFrame({"a": ["Dear Jo,\nthanks", "one\ntwo", "so, so, so\nlong"], "b": "1"})
+    assert read(frame.to_csv(index=False))["a"].tolist() == frame["a"].tolist()
 
 
-def test_rows_between_quotation_marks_in_a_csv_are_pointed_out(read):
-    with pytest.warns(UserWarning, match="line 2 enclose 3 lines"):
-        assert len(read('a,b\n"x,1\ny,2\nz",3\n')) == 1
+def test_json_keeps_long_identifiers_and_nested_keys(read):
+    table = read('{"id": 9007199254740993, "a": {"b": 1}}\n{"a": {"b": 2}}\n')
+    assert texts(table, "id")[1] == "9007199254740993"
+    assert numbers(table, "a.b").tolist() == [1, 2]
 
 
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -151,30 +152,34 @@ def test_a_tsv_that_pandas_quoted_reads_back(read, cells, quoting, order):
     [
         ("", "no rows"),
         ("a,b\n", "no rows"),
-        ("a,b\n1,2\n1,2\n1,2,3\n", "row 4 has 3 cells"),
+        ("a,b\n1,2\n1,2\n1,2,3\n", "row 4 has more cells"),
         ('a,b\n1,2\n"open,2\n3,4\n', "line 3 is misplaced or never closed"),
-        ("a,b\né,1\n".encode() + "é,2\n".encode("cp1252"), "line 3.* mixed encoding"),
-        ('{"a": 1}\n{"a": \n', "line 2 is not valid JSON"),
-        ('{"a": 1}\n[1]\n', "row 2 is not a JSON object"),
-        ('# remark\n{"a": 1}\n', "line 1 is not valid JSON"),
-        (b"a,b\n\0\0", "line 2 has a zero byte"),
+        ("a,b\né,1\n".encode() + "é,2\n".encode("cp1252"), "encoding is mixed"),
+        ('{"a": 1}\n{"a": \n', "JSON.* line 3"),
+        ('{"a": 1}\n[1]\n', "JSON.* line 2"),
+        ('# remark\n{"a": 1}\n', "JSON.* line 1"),
+        (b"a,b\n\0\0", "not text"),
         (b"\xd0\xcf\x11\xe0", "old .xls"),
-        (SAVED["parquet"][:-20], "Parquet file is damaged"),
-        (SAVED["xlsx"][:-200], "damaged workbook"),
-        (SAVED["gzip"][:-20], "damaged gzip"),
-        (SAVED["bzip2"][:-20], "damaged bzip2"),
-        (SAVED["xz"][:-20], "damaged xz"),
-        (SAVED["feather"][:-20], "Feather file is damaged"),
+        (SAVED["parquet"][:-20], "Parquet.* corrupted"),
+        (SAVED["xlsx"][:-200], "BadZipFile"),
+        (SAVED["gzip"][:-20], "Compressed file ended"),
+        (SAVED["bzip2"][:-20], "Compressed file ended"),
+        (SAVED["xz"][:-20], "Compressed file ended"),
+        (SAVED["feather"][:-20], "Not an Arrow file"),
         (zipped(dev=CSV, test=CSV), "zip archive of 2 files"),
         (pickle.dumps(ROWS), "is a pickle"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "LFS pointer"),
-        (CLEAN.to_json(orient="values"), "row 1 is not a JSON object"),
-        ('{"a": [1, 2], "b": [1]}', "differ in length"),
-        ('// remark\n{\n "a": [1, 2]\n}', "line 1 is not valid JSON"),
-        ("a,b\nпривет,1\n".encode("cp1251"), "line 2: not UTF-8"),
-        ("[" * 100_000, "nested too deeply"),
-        ("a,b\n" + "é,2\n" * 2 + "\0", "line 4 has a zero byte"),
-        ('a\tb\n"x\t1\ny"\t2\n5" wide\t3\n"in\npieces"\t4\n', "line 2 enclose 2 lines"),
+        (CLEAN.to_json(orient="values"), "dict|no rows"),
+        ('{"a": [1, 2], "b": [1]}', "same length"),
+        ('// remark\n{\n "a": [1, 2]\n}', "JSON.* line 1"),
+        ("a,b\nпривет,1\n".encode("cp1251"), "Save it as UTF-8"),
+        ("[" * 100_000, "RecursionError"),
+        ('a,b\n"x,1\ny,2\nz",3\n', "line 2 enclose lines"),
+        ('a,b\nw,0\n"x,1\nz",3\n', "line 3 enclose lines"),
+        ('a\tb\tc\r"x\t1\t1\ny\t2\ny\t2\t2\r\nz"\t3\t3\r', "line 2 enclose lines"),
+        ('"a" "b"\n"1" "x" 2\n', "write.table"),
+        ("a,b\n" + "é,2\n" * 2 + "\0", "not text"),
+        ('a\tb\n"x\t1\ny"\t2\n5" wide\t3\n"in\npieces"\t4\n', "line 2 enclose lines"),
         (workbook(dev=ROWS, test=ROWS), r"several sheets .*\(dev, test\)"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
@@ -186,14 +191,14 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(read, content, cau
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
 def test_the_size_limit_counts_unpacked_bytes(read, monkeypatch, pack):
-    monkeypatch.setattr(_content, "MAX_BYTES", 1000)
+    monkeypatch.setattr(_tables, "MAX_BYTES", 1000)
     assert len(read(pack(b"a,b\n" + b"1,2\n" * 200))) == 200
     with pytest.raises(InputError, match="more than the limit"):
         read(pack(b"a,b\n" + b"1,2\n" * 300))
 
 
 def test_the_size_limit_counts_unpacked_columns(read, monkeypatch):
-    monkeypatch.setattr(_content, "MAX_BYTES", 5000)
+    monkeypatch.setattr(_tables, "MAX_BYTES", 5000)
     with pytest.raises(InputError, match="more than the limit"):
         read(arrow(pyarrow.ipc.new_file, pd.DataFrame({"a": np.zeros(1000)})))
 
@@ -251,13 +256,28 @@ def test_labels_that_differ_in_case_or_spaces_take_the_commonest_spelling():
 
 
 def test_numbers_know_gaps_and_percentages(read):
-    parsed = numbers(read("a;b\n12,5 %;x\nNA;x\n;x\n−1,250;x\n"), "a")
+    parsed = numbers(read("a;b\n12,5 %;x\nNA;x\n;x\n−125%;x\n"), "a")
     np.testing.assert_array_equal(parsed, [0.125, np.nan, np.nan, -1.25])
 
 
 @pytest.mark.parametrize(
-    ("cell", "cause"), [("high", "not a finite"), ("inf", "not a finite"), ("1,234", "thousands")]
+    ("other", "cell", "cause"),
+    [
+        ("1", "high", "not a finite"),
+        ("1", "inf", "not a finite"),
+        ("1", "1,234", "thousands"),
+        ("804", "1.362", "thousands"),
+        ("5%", "3.9", "Use one scale"),
+    ],
 )
-def test_a_doubtful_number_is_named_with_its_row(read, cell, cause):
+def test_a_doubtful_number_is_named_with_its_row(read, other, cell, cause):
     with pytest.raises(InputError, match=f"Row 4 of the column 'a' holds '{cell}'.*{cause}"):
-        numbers(read(f"a;b\n1;x\n\n{cell};x\n"), "a")
+        numbers(read(f"a;b\n{other};x\n\n{cell};x\n"), "a")
+
+
+def test_three_decimals_are_not_taken_for_thousands(read):
+    assert numbers(read("a,b\n1.362,x\n2,x\n"), "a").tolist() == [1.362, 2]
+
+
+def test_minus_100_is_no_label(read):
+    assert labels(read("a,b\n1,x\n-100,x\n"), "a").isna().tolist() == [False, True]

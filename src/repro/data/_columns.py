@@ -1,36 +1,37 @@
 """One column of a user's table as labels, numbers or texts. What is missing stays missing."""
 
 import re
+import textwrap
 import unicodedata
 
 import numpy as np
 import pandas as pd
 
 from repro.errors import InputError
+from repro.validation import is_missing
 
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
-_NO_NUMBER = ("", "-", "–", "—", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "none", "null")
-_GAPS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}  # as R, pandas, Excel and SQL write one
-_NOT_A_NAME = re.compile(r"[-+]?\d+(?:[.,]\d+)?|true|false|yes|no")
-_NAMES_SHOWN = 40
+_GAP = r"#?n/?a|<na>|nan|null|\\n"  # as R, pandas, Excel and SQL write one
+_GAP_OR_NAME = rf"{_GAP}|none|[-–—.?]"
+_NOT_A_NAME = rf"{_GAP}|[-+]?\d+([.,]\d+)?|true|false|yes|no"
 
 
 def column(table: pd.DataFrame, name: str) -> pd.Series:
     """The column of this name, or else the one whose name differs only in case or spaces."""
-    names = [str(each) for each in table.columns]
-    found = [i for i, each in enumerate(names) if each == name]
-    found = found or [i for i, each in enumerate(names) if label_key(each) == label_key(name)]
-    if not found:
-        raise InputError(f"There is no column {name!r}. The columns are: {listing(names)}.")
-    first, *twins = (table.iloc[:, i] for i in found)
-    if not all(first.equals(twin) for twin in twins):
+    names = table.columns.astype(str)
+    found = table.loc[
+        :, names == name if name in names else names.map(label_key) == label_key(name)
+    ]
+    if found.columns.empty:
+        raise InputError(f"There is no column {name!r}. The columns are: {listing(list(names))}.")
+    first, *twins = (values for _, values in found.items())
+    if not all(map(first.equals, twins)):
         raise InputError(
-            f"{len(found)} columns are called {name!r}, and they differ. Rename all but one."
+            f"{len(twins) + 1} columns are called {name!r}, and they differ. Rename all but one."
         )
     return first
 
 
-def labels(table: pd.DataFrame, name: str) -> pd.Series:
+def labels(table: pd.DataFrame, name: str, *, keep_case: bool = False) -> pd.Series:
     """A column as text. Labels with the same `label_key` all take their commonest spelling.
 
     Among numbers or truth values, `NA` and its like are missing. Among names they may be one, as
@@ -38,13 +39,13 @@ def labels(table: pd.DataFrame, name: str) -> pd.Series:
     """
     spelt = texts(table, name)
     counts = spelt.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    commonest: dict[str, str] = {}
-    tidy = {s: commonest.setdefault(label_key(s), _tidy(s)) or None for s in counts.index}
-    if gaps := {commonest[key] for key in _GAPS & commonest.keys()}:
-        others = commonest.keys() - _GAPS - {""}
-        if len(others) > 1 and all(map(_NOT_A_NAME.fullmatch, others)):
-            tidy = {s: None if label in gaps else label for s, label in tidy.items()}
-    return spelt.map(tidy).astype("string")
+    tidy = counts.index.to_series().map(_tidy).astype("string")
+    tidy = tidy[~is_missing(tidy)]
+    keys = tidy.str.casefold()
+    gaps = keys.str.fullmatch(_GAP)
+    if keys.str.fullmatch(_NOT_A_NAME).all() and keys[~gaps].nunique() > 1:
+        tidy = tidy.mask(gaps)
+    return spelt.map(tidy if keep_case else tidy.groupby(keys).transform("first")).astype("string")
 
 
 def label_notes(table: pd.DataFrame, name: str, read: pd.Series) -> list[str]:
@@ -55,7 +56,7 @@ def label_notes(table: pd.DataFrame, name: str, read: pd.Series) -> list[str]:
             f"In {name!r}, {merged:,} variant spelling{'s' * (merged > 1)} of a label merged."
         )
     for label, count in counts.items():
-        if len(label) <= 4 and label.casefold() in {*_GAPS, "none", "-", ".", "?"}:
+        if re.fullmatch(_GAP_OR_NAME, label.casefold()):
             notes.append(
                 f"In {name!r}, {label!r} was read as a label, in {count:,} of {len(read):,} rows. "
                 "If it marks a missing value, leave those cells empty."
@@ -70,49 +71,45 @@ def label_key(label: object) -> str:
 
 def texts(table: pd.DataFrame, name: str) -> pd.Series:
     """A column as text, in which a blank cell is missing."""
-    values = column(table, name).astype("string").str.strip()
-    return values.mask(values.fillna("") == "")
+    return column(table, name).astype("string").str.strip().replace("", pd.NA)
 
 
 def numbers(table: pd.DataFrame, name: str) -> pd.Series:
     """A column as finite floats, with NaN where missing. Decimal commas and `%` are understood."""
-    values = column(table, name)
+
+    def refuse(rows: pd.Series, why: str) -> None:
+        if rows.any():
+            row, cell = next(values[rows].items())
+            raise InputError(f"Row {row} of the column {name!r} holds {str(cell)[:60]!r}, {why}.")
+
+    values = column(table, name).infer_objects()
     if pd.api.types.is_numeric_dtype(values):
-        parsed = values.astype(float)
-        wrong = np.isinf(parsed)
-    else:
-        spelt = values.astype("string").fillna("").str.strip().str.lower().str.replace("−", "-")
-        spelt = _with_decimal_points(spelt, name)
-        parsed = pd.to_numeric(spelt.str.removesuffix("%").str.strip(), errors="coerce")
-        parsed = parsed.astype(float) / np.where(spelt.str.endswith("%"), 100, 1)
-        wrong = ~np.isfinite(parsed) & ~spelt.isin(_NO_NUMBER)
-    if wrong.any():
-        raise InputError(
-            f"{_first(values[wrong], name)}, which is not a finite number such as -1234.5."
-        )
+        refuse(np.isinf(values), "which is not a finite number")
+        return values.astype(float)
+    spelt = texts(table, name).fillna("na").str.lower().str.replace("−", "-")
+    percent = spelt.str.endswith("%")
+    parsed = pd.to_numeric(spelt.str.rstrip("% \xa0\u202f").str.replace(",", "."), errors="coerce")
+    parsed = parsed.astype(float)
+    refuse(
+        ~np.isfinite(parsed) & ~spelt.str.fullmatch(_GAP_OR_NAME),
+        "which is not a finite number such as -1234.5. Lists of numbers need JSON or Parquet",
+    )
+    # 1,362 may always be a thousand and more, and 1.362 may be so beside a whole number like 804.
+    grouped = spelt.str.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+    if grouped[spelt.str.contains(r"[.,]\d")].all() and spelt.str.match(r".*,|-?\d{3}$").any():
+        refuse(grouped, "whose mark could part decimals or thousands. Write 1362, or 1.3620")
+    if percent.any():
+        refuse(~percent & (parsed.abs() > 0), "but other rows have a %. Use one scale")
+        return parsed / 100
     return parsed
 
 
 def listing(names: list[str]) -> str:
     """Names for a message, quoted, and cut short if they are many or long."""
-    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(repr(name[:60]) for name in names[:_NAMES_SHOWN]) + more
-
-
-def _with_decimal_points(spelt: pd.Series, name: str) -> pd.Series:
-    with_comma = spelt[spelt.str.fullmatch(r"[-+]?\d*,\d+(?:e[-+]?\d+)?\s*%?")]
-    if len(with_comma) and with_comma.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}").all():
-        raise InputError(
-            f"{_first(with_comma, name)}, whose comma could mark decimals or thousands. "
-            "Write the numbers with a decimal point and no other mark."
-        )
-    return spelt.str.replace(",", ".") if len(with_comma) else spelt
-
-
-def _first(values: pd.Series, name: str) -> str:
-    return f"Row {values.index[0]} of the column {name!r} holds {str(values.iloc[0])[:60]!r}"
+    return textwrap.shorten(", ".join(map(repr, names)), 1000)
 
 
 def _tidy(label: str) -> str:
-    label = " ".join(unicodedata.normalize("NFKC", label).translate(_INVISIBLE).split())
-    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", label)  # a gap makes pandas write 1 as 1.0
+    visible = re.sub("[\ufeff\u200b\u200e\u200f\u2060]", "", unicodedata.normalize("NFKC", label))
+    # A gap makes pandas write 1 as 1.0.
+    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", " ".join(visible.split()))

@@ -5,15 +5,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from repro.data._content import decode, lines, read_content
+from repro.data._tables import decode, reading
 from repro.errors import InputError
-from repro.files import AnyPath, expand
+from repro.files import AnyPath
 
 _COLUMNS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
-_DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)", re.IGNORECASE)
-_NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+")  # a multiword token, or an empty node
+_SUITED = "^(?!(sentence|id|form|lemma|feats|head|deps|misc)$)"  # columns that hold classes
 _PAPER_NAMES = {"c-pos": "upos", "f-pos": "xpos", "dep": "deprel"}
-_KEYED = ("feats", "misc")  # columns of the form Key=Value|Key=Value
 
 
 def read_conllu(path: AnyPath) -> pd.DataFrame:
@@ -24,22 +22,13 @@ def read_conllu(path: AnyPath) -> pd.DataFrame:
     All but `id` are text, and an annotation written `_` is missing. Multiword tokens and empty
     nodes are left out.
     """
-    file = expand(path)
-    if not file.exists() or file.is_dir():
-        raise InputError(f"There is no file {file}.")
-    try:
-        words = pd.DataFrame(_words(decode(read_content(file))))
-    except InputError as error:
-        raise InputError(f"Cannot read {file}: {error}") from error
-    if words.empty:
-        raise InputError(f"{file} holds no words.")
-    words = words.assign(**{name: "_" for name in _COLUMNS if name not in words})
-    words = words[list(dict.fromkeys(["sentence", *_COLUMNS, *words]))]
-    annotations = words.columns[3:]
-    unannotated = words[annotations] == "_"
+    with reading(path) as content:
+        words = pd.DataFrame(_words(decode(content)))
+        if words.empty:
+            raise InputError("it holds no words.")
+    unannotated = words == "_"
     unannotated["lemma"] &= words["form"] != "_"
-    words[annotations] = words[annotations].mask(unannotated)
-    return words
+    return words.mask(unannotated.assign(form=False))
 
 
 def word_labels(words: pd.DataFrame, name: str, source: str = "The treebank") -> pd.Series:
@@ -48,72 +37,49 @@ def word_labels(words: pd.DataFrame, name: str, source: str = "The treebank") ->
     The paper's `c-pos`, `f-pos` and `dep` mean `upos`, `xpos` and `deprel` without subtypes.
     """
     column = name if name in words else _PAPER_NAMES.get(name, name)
-    labels = words[column] if column in words else _values(words, name)
+    keyed = words.reindex(columns=["feats", "misc"]).astype("string").fillna("")
+    pairs = "|" + keyed["feats"] + "|" + keyed["misc"]
+    pattern = rf"\|{re.escape(name)}=([^|]+)"
+    labels = words[column] if column in words else pairs.str.extract(pattern)[0]
     if labels.isna().all():
+        columns = words.dropna(axis=1, how="all").filter(regex=_SUITED)
+        keys = sorted(set(re.findall(r"\|([^|=]+)=", pairs.str.cat())))
         raise InputError(
-            f"{source} does not annotate {name!r}. It has: {', '.join(_annotated(words))}."
+            f"{source} does not annotate {name!r}. "
+            f"It has: {', '.join(map(str, [*columns, *keys]))}."
         )
     return labels.str.split(":").str[0] if (name, column) == ("dep", "deprel") else labels
 
 
-def _words(text: str) -> Iterator[dict[str, int | str]]:
+def _words(text: str) -> Iterator[dict[str, object]]:
     columns, sentence, position = _COLUMNS, -1, 0
-    for number, raw in enumerate(lines(text), start=1):
-        line = raw.lstrip("\ufeff ").rstrip("\r\n\t ")  # joined files have a mark at every joint
-        cells = line.split("\t")
+    blank = dict.fromkeys(["sentence", *_COLUMNS], "_")
+    for number, raw in enumerate(text.split("\n"), start=1):
+        line = raw.lstrip("\ufeff ").rstrip("\t ")  # joined files have a mark at every joint
+        cells = [cell.strip(" ") or cell for cell in line.split("\t")]  # a space can be a word
         if not line:
             position = 0
-        elif declared := _DECLARATION.match(line):
-            columns = _declared(declared[1].split(), number)
+        elif declared := re.match(r"(?i)#\s*global\.columns\s*=(.*)", line):
+            columns = [c.lower() if c.lower() in _COLUMNS else c for c in declared[1].split()]
+            if "form" not in columns or len({*columns, "sentence"}) <= len(columns):
+                raise InputError(f"line {number}: global.columns must name FORM, and none twice.")
         # Where a form comes first, it may itself begin with #.
         elif line[0] != "#" or (columns[0] != "id" and 1 < len(cells) == len(columns)):
-            # Some tokenisers make a word of a space.
-            word = {c: cell.strip(" ") or cell for c, cell in zip(columns, cells, strict=False)}
-            if len(cells) != len(columns):
-                found = f"{len(columns)} columns with tabs between them, but found {len(cells)}"
-                raise InputError(f"line {number}: expected {found}.")
-            if problem := _problem(word, position + 1):
-                raise InputError(f"line {number}: {problem}")
-            if not _NOT_A_WORD.fullmatch(word.get("id", "")):
-                sentence += position == 0
-                position += 1
-                yield {**word, "sentence": sentence, "id": position}
-
-
-def _declared(names: list[str], number: int) -> list[str]:
-    columns = [name.lower() if name.lower() in _COLUMNS else name for name in names]
-    if "form" not in columns or len({*columns, "sentence"}) <= len(columns):
-        raise InputError(f"line {number}: global.columns must name FORM, and no column twice.")
-    return columns
-
-
-def _problem(word: dict[str, str], expected: int) -> str | None:
-    for name, cell in word.items():
-        if not cell or (cell[0] == " " and name not in ("form", "lemma")):
-            return f"the column {name.upper()} is empty; write _ for no value."
-    given = word.get("id", str(expected))
-    if given != str(expected) and not _NOT_A_WORD.fullmatch(given):
-        hint = " Is the blank line between two sentences missing?" if given == "1" else ""
-        return f"expected word {expected} of a sentence, but the ID is {given[:20]!r}.{hint}"
-    if not re.fullmatch(r"_|[0-9]+", word.get("head", "_")):
-        return f"HEAD must be a word's number or _, not {word['head'][:20]!r}."
-    return None
-
-
-def _values(words: pd.DataFrame, key: str) -> pd.Series:
-    return _pairs(words).str.extract(rf"\|{re.escape(key)}=([^|]+)", expand=False)
-
-
-def _pairs(words: pd.DataFrame) -> pd.Series:
-    pairs = pd.Series("", index=words.index, dtype="string")
-    for column in _KEYED:
-        if column in words:
-            pairs += "|" + words[column].astype("string").fillna("")
-    return pairs
-
-
-def _annotated(words: pd.DataFrame) -> list[str]:
-    columns = words.dropna(axis="columns", how="all").columns
-    keys = {key for text in _pairs(words).unique() for key in re.findall(r"\|([^|=]+)=", text)}
-    unsuited = {"sentence", "id", "form", "lemma", "head", "deps", *_KEYED}
-    return [*(str(column) for column in columns if column not in unsuited), *sorted(keys)]
+            if len(cells) != len(columns) or "" in cells:
+                raise InputError(
+                    f"line {number}: expected {len(columns)} columns with tabs between them, and _ "
+                    f"for no value, but found {sum(map(bool, cells))}."
+                )
+            word = blank | dict(zip(columns, cells, strict=True))
+            if re.fullmatch(r"\d+[-.]\d+", word["id"]):  # a multiword token, or an empty node
+                continue
+            sentence += position == 0
+            position += 1
+            if "id" in columns and word["id"] != str(position):
+                raise InputError(
+                    f"line {number}: expected word {position} of a sentence, but the ID is "
+                    f"{word['id'][:20]!r}. Is a word or a blank line missing?"
+                )
+            if not re.fullmatch(r"_|\d+", word["head"]):
+                raise InputError(f"line {number}: HEAD must be a word's number or _.")
+            yield {**word, "sentence": sentence, "id": position}

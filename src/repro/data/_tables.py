@@ -1,26 +1,56 @@
 """The one reader for users' tables: delimited text, JSON, Parquet, Feather and xlsx."""
 
-import io
+import bz2
+import csv
+import gzip
 import json
+import lzma
+import math
 import re
-import zlib
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
 from typing import Any
-from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
+from zipfile import ZipFile
 
 import pandas as pd
+from charset_normalizer import from_bytes
+from pyarrow import Table, ipc, parquet
 
-from repro.data._content import decode, lines, read_content, require_small
-from repro.data._delimited import CHUNK_ROWS, TEXT, read_delimited, table_from_rows
 from repro.errors import InputError
-from repro.files import AnyPath, expand
+from repro.files import AnyPath, existing_file
 
-_COMPACT = {"string": TEXT, "floating": "float64"}
-_COLUMNAR = {b"PAR1": "Parquet", b"ARROW1\0\0": "Feather", b"\xff\xff\xff\xff": "Arrow"}
-# JSON on the second line counts too, so that a remark above it is named as the fault.
-_JSON = re.compile(r'\s*(\[\s*)?\{|\s*\[\s*\[|.*\n\{".*\}\s*\n|(//|```).*\n\s*[\[{]\s*["{]')
+MAX_BYTES = 2**30  # after unpacking
+_ZIP = b"PK\x03\x04"
+_PACKED = {rb"\x1f\x8b": gzip, rb"BZh[1-9]1AY&SY": bz2, rb"\xfd7zXZ\0": lzma}
+_REFUSED = {
+    rb"\xd0\xcf\x11\xe0": "an old .xls workbook, or has a password. Save it as xlsx or CSV",
+    rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|(?s:.{257})ustar[\0 ]": (
+        "a zstd, 7z, rar or tar archive. Unpack it first"
+    ),
+    rb"\x80[\x02-\x05]": "a pickle, and opening one can run code. Save it as Parquet or CSV",
+    rb"version https://git-lfs": "a Git LFS pointer. Fetch the file itself with `git lfs pull`",
+    rb"(?i)\s*<(!doctype html|html)": "a web page. Download the raw file",
+    rb'("[^"\n]*" )+"[^"\n]*"\r?\n': "parted by spaces, as by R's write.table. Use write.csv",
+}
+_ENCODINGS = [
+    "utf_8",
+    "utf_32",
+    "utf_16",
+    "cp1252",
+    "utf_32_le",
+    "utf_32_be",
+    "utf_16_le",
+    "utf_16_be",
+]
+# A wrong decoding gives zero bytes, or foreign signs with no line end or delimiter.
+_MISREAD = r"\0|\A(?![ -~]*+\Z)[^\t\n\r,]++\Z"
+# Nearly any bytes pass for Windows-1252, but these are pieces of UTF-8 or words of another script.
+_NOT_WESTERN = rb"[\xc2\xc3][\x80-\xbf]|\xe2[\x80-\xbf]{2}|\xef\xbb\xbf|\xf0\x9f|[\x80-\xff]{6}"
+# What R's write.csv gives: every word is between quotation marks, and a gap is a bare NA.
+_FROM_R = r'(?=")(?:"[^"]*+"|[^A-Za-z"]++|NA\b|NaN|Inf|TRUE|FALSE|(?<=\d)e)*+'
+_QUOTED_BETWEEN_TABS = r'(?<![^\t\n])"(?:[^"\t\n]++|"")*+"(?![^\t\n])'
 
 
 def read_table(path: AnyPath) -> pd.DataFrame:
@@ -30,141 +60,192 @@ def read_table(path: AnyPath) -> pd.DataFrame:
     Only an empty cell is missing, or a bare `NA` in a file that quotes every word, as R's do.
     `labels`, `numbers` and `texts` give a column its meaning.
     """
-    file = expand(path)
-    if not file.exists() or file.is_dir():
-        raise InputError(f"There is no file {file}.")
-    try:
-        table = _parse(read_content(file))
+    with reading(path) as content:
+        if content.startswith(_ZIP):
+            table = _read_xlsx(content)
+        elif content.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
+            table = _read_columnar(content)
+        # JSON on the second line counts too, so that a remark above it is named as the fault.
+        elif re.match(r'\s*(\[\s*)?\{|\s*\[\s*\[|.*\n\{(".*\})?\n', text := decode(content)):
+            table = _read_json(text)
+        else:
+            table = _read_delimited(text)
         if table.empty:
             raise InputError("it has no rows of data.")
+    return table.set_axis(table.index + 1)
+
+
+@contextmanager
+def reading(path: AnyPath) -> Iterator[bytes]:
+    """Yield the file's bytes, unpacked. A failure in the block names the file and the cause."""
+    file = existing_file(path)
+    try:
+        with file.open("rb") as stream:
+            content = _unpacked(stream.read(MAX_BYTES + 1))
+        _require_small(len(content))
+        for start, what in _REFUSED.items():
+            if re.match(start, content):
+                raise InputError(f"it is {what}.")
+        yield content
     except InputError as error:
         raise InputError(f"Cannot read {file}: {error}") from error
-    return table
+    except Exception as error:  # each library has errors of its own for a damaged file
+        raise InputError(f"Cannot read {file}: {type(error).__name__}: {error}") from error
 
 
-def _parse(content: bytes) -> pd.DataFrame:
-    for start, name in _COLUMNAR.items():
-        if content.startswith(start):
-            return _read_columnar(content, name)
-    if content.startswith(b"PK\x03\x04"):
-        return _read_xlsx(content)
-    text = decode(content)
-    return _read_json(text) if _JSON.match(text[:100_000]) else read_delimited(text)
+def decode(content: bytes) -> str:
+    """The text of UTF-8, UTF-16, UTF-32 or Windows-1252, with line feeds as its line ends."""
+    found = from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    # Not `found.best()`, which takes UTF-8 with many symbols for UTF-16.
+    readable = (each for each in found if not re.search(_MISREAD, str(each)))
+    match = min(readable, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
+    if match is None or (match.encoding == "cp1252" and re.search(_NOT_WESTERN, content)):
+        raise InputError("it is not text, or its encoding is mixed or unclear. Save it as UTF-8.")
+    return re.sub(r"\r*\n|\r", "\n", str(match)).rstrip("\x1a")  # the end-of-file mark of DOS
 
 
-def _read_columnar(content: bytes, name: str) -> pd.DataFrame:
-    import pyarrow
-    from pyarrow import ipc, parquet
-
-    try:
-        if name == "Parquet":
-            file = parquet.ParquetFile(io.BytesIO(content))
-            parts = (file.metadata.row_group(i) for i in range(file.num_row_groups))
-            require_small(sum(part.total_byte_size for part in parts))
-            columns = file.read()
-        elif name == "Feather":
-            file = ipc.open_file(content)
-            batches = map(file.get_batch, range(file.num_record_batches))
-            columns = pyarrow.Table.from_batches(_within_limit(batches), file.schema)
-        else:
-            file = ipc.open_stream(content)
-            columns = pyarrow.Table.from_batches(_within_limit(file), file.schema)
-        table = columns.flatten().to_pandas(ignore_metadata=True, integer_object_nulls=True)
-    except (pyarrow.ArrowException, OSError) as error:
-        raise InputError(f"the {name} file is damaged ({error}).") from error
-    return table.set_axis(range(1, len(table) + 1))
+def _require_small(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"it holds more than the limit of {MAX_BYTES / 2**30:g} GiB. Keep only the columns "
+            "that are needed, or a sample of the rows."
+        )
 
 
-def _within_limit(batches: Iterable[Any]) -> Iterator[Any]:
-    size = 0
+def _unpacked(content: bytes) -> bytes:
+    for start, library in _PACKED.items():
+        if re.match(start, content):
+            content = library.open(BytesIO(content)).read(MAX_BYTES + 1)
+    if not content.startswith(_ZIP):
+        return content
+    archive = ZipFile(BytesIO(content))
+    _require_small(sum(member.file_size for member in archive.filelist))
+    names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX", name)]
+    if "[Content_Types].xml" in names:  # a workbook
+        return content
+    if len(names) != 1:
+        raise InputError(f"it is a zip archive of {len(names)} files. Unpack the one you mean.")
+    return archive.read(names[0])
+
+
+def _read_columnar(content: bytes) -> pd.DataFrame:
+    """A batch at a time, since compressed columns can be far larger than their file."""
+    if content.startswith(b"PAR1"):
+        batches = parquet.ParquetFile(BytesIO(content)).iter_batches()
+    elif content.startswith(b"ARROW1"):
+        file = ipc.open_file(content)
+        batches = map(file.get_batch, range(file.num_record_batches))
+    else:
+        batches = ipc.open_stream(content)
+    kept, size = [], 0
     for batch in batches:
-        require_small(size := size + batch.nbytes)
-        yield batch
+        _require_small(size := size + batch.nbytes)
+        kept.append(batch)
+    columns = Table.from_batches(kept).flatten()
+    return columns.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+
+
+def _read_json(text: str) -> pd.DataFrame:
+    """One object a line, a list of objects, or a layout of pandas' `to_json` that has names."""
+    with_commas = re.sub(r"\}([^\S\n]*\n\s*)\ufeff?\{", r"},\1{", text)
+    # A gap makes floats of whole numbers, so a long identifier stays text.
+    records = json.loads(f"[{with_commas}]", parse_int=lambda n: n if len(n) > 15 else int(n))
+    match records:
+        case [list() as rows] | [{"data": [{}, *_] as rows}]:
+            records = rows
+        case [{"columns": names, "data": rows}]:
+            records = pd.DataFrame(rows, columns=names).to_dict("records")
+        case [columns]:
+            table = pd.DataFrame(columns)
+            records = (table.T if all(map(str.isdigit, columns)) else table).to_dict("records")
+    return pd.json_normalize(records)  # joins nested keys with dots
 
 
 def _read_xlsx(content: bytes) -> pd.DataFrame:
-    from openpyxl import load_workbook
-
-    try:
-        workbook = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-        visible = (sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible")
-        sheets = {sheet.title: table_from_rows(_sheet_rows(sheet)) for sheet in visible}
-    except (BadZipFile, KeyError, OSError, ParseError, zlib.error) as error:
-        raise InputError(f"it is a damaged workbook, or another kind of zip ({error}).") from error
-    # A sheet of remarks has one column.
-    tables = {name: sheet for name, sheet in sheets.items() if len(sheet) and sheet.shape[1] > 1}
+    book = pd.ExcelFile(BytesIO(content))
+    visible = [sheet.title for sheet in book.book.worksheets if sheet.sheet_state == "visible"]
+    sheets = pd.read_excel(book, visible, header=None, dtype=str, na_filter=False)
+    # A sheet of remarks has one row, or one column.
+    tables = [name for name, cells in sheets.items() if min(cells.shape) > 1] or visible[:1]
     if len(tables) > 1:
         raise InputError(
             f"several sheets hold a table ({', '.join(tables)}). Save the one you mean on its own."
         )
-    return max((tables or sheets).values(), key=len, default=pd.DataFrame())
+    return _under_header(sheets[tables[0]])
 
 
-def _sheet_rows(sheet: Any) -> Iterator[list[str]]:
-    sheet.reset_dimensions()  # some programs record the wrong size
-    for row in sheet.iter_rows(values_only=True):
-        yield ["" if cell is None else str(cell) for cell in row]
+def _read_delimited(text: str) -> pd.DataFrame:
+    # The delimiter is the mark that most of the first lines have equally often.
+    lines = re.sub(r'"[^"]*"', "", text[: 2**20]).split("\n")
+    counts = Counter((mark, line.count(mark)) for mark in "\t;,|" for line in lines if mark in line)
+    delimiter, usual = max(counts, key=counts.__getitem__, default=(",", 1))
+    if re.fullmatch(_FROM_R, text):
+        text = re.sub(r'("[^"]*")|NA', r"\1", text)
+    # In many a TSV every line is a whole row, and quotation marks are plain text.
+    plain = (
+        delimiter == "\t"
+        and '"' in re.sub(_QUOTED_BETWEEN_TABS, "", text)
+        and len({line.count("\t") for line in text.split("\n") if line}) == 1
+    )
+    dialect = {
+        "delimiter": delimiter,
+        "quoting": csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL,
+        "skipinitialspace": True,
+    }
+    cells = pd.read_csv(
+        BytesIO(text.encode()),
+        names=range(_checked_width(text, dialect, usual)),
+        dtype="string[pyarrow]",
+        na_filter=False,
+        skip_blank_lines=False,
+        **dialect,
+    )
+    return _under_header(cells)
 
 
-def _read_json(text: str) -> pd.DataFrame:
-    """One object a line, or one document. Nested keys are joined with dots."""
-    records, chunks = _json_records(text), []
-    while chunk := dict(islice(records, CHUNK_ROWS)):
-        if faulty := [number for number, record in chunk.items() if not isinstance(record, dict)]:
-            raise InputError(f"row {faulty[0]} is not a JSON object with a key for each column.")
-        # As objects, so that a gap does not turn a column of long identifiers into floats.
-        table = pd.DataFrame(map(_flat, chunk.values()), index=list(chunk), dtype=object)
-        kinds = {name: pd.api.types.infer_dtype(values) for name, values in table.items()}
-        chunks.append(table.astype({n: _COMPACT[k] for n, k in kinds.items() if k in _COMPACT}))
-    return pd.concat(chunks) if chunks else pd.DataFrame()
-
-
-def _json_records(text: str) -> Iterator[tuple[int, Any]]:
-    number = 0
+def _checked_width(text: str, dialect: dict[str, Any], usual: int) -> int:
+    """The most cells in a row, once the quoting is found sound: pandas forgives a stray mark."""
+    csv.field_size_limit(MAX_BYTES)
+    reader = csv.reader(re.findall(r".*\n?", text), strict=True, **dialect)
+    mark, width, line = dialect["delimiter"], 1, 1
+    enclosed: dict[int, bool] = {}  # the lines of rows that span several: is each a whole row?
     try:
-        # In JSON Lines the first line closes its object, and more follows.
-        if not re.match(r"(\s*\{[^\r\n]*\}[ \t,]*[\r\n]\s*[^\s,}])|\s*[^\s\[{]", text):
-            yield from enumerate(_document_records(json.loads(text)), start=1)
-            return
-        for number, line in enumerate(lines(text), start=1):
-            if line.strip():
-                yield number, json.loads(line.lstrip("\ufeff"))
-    except json.JSONDecodeError as error:
-        hint = " JSON Lines has one whole object on each line." if number else ""
-        place = number or error.lineno
-        raise InputError(f"line {place} is not valid JSON ({error.msg}).{hint}") from error
-    except RecursionError as error:
-        raise InputError("its JSON is nested too deeply to be a table.") from error
+        for row in reader:
+            if reader.line_num > line:
+                pieces = enumerate(mark.join(row).split("\n"), line)
+                enclosed |= {number: piece.count(mark) == usual for number, piece in pieces}
+            width, line = max(width, len(row)), reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"a quotation mark in the row from line {line} is misplaced or never closed. "
+            'Inside a quoted cell, write one as "".'
+        ) from error
+    if sum(enclosed.values()) > 2 / 3 * len(enclosed):
+        raise InputError(
+            f"quotation marks from line {min(enclosed)} enclose lines that look like rows. "
+            "Remove the stray marks or, if it is one cell, save the table as Parquet or JSON."
+        )
+    return width
 
 
-def _document_records(document: Any) -> Iterable[Any]:
-    """The rows of a list, of columns as lists, or of any layout of pandas' `to_json` with names."""
-    if isinstance(document, list):
-        return document
-    parts = list(document.values())
-    try:
-        if {"columns", "data"} <= document.keys() <= {"columns", "data", "index"}:
-            names = list(map(str, document["columns"]))
-            return [dict(zip(names, row, strict=True)) for row in document["data"]]
-        tables = [p for p in parts if isinstance(p, list) and p and isinstance(p[0], dict)]
-        lists = [part for part in parts if isinstance(part, list)]
-        if len(tables) == len(lists) == 1:  # the rows, beside a schema or remarks
-            return tables[0]
-        if len(lists) == len(parts):
-            return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
-    except (TypeError, ValueError) as error:
-        raise InputError("the lists in its JSON differ in length, so they are no table.") from error
-    if not all(isinstance(part, dict) for part in parts):
-        return [document]
-    if all(map(str.isdigit, document)) and not all(map(str.isdigit, parts[0])):
-        return parts
-    rows = dict.fromkeys(row for part in parts for row in part)
-    return ({name: cells.get(row) for name, cells in document.items()} for row in rows)
-
-
-def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    cells: dict[str, Any] = {}
-    for key, value in record.items():
-        name = prefix + key.strip()
-        cells |= _flat(value, f"{name}.") if isinstance(value, dict) else {name: value}
-    return cells
+def _under_header(cells: pd.DataFrame) -> pd.DataFrame:
+    """The rows under the header, less empty ones and repeats of the header."""
+    cells = cells.fillna("")
+    filled = (cells != "").astype(bool)
+    filled = filled[filled.any(axis=1)]
+    usual = filled.loc[:, filled.mean() > 0.5]
+    if usual.empty:
+        return usual
+    # Unlike a title, the header names most of the usual columns, the last included.
+    first = ((usual.mean(axis=1) > 0.5) & usual.iloc[:, -1]).idxmax()
+    header, filled = cells.loc[first, filled.loc[first]], filled.loc[first:]
+    beyond = filled.loc[:, header.index[-1] + 1 :].any(axis=1)
+    if beyond.any():
+        raise InputError(
+            f"row {beyond.idxmax() + 1} has more cells than the header. Name every column, "
+            "and put a cell that holds the delimiter between quotation marks."
+        )
+    body = cells.loc[filled.index, header.index]
+    return body[(body != header).any(axis=1)].replace("", pd.NA).rename(columns=header.str.strip())
