@@ -35,7 +35,7 @@ def pairs(setup: Setup) -> Iterator[Pair]:
             1 / 3,
             lambda: MeanProjection().fit(X, concept=concept),
             lambda dtype=dtype: sum(rows.sum(0, dtype=dtype) for rows in X.split(1024)),
-            lambda ours, total: close(ours._moments.covariances().mean * len(X), total),
+            lambda ours, total: close(ours._moments.mean * len(X), total),
             repeats=9,
             limit=bandwidth,
         )

@@ -48,7 +48,6 @@ sphinx:
     nitpick_ignore_regex: [['py:class', 'numpy\..*']] # their manual is not here to link to
     autodoc_member_order: bysource
     autodoc_inherit_docstrings: false
-    autodoc_default_options: { members: true }
     add_module_names: false
     toc_object_entries: false
     html_theme_options:

@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pandas as pd
@@ -39,8 +38,8 @@ def test_a_folder_that_cannot_be_made_is_refused(tmp_path, name):
     assert content(tmp_path) == {"file": "mine"}
 
 
-def test_files_and_subfolders_replace_their_namesakes_only(tmp_path):
-    fill(tmp_path, {"report": "old", "model/shard": "old", "notes": "mine"})
+def test_files_replace_their_namesakes_only(tmp_path):
+    fill(tmp_path, {"report": "old", "notes": "mine"})
     with together(tmp_path) as folder:
         fill(folder, {"report": "new", "model/weights": "new"})
         assert (tmp_path / "report").read_text() == "old"
@@ -55,22 +54,12 @@ def test_an_interrupted_block_leaves_not_even_the_folder(tmp_path):
     assert not content(tmp_path)
 
 
-def test_a_failed_move_undoes_those_before_it(tmp_path):
+def test_a_name_that_is_taken_stops_every_move(tmp_path):
     fill(tmp_path, {"a": "old", "c/mine": "mine"})
     before = content(tmp_path)
-    with pytest.raises(InputError, match="a folder has that name"), together(tmp_path) as folder:
+    with pytest.raises(InputError, match="has that name"), together(tmp_path) as folder:
         fill(folder, dict.fromkeys("abc", "new"))
     assert content(tmp_path) == before
-
-
-def test_only_our_own_stale_temporaries_are_swept(tmp_path):
-    stale, stale_folder, fresh = (f".{letter * 32}.tmp" for letter in "abc")
-    fill(tmp_path, dict.fromkeys([stale, f"{stale_folder}/new/a", fresh, ".mine.tmp"], ""))
-    for name in (stale, stale_folder, ".mine.tmp"):
-        os.utime(tmp_path / name, (0, 0))
-    with atomic(tmp_path / "result") as temporary:
-        temporary.touch()
-    assert set(content(tmp_path)) == {fresh, ".mine.tmp", "result"}
 
 
 def test_no_cell_or_heading_is_a_formula(tmp_path):

@@ -3,22 +3,16 @@
 import hashlib
 import json
 import os
-import shutil
-import tempfile
-import time
-import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from repro.errors import InputError
 
 AnyPath = str | PathLike[str]
-
-_TEMPORARIES = f".{'[0-9a-f]' * 32}.tmp"
-_HOUR = 3600
 
 
 def expand(path: AnyPath) -> Path:
@@ -45,12 +39,8 @@ def writable_folder(path: AnyPath) -> Path:
     """Check, before long work, that this folder can be made and written. Nothing is left behind."""
     folder = expand(path)
     try:
-        whole = Path(os.path.abspath(folder))  # noqa: PTH100
-        nearest = next(p for p in (whole, *whole.parents) if os.path.lexists(p))
-        if not nearest.is_dir():
-            raise InputError(f"Cannot write in the folder {folder}: {nearest} is not a folder.")
-        with tempfile.TemporaryDirectory(dir=nearest, prefix=".") as trial:
-            Path(trial, whole.relative_to(nearest)).mkdir(parents=True, exist_ok=True)
+        with _scratch(folder) as trial:
+            Path(trial, *folder.resolve().parts[1:]).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write in the folder {folder}: {error.strerror}.") from error
     return folder
@@ -59,60 +49,35 @@ def writable_folder(path: AnyPath) -> Path:
 @contextmanager
 def atomic(path: AnyPath) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` once the block has succeeded."""
-    target = expand(path)
-    temporary = _temporary_in(target.parent)
-    try:
-        yield temporary
-        with temporary.open("rb+") as written:
-            os.fsync(written.fileno())
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)
+    with together(expand(path).parent) as folder:
+        yield folder / Path(path).name
 
 
 @contextmanager
 def together(folder: AnyPath) -> Iterator[Path]:
     """Yield an empty folder whose content all moves into `folder` on success, and none otherwise.
 
-    A file or subfolder replaces its namesake whole. The rest of `folder` is left alone.
+    A file replaces its namesake, but no subfolder is ever replaced.
     """
     target = writable_folder(folder)
-    made = [path for path in (target, *target.parents) if not path.exists()]
-    temporary = _temporary_in(target)
-    new, old = temporary / "new", temporary / "old"
-    try:
-        new.mkdir(parents=True)
-        old.mkdir()
-        yield new
-        with ExitStack() as undo:
-            for entry in sorted(new.iterdir()):
-                place = target / entry.name
-                if os.path.lexists(place):
-                    if place.is_dir() != entry.is_dir():
-                        kind = "folder" if place.is_dir() else "file"
-                        raise InputError(f"Cannot write {place}: a {kind} has that name.")
-                    undo.callback(place.rename(old / entry.name).rename, place)
-                undo.callback(entry.rename(place).rename, entry)
-            undo.pop_all()
-        made.clear()
-    finally:
-        shutil.rmtree(temporary, ignore_errors=True)
-        for path in made:
-            with suppress(OSError):
-                path.rmdir()
+    with _scratch(target) as scratch:
+        yield Path(scratch)
+        moves = {entry: target / entry.name for entry in Path(scratch).iterdir()}
+        for entry, place in moves.items():
+            if place.is_dir() or (place.exists() and entry.is_dir()):
+                raise InputError(f"Cannot write {place}: something else has that name.")
+            if entry.is_file():
+                with entry.open("rb+") as written:
+                    os.fsync(written.fileno())
+        target.mkdir(parents=True, exist_ok=True)
+        for entry, place in moves.items():
+            entry.replace(place)
 
 
-def _temporary_in(folder: Path) -> Path:
-    """A fresh name. What a killed process left under such a name long ago is removed."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for left in folder.glob(_TEMPORARIES):
-        with suppress(OSError):  # another process may sweep at the same time
-            age = time.time() - left.stat().st_mtime
-            if left.is_file() and age > _HOUR:
-                left.unlink()
-            elif age > 24 * _HOUR:  # a folder can be in use for as long as a run takes
-                shutil.rmtree(left)
-    return folder / f".{uuid.uuid4().hex}.tmp"
+def _scratch(folder: Path) -> TemporaryDirectory[str]:
+    """A hidden folder on the disk where `folder` is or will be, so that a move is a renaming."""
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    return TemporaryDirectory(dir=nearest, prefix=".repro-")
 
 
 def write_csv(table: Any, path: Path) -> None:

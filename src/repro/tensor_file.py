@@ -21,7 +21,7 @@ from repro.provenance import trace
 Tensors = dict[str, Tensor]
 
 # The version that is written. Every earlier one is read.
-_VERSIONS = {"eraser": 2, "edit": 1, "cache": 1}
+_VERSIONS = {"eraser": 3, "edit": 1, "cache": 1}
 
 
 def write_tensors(path: AnyPath, kind: str, tensors: Tensors, description: Any) -> None:

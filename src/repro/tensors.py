@@ -56,6 +56,13 @@ def as_matrix(values: Any, name: str = "X") -> Tensor:
     return matrix
 
 
+def as_vectors(values: Any, name: str = "X") -> Tensor:
+    """A finite matrix in single or double precision."""
+    vectors = at_least_float32(as_matrix(values, name))
+    require_finite(vectors, name)
+    return vectors
+
+
 def like(result: Tensor, original: Any) -> Any:
     """`result` in the same kind of container as `original`."""
     if isinstance(original, Tensor):
@@ -65,9 +72,8 @@ def like(result: Tensor, original: Any) -> Any:
         return pd.Series(array, index=original.index, name=original.name)
     if isinstance(original, pd.DataFrame):
         frame = pd.DataFrame(array, index=original.index, columns=original.columns)
-        if original.dtypes.nunique() == 1 and original.dtypes.iloc[0] == array.dtype:
-            return frame
-        return frame.astype({c: t for c, t in original.dtypes.items() if t.kind == "f"})
+        others = {c: t for c, t in original.dtypes.items() if t.kind == "f" and t != array.dtype}
+        return frame.astype(others)
     return array
 
 

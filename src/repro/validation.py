@@ -44,7 +44,7 @@ def is_missing(labels: Any) -> NDArray[np.bool_]:
     """Which rows have no label: None, NaN, a blank or -100. A quantity lacks only None and NaN."""
     codes, distinct = pd.factorize(labels)
     marks = [str(label).strip() in _UNLABELLED for label in distinct.tolist()]
-    return np.array([*marks, True]).take(codes)  # None and NaN have the code -1
+    return np.isin(codes, [-1, *np.flatnonzero(marks)])  # None and NaN have the code -1
 
 
 def one_a_row(values: Any, name: str, rows: int | None = None) -> pd.Series:
@@ -65,7 +65,7 @@ def encode_labels(values: Any, name: str, rows: int | None = None) -> tuple[Any,
         codes, labels = pd.factorize(one_a_row(values, name, rows), sort=True)
     except TypeError as error:
         raise InputError(f"{name} must hold one label a row: {error}") from error
-    if (absent := np.append(is_missing(labels), True)[codes]).any():
+    if (absent := np.isin(codes, [-1, *np.flatnonzero(is_missing(labels))])).any():
         raise InputError(
             f"{name} has a missing label (None, NaN, a blank or -100) in row {absent.argmax()}."
         )

@@ -1,6 +1,5 @@
 """Quantities, several concepts at once, missing labels, and fits that cannot be trusted."""
 
-import pickle
 import re
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -64,7 +63,8 @@ def test_streamed_merged_saved_and_reloaded(kind, tmp_path):
     for i, rows in enumerate(np.array_split(np.argsort(PEOPLE["site"].to_numpy()), 30)):
         columns = ["age", "site"][:: (-1) ** i]
         shards[i // 15].partial_fit(X[rows], y[rows], concept=PEOPLE.iloc[rows][columns])
-    pickle.loads(pickle.dumps(shards[0])).merge(shards[1]).save(tmp_path / "e")
+    shards[0].save(tmp_path / "e")
+    load_eraser(tmp_path / "e").merge(shards[1]).save(tmp_path / "e")
     loaded = load_eraser(tmp_path / "e")
     assert correlation(loaded.transform(X)) < 1e-9 < 0.2 < correlation(X)
     whole = kind().fit_transform(X, y, concept=PEOPLE)
@@ -131,8 +131,7 @@ def test_shrinkage_has_its_closed_form_and_spares_new_rows():
     np.testing.assert_allclose(found, expected, atol=1e-8)
     noise = np.random.default_rng(1).normal(size=(N, D)) + z[:, None] / 4
     with pytest.warns(FitWarning, match="too few"):
-        plain = Leace().fit(noise[:36], concept=z[:36])
-    shrunk = Leace(shrinkage="auto").fit(noise[:36], concept=z[:36])
+        plain, shrunk = (Leace(shrinkage=s).fit(noise[:36], concept=z[:36]) for s in (0, "auto"))
     share = oas(StandardScaler().fit_transform(X))[1]
     found, expected = (Leace(shrinkage=s).fit_transform(X, concept=z) for s in ("auto", share))
     np.testing.assert_allclose(found, expected, atol=1e-8)
@@ -146,12 +145,14 @@ def test_shrinkage_has_its_closed_form_and_spares_new_rows():
         (Leace("balanced"), PEOPLE, "'age' is continuous.*balanced"),
         (Leace("within"), PEOPLE.assign(task=y + 0.5), "'task' never varies"),
         (Leace(concept_type="continuous"), PEOPLE, "'site' cannot be continuous"),
-        (Leace(concept_type={"agee": "continuous"}), PEOPLE, "names 'agee'"),
+        (Leace(concept_type={"agee": "continuous"}), PEOPLE, "key of concept_type .* not 'agee'"),
         (Leace(concept_type="real"), z, "concept_type must be"),
         (Leace(missing="drop"), z, "missing must be"),
         (Leace(shrinkage=2), z, "shrinkage must be"),
         (Leace(), PEOPLE.mask(PEOPLE.index.to_series() == 4, axis=0), "row 4.*missing='skip'"),
         (Leace(missing="skip"), np.full(N, np.nan), "No row has"),
+        (Leace(), np.where(y, -100, z), "missing label.*missing='skip'"),
+        (Inlp(), np.where(y, " ", PEOPLE["site"]), "missing label"),
         (Leace(), np.full(N, 0.5), "only one class or value"),
         (Leace(), np.r_[np.inf, Z[1:, 0]], "infinity"),
         (Inlp(), PEOPLE["age"], "continuous: use Leace"),
@@ -191,8 +192,7 @@ def test_whole_ages_draw_a_warning_whose_remedy_works(kind):
 @pytest.mark.parametrize(
     ("vectors", "concept", "cause"),
     [
-        (X, np.where(y, -100, z), "-100.*unlabelled"),
-        (X, np.where(y, "", PEOPLE["site"]), "''.*unlabelled"),
+        (X, np.where(y, "n/a", PEOPLE["site"]), "'n/a'.*unlabelled"),
         (X[:60], z[:60], "60 rows are too few for 32"),
         (pd.DataFrame(X), pd.Series(z).sort_values(), "index of concept .* another order"),
     ],
@@ -206,13 +206,13 @@ def test_doubtful_fits(kind, vectors, concept, cause):
 def test_other_doubts():
     with pytest.warns(FitWarning, match="-999"):
         Leace().fit(X, concept=np.where(y, -999, PEOPLE["age"]))
-    with pytest.warns(FitWarning, match="correlation ratio"):
+    with pytest.warns(FitWarning, match="correlated"):
         Leace().fit(X, y, concept=PEOPLE["age"] + 20 * y)
     numbered, named = (
         Leace().fit(pd.DataFrame(X).rename(columns=f), concept=z) for f in (int, str)
     )
     for eraser, rows in [(numbered, pd.DataFrame(X).iloc[:, ::-1]), (named, pd.Series(X[0])[::-1])]:
-        with pytest.warns(FitWarning, match="another order"):
+        with pytest.raises(ValueError, match="name or order"):
             eraser.transform(rows)
 
 

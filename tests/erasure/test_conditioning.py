@@ -71,7 +71,7 @@ def test_streaming_weights_and_saving(kind, conditioning, tmp_path):
 def test_what_conditioning_cannot_do():
     X, y, z = correlated()
     cases = [("within", None, "task labels"), ("within", z, "never varies")]
-    cases += [("balanced", y * z, "task 1 and concept 0"), ("given", y, "must be None")]
+    cases += [("balanced", y * z, "task 1 and concept 0"), ("given", y, "must be one of None")]
     for conditioning, task, message in cases:
         with pytest.raises(ValueError, match=message):
             Leace(conditioning).fit(X, task, concept=z)

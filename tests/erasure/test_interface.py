@@ -155,10 +155,20 @@ def test_saving_and_loading(kind, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["eraser.safetensors"]
 
 
-def test_a_loaded_eraser_does_not_silently_start_a_new_stream(tmp_path):
-    Leace().fit(X, concept=z).save(tmp_path / "e")
+def test_an_eraser_saved_without_sums_does_not_silently_start_a_new_stream(tmp_path):
+    dates = pd.Series(pd.to_datetime(z, unit="D"))  # which JSON would turn into other labels
+    Leace().fit(X, concept=dates).save(tmp_path / "e")
+    assert load_eraser(tmp_path / "e").rank_ == 1
     with pytest.raises(ValueError, match="no running sums"):
-        load_eraser(tmp_path / "e").partial_fit(X, concept=z)
+        load_eraser(tmp_path / "e").partial_fit(X, concept=dates)
+
+
+def test_a_saved_eraser_holds_no_row(tmp_path):
+    age = X[:, 2] * 9 + 40
+    Leace().fit(X, concept=age).save(tmp_path / "e")
+    content = (tmp_path / "e").read_bytes()
+    assert X[0].tobytes() not in content and f"{age[0]:.12f}"[:9].encode() not in content
+    assert f"{age.mean():.12f}"[:9].encode() in content
 
 
 @pytest.mark.parametrize(

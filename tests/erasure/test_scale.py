@@ -1,6 +1,5 @@
 """Shards, memory maps and the single-precision shortcut, against the plain fit."""
 
-import pickle
 from functools import partial
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 import torch
 
 from repro import Leace, MeanProjection, load_eraser
-from repro.erasure import Splince, _products
+from repro.erasure import Splince, _moments
 
 ERASERS = {
     f"{kind.__name__}-{conditioning}": partial(kind, conditioning)
@@ -25,27 +24,27 @@ def sample(rows=600, width=8):
 
 
 @pytest.mark.parametrize("make", ERASERS.values(), ids=ERASERS)
-def test_shards_merge_into_the_fit_on_the_whole(make):
+def test_shards_merge_into_the_fit_on_the_whole(make, tmp_path):
     X, y, z = sample()
     weight = np.random.default_rng(1).uniform(size=len(X))
     shards = [z == 2, (z < 2) & (X[:, 0] > 50), (z < 2) & (X[:, 0] <= 50)]
     fits = [make().partial_fit(X[s], y[s], concept=z[s], sample_weight=weight[s]) for s in shards]
-    first, *rest = pickle.loads(pickle.dumps(fits))
+    for number, fit in enumerate(fits):
+        fit.save(tmp_path / str(number))
+    first, *rest = (load_eraser(tmp_path / name) for name in "012")
     whole = make().fit(X, y, concept=z, sample_weight=weight).transform(X)
     np.testing.assert_allclose(first.merge(*rest).transform(X), whole, atol=1e-8)
     assert not np.allclose(rest[0].merge(rest[1]).transform(X), whole, atol=1e-2)
     assert first.classes_.tolist() == [2]
 
 
-def test_unlike_erasers_do_not_merge(tmp_path):
+def test_unlike_erasers_do_not_merge():
     X, y, z = sample()
     fitted = Leace().fit(X, concept=z)
-    fitted.save(tmp_path / "saved")
     for other, cause in [
         (MeanProjection().fit(X, concept=z), "cannot be merged"),
         (Leace("within").fit(X, y, concept=z), "conditioning"),
         (Leace().fit(X[:, 1:], concept=z), "columns"),
-        (load_eraser(tmp_path / "saved"), "running sums"),
         (Leace(), "not fitted"),
     ]:
         with pytest.raises(ValueError, match=cause):
@@ -82,7 +81,7 @@ def test_single_precision_products_keep_faint_directions(faint, unit):
         return np.abs(whiten @ found @ whiten.T - np.eye(32)).max()
 
     vectors = torch.from_numpy(X)
-    assert error(_products.quick_gram(vectors, vectors.double().mean(0)).numpy()) < 1e-4
+    assert error(_moments.quick_gram(vectors, vectors.double().mean(0)).numpy()) < 1e-4
     if faint and unit == 1:
         assert error((X - X.mean(0)).T @ (X - X.mean(0))) > 0.1
 

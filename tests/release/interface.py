@@ -1,20 +1,22 @@
-"""All that a program can rely on. Run this in a release's checkout to record that release."""
+"""What the manual shows. Run this in a release's checkout to record that release."""
 
-import importlib
+import dataclasses
 import inspect
 import json
-import pkgutil
+import re
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
 
 import jupytext
 import typer
 
-import repro
 from repro import cli
 
 
 def parameters(function):
+    if dataclasses.is_dataclass(function) and function.__name__ != "Examples":
+        return []  # a result, which only the package makes
     try:
         found = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
@@ -27,27 +29,14 @@ def parameters(function):
     return [f"{p.name} {p.kind.name} {d}".strip() for p, d in zip(found, defaults, strict=True)]
 
 
-def is_ours(value):
-    return getattr(value, "__module__", "").startswith("repro")
-
-
-def python_names():
-    """Each public name, member of a class and dataclass field, with the parameters it takes."""
-    paths = ["repro", *(m.name for m in pkgutil.walk_packages(repro.__path__, "repro."))]
-    names = {}
-    for path in (path for path in paths if "._" not in path):
-        module = importlib.import_module(path)
-        own = [n for n, v in vars(module).items() if getattr(v, "__module__", path) == path]
-        public = [n for n in own if n[0] != "_" and not inspect.ismodule(getattr(module, n))]
-        for name in getattr(module, "__all__", public):
-            value = getattr(module, name)
-            names[f"{path}:{name}"] = parameters(value) if is_ours(value) else []
-            for base in filter(is_ours, getattr(value, "__mro__", ())):
-                for member in vars(base):
-                    if not member.startswith(("_", "set_")):
-                        found = getattr(value, member, None)
-                        names[f"{path}:{name}.{member}"] = parameters(found) * is_ours(found)
-    return names
+def python_names(page):
+    """Each name on the API page, with the parameters that it takes."""
+    names = []
+    entries = r"\.\. auto(\w+):: (\S+)(?:\n +:members:(.*))?"
+    for kind, name, members in re.findall(entries, page.read_text("utf-8")):
+        members = resolve_name(name).__all__ if kind == "module" else re.findall(r"\w+", members)
+        names += [name] * (kind != "module") + [f"{name}.{member}" for member in members]
+    return {name: parameters(resolve_name(name)) for name in names}
 
 
 def flags():
@@ -69,7 +58,8 @@ def page_parameters(book):
 
 
 if __name__ == "__main__":
-    record = {"python": python_names(), "flags": flags(), "pages": page_parameters(Path("book"))}
+    names = python_names(Path("book/reference/api.md"))
+    record = {"python": names, "flags": flags(), "pages": page_parameters(Path("book"))}
     parts = (
         f'"{part}": {{\n' + ",\n".join(f'"{k}": {json.dumps(v)}' for k, v in rows.items()) + "\n}"
         for part, rows in record.items()

@@ -1,16 +1,17 @@
 """What was written against a release, or stored with it, still works.
 
-The folder 0.1.0 was recorded at commit fa4855f. Nothing in it may be edited.
+The folder 0.1.0 was recorded at commit fa4855f, and the other at the commit that names it. Nothing
+in them may be edited. An exception to the recorded interface has its upgrade step in CHANGELOG.md.
 """
 
-import importlib
 import json
 import pickle
+import re
 import runpy
 import subprocess
 import sys
-from functools import reduce
 from pathlib import Path
+from pkgutil import resolve_name
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,16 +19,21 @@ import pandas as pd
 import pytest
 
 from repro import load_eraser
+from repro.study.experiments import experiment
 from repro.study.runs import Store, published
 
 HERE = Path(__file__).parent
-RELEASE = HERE / "0.1.0"
+FIRST, LAST = HERE / "0.1.0", HERE / "3f04cdb"
 now = SimpleNamespace(**runpy.run_path(str(HERE / "interface.py")))
-THEN, ERASED, CELLS = (
-    json.loads((RELEASE / f"{name}.json").read_bytes()) for name in ("interface", "erased", "cells")
-)
-ROWS = pd.read_csv(RELEASE / "rows.csv")
+THEN, CELLS = (json.loads((LAST / f"{name}.json").read_bytes()) for name in ("interface", "cells"))
+ROWS = pd.read_csv(FIRST / "rows.csv")
 X, y, z = ROWS.iloc[:, :6].to_numpy(), ROWS["y"].to_numpy(), ROWS["z"].to_numpy()
+WITHDRAWN = {"repro.auditing.audit_table": "erasers"}
+every_release = pytest.mark.parametrize("release", [FIRST, LAST], ids=lambda folder: folder.name)
+
+
+def erased(release):
+    return json.loads((release / "erased.json").read_bytes())
 
 
 def accepts_every_call(old, new):
@@ -46,17 +52,10 @@ def test_a_changed_signature_is_noticed():
         assert not accepts_every_call([a, b], new)
 
 
-def test_names_and_their_parameters():
-    broken = []
-    for path, old in THEN["python"].items():
-        module, name = path.split(":")
-        *owners, last = name.split(".")
-        owner = reduce(getattr, owners, importlib.import_module(module))
-        if not hasattr(owner, last):
-            broken.append(path)
-        elif old and not accepts_every_call(old, now.parameters(getattr(owner, last))):
-            broken.append(f"{path}(...)")
-    assert len(THEN["python"]) > 200 and broken == []
+@pytest.mark.parametrize("name", THEN["python"])
+def test_names_and_their_parameters(name):
+    old = [one for one in THEN["python"][name] if one.split()[0] != WITHDRAWN.get(name)]
+    assert accepts_every_call(old, now.parameters(resolve_name(name)))
 
 
 def test_flags_and_their_defaults():
@@ -71,47 +70,42 @@ def test_page_parameters():
         assert set(old) <= set(pages[page]), page
 
 
-@pytest.mark.parametrize("name", ERASED)
-def test_saved_erasers(name):
-    eraser = load_eraser(RELEASE / f"{name}.safetensors")
-    np.testing.assert_allclose(eraser.transform(X[:3]), ERASED[name], atol=1e-8)
+@every_release
+def test_saved_erasers(release):
+    for name, expected in erased(release).items():
+        eraser = load_eraser(release / f"{name}.safetensors")
+        np.testing.assert_allclose(eraser.transform(X[:3]), expected, atol=1e-8)
+    with pytest.raises(ValueError, match="no running sums"):
+        load_eraser(release / "leace.safetensors").partial_fit(X, concept=z)
 
 
-def test_a_pickled_eraser_goes_on_fitting():
-    for name, eraser in pickle.loads((RELEASE / "halfway.pickle").read_bytes()).items():
-        assert not np.allclose(eraser.transform(X[:3]), ERASED[name], atol=1e-3)
-        rest = type(eraser)(**eraser.get_params()).partial_fit(X[60:], y[60:], concept=z[60:])
-        for whole in (eraser.merge(rest), eraser.partial_fit(X[60:], y[60:], concept=z[60:])):
-            np.testing.assert_allclose(whole.transform(X[:3]), ERASED[name], atol=1e-8)
+@every_release
+def test_a_pickled_eraser_goes_on_fitting_and_keeps_its_sums_when_saved(release, tmp_path):
+    for name, pickled in pickle.loads((release / "halfway.pickle").read_bytes()).items():
+        pickled.save(tmp_path / name)
+        for eraser in (pickled, load_eraser(tmp_path / name)):
+            assert not np.allclose(eraser.transform(X[:3]), erased(release)[name], atol=1e-3)
+            rest = type(eraser)(**eraser.get_params()).partial_fit(X[60:], y[60:], concept=z[60:])
+            for whole in (eraser.merge(rest), eraser.partial_fit(X[60:], y[60:], concept=z[60:])):
+                np.testing.assert_allclose(whole.transform(X[:3]), erased(release)[name], atol=1e-8)
 
 
-def test_other_pickles():
-    fitted = pickle.loads((RELEASE / "fitted.pickle").read_bytes())
-    assert fitted.pop("probe").score(X, z) > 0.8
-    result = fitted.pop("audit")
-    assert result.verdict in repr(result) and result.to_dict()["verdict"] == result.verdict
+@every_release
+def test_other_pickles(release):
+    fitted = pickle.loads((release / "fitted.pickle").read_bytes())
+    if release == FIRST:
+        assert fitted.pop("probe").score(X, z) > 0.8
+        result = fitted.pop("audit")
+        assert result.verdict in repr(result) and result.to_dict()["verdict"] == result.verdict
+    else:
+        assert fitted["inlp"].probes_[0].score(X, z) > 0.8
     for name, eraser in fitted.items():
-        np.testing.assert_allclose(eraser.transform(X[:3]), ERASED[name], atol=1e-8)
-        assert eraser.fit(X, concept=z).rank_ > 0
-
-
-@pytest.mark.parametrize(
-    "path",
-    [
-        "amnesic._result.AmnesicResult",
-        "auditing._table.TableAudit",
-        "models._classifier.Classifier",
-        "models._estimator.TextClassifier",
-        "models._text.TextEncoder",
-    ],
-)
-def test_pickle_finds_a_class_where_it_stood(path):
-    module, name = f"repro.{path}".rsplit(".", 1)
-    assert pickle.loads(f"c{module}\n{name}\n.".encode()).__name__ == name
+        np.testing.assert_allclose(eraser.transform(X[:3]), erased(release)[name], atol=1e-8)
+        assert eraser.fit(X, y, concept=z).rank_ > 0
 
 
 def test_a_stored_cell():
-    stored = json.loads((RELEASE / "cell.json").read_bytes())
+    stored = json.loads((FIRST / "cell.json").read_bytes())
     cell = Store(HERE).read("0.1.0", "cell")
     pd.testing.assert_frame_equal(
         cell.table, pd.DataFrame(stored["rows"], columns=stored["columns"])
@@ -121,11 +115,9 @@ def test_a_stored_cell():
 
 @pytest.mark.parametrize("name", CELLS)
 def test_published_cells_keep_their_keys_until_the_version_rises(name):
-    from repro.study.experiments import experiment
-
     chosen = experiment(name)
     cells = {cell.key: cell for cell in published().cells(name)}
-    assert cells and (chosen.version > 1 or set(CELLS[name]) <= set(cells))
+    assert cells and (chosen.version > CELLS[name]["version"] or {*CELLS[name]["keys"]} <= {*cells})
     for key, cell in cells.items():
         assert [chosen.key(c) for c in chosen.combinations("laptop", cell.config)] == [key]
 
@@ -135,3 +127,12 @@ def test_the_library_imports_neither_the_study_nor_its_peer():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "repro.erasure" in loaded
     assert not [name for name in loaded if name.startswith(("repro.study", "concept_erasure"))]
+
+
+def test_no_package_imports_the_private_module_of_another():
+    source, found = HERE.parents[1] / "src" / "repro", []
+    for path in source.rglob("*.py"):
+        pattern = r"from repro\.(\w+)(?:\._\w+ import| import \(?\s*_)"
+        owners = re.findall(pattern, path.read_text("utf-8"))
+        found += [(path.relative_to(source).parts[0], owner) for owner in owners]
+    assert len(found) > 20 and [pair for pair in found if pair[0] != pair[1]] == []

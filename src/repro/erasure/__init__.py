@@ -1,12 +1,12 @@
 """Linear concept erasers and their controls. Each fits to one `LowRankMap`."""
 
-from repro.erasure._base import ERASERS, Eraser, load_eraser, make_eraser
+import sys
+
+from repro.erasure._base import ERASERS, Eraser, LowRankMap, load_eraser, make_eraser
 from repro.erasure._controls import RandomDropout, RandomProjection, random_controls
 from repro.erasure._inlp import Inlp, new_directions
-from repro.erasure._leace import Leace
-from repro.erasure._map import LowRankMap
+from repro.erasure._leace import Leace, Splince
 from repro.erasure._mean_projection import MeanProjection
-from repro.erasure._splince import Splince
 
 __all__ = [
     "ERASERS",
@@ -23,3 +23,6 @@ __all__ = [
     "new_directions",
     "random_controls",
 ]
+
+for _module in ("_map", "_mean_based", "_splince"):  # where stored pickles look for classes
+    sys.modules[f"{__name__}.{_module}"] = sys.modules[__name__]

@@ -1,4 +1,4 @@
-"""What all erasers share: applying the map, the table of their names, saving and loading."""
+"""What every eraser is: an affine map of low rank, with a name, a transform and a file."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -12,19 +12,74 @@ import torch
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
-from torch import Tensor
+from torch import Tensor, nn
 
-from repro.erasure._concept import is_reordered
-from repro.erasure._map import LowRankMap
 from repro.errors import InputError
 from repro.files import AnyPath
-from repro.tensor_file import read_tensors, write_tensors
-from repro.tensors import as_floats, like, require_finite, require_width
-from repro.validation import warn
+from repro.tensor_file import Tensors, read_tensors, write_tensors
+from repro.tensors import (
+    as_floats,
+    at_least_float32,
+    chunk_rows,
+    like,
+    require_finite,
+    require_width,
+)
 
 #: Every eraser that has a name. Each value makes a new one.
 ERASERS: dict[str, Callable[[], "Eraser"]] = {}
 _KINDS: dict[str, type["Eraser"]] = {}
+_MAP_PARTS = ("removed", "reader", "centre")
+
+
+class LowRankMap(nn.Module):
+    """x ↦ x - U Vᵀ (x - m), on `(..., d)` tensors.
+
+    `removed` (U) spans the directions that are erased, `reader` (V) measures how much of each a
+    vector holds, and `centre` (m) stays where it is. U and V are `(d, rank)`, with Vᵀ U = I.
+    """
+
+    removed: Tensor
+    reader: Tensor
+    centre: Tensor
+
+    def __init__(self, removed: Tensor, reader: Tensor, centre: Tensor) -> None:
+        super().__init__()
+        for name, value in zip(_MAP_PARTS, (removed, reader, centre), strict=True):
+            self.register_buffer(name, value.clone(memory_format=torch.contiguous_format))
+
+    @classmethod
+    def orthogonal(cls, basis: Tensor) -> Self:
+        """The projection that deletes the span of the orthonormal columns of `basis`."""
+        return cls(basis, basis, basis.new_zeros(len(basis)))
+
+    @property
+    def rank(self) -> int:
+        return self.removed.shape[1]
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        require_width(vectors, len(self.centre))
+        x = at_least_float32(vectors)
+        if self.rank == len(self.centre):  # exactly, or a probe could read the rounding error
+            erased = 0 * x + self.centre.to(x)
+        else:
+            with torch.autocast(x.device.type, enabled=False):  # half precision leaves a trace
+                erased = x - (x - self.centre.to(x)) @ self.reader.to(x) @ self.removed.to(x).T
+        return erased.to(vectors.dtype) if vectors.is_floating_point() else erased
+
+    @torch.no_grad()
+    def write(self, vectors: Tensor, out: Tensor) -> Tensor:
+        """`forward` into a contiguous `out`, a few rows at a time. `out` may be `vectors`."""
+        width, dtype = len(self.centre), torch.promote_types(vectors.dtype, torch.float32)
+        erase = LowRankMap(*(part.to(vectors.device, dtype) for part in self.buffers()))
+        size = 4 * chunk_rows(vectors)
+        sources, targets = vectors.reshape(-1, width).split(size), out.view(-1, width).split(size)
+        for source, target in zip(sources, targets, strict=True):
+            target.copy_(erase(source))
+        return out
+
+    def extra_repr(self) -> str:
+        return f"width={len(self.centre)}, rank={self.rank}"
 
 
 class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -38,7 +93,7 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
 
     __metadata_request__transform: ClassVar = {"out": UNUSED}
     names: ClassVar[dict[str, dict[str, Any]]]
-    _map: LowRankMap | None
+    _map: Any
     _columns: tuple[str, ...] = ()
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -59,9 +114,8 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
     def map_(self) -> LowRankMap:
         """The fitted map, in float64."""
         check_is_fitted(self)
-        if self._map is None:
-            self._map = self._solve()
-        return self._map
+        erase: LowRankMap = self._map
+        return erase
 
     @property
     def rank_(self) -> int:
@@ -78,11 +132,10 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         With `out`, an array or tensor of the same shape, the result is written there a few rows at
         a time. Both may be memory maps, larger than memory.
         """
-        erase = self.map_
-        self._check_columns(X)
-        vectors = as_floats(X)
+        erase, vectors = self.map_, as_floats(X)
         require_width(vectors, len(erase.centre))
         require_finite(vectors)
+        self._check_columns(X)
         if out is not None:
             erase.write(vectors, _destination(out, vectors))
             return out
@@ -99,29 +152,27 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         kind = type(self)
         if unwrap(kind.transform) is not unwrap(Eraser.transform):
             raise InputError(
-                f"{kind.__name__} has a transform of its own, and the file holds only a "
-                "LowRankMap. Pickle it instead."
+                f"{kind.__name__} has a transform of its own, and the file holds only a LowRankMap."
             )
-        arrays = (name for name in ("classes_", "feature_names_in_") if hasattr(self, name))
+        tensors, history = self._state()
+        arrays = vars(self).keys() & {"classes_", "feature_names_in_"}
         description = {
             "eraser": kind.__name__ if _KINDS.get(kind.__name__) is kind else None,
             "parameters": self.get_params(),
-            "labels": {name: np.asarray(getattr(self, name)).tolist() for name in arrays},
+            "labels": {name: np.asarray(getattr(self, name)).tolist() for name in sorted(arrays)},
             "columns": self._columns,
-            "history": self._history(),
+            "history": history,
         }
-        write_tensors(path, "eraser", self.map_.state_dict(), description)
+        write_tensors(path, "eraser", tensors, description)
 
-    def _solve(self) -> LowRankMap:
-        """Find the map, for an eraser that puts this off until it is needed."""
-        raise NotImplementedError
+    def _state(self) -> tuple[Tensors, Any]:
+        """What to save: tensors, and whatever JSON can hold."""
+        return self.map_.state_dict(), {}
 
-    def _history(self) -> dict[str, Any]:
-        """What else to save, as JSON."""
-        return {}
-
-    def _restore(self, history: dict[str, Any]) -> None:
-        """The reverse of `_history`."""
+    def _restore(self, tensors: Tensors, history: Any) -> None:
+        """The reverse of `_state`."""
+        self._map = LowRankMap(*(tensors[name] for name in _MAP_PARTS))
+        self.n_features_in_ = len(self._map.centre)
 
     def _note_columns(self, X: Any, width: int) -> None:
         self.n_features_in_ = width
@@ -131,16 +182,13 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
             self.feature_names_in_ = np.asarray(X.columns, dtype=object)
 
     def _check_columns(self, X: Any) -> None:
-        if not isinstance(X, pd.DataFrame | pd.Series):
-            return
-        names = getattr(self, "feature_names_in_", ())
-        if isinstance(X, pd.DataFrame) and len(names) == X.shape[1] and (names != X.columns).any():
-            raise InputError("X's columns differ in name or order from those that were fitted.")
-        if is_reordered(pd.Index(self._columns or names), X.axes[-1].map(str)):
-            warn(
-                "X has the columns that were fitted in another order, and they are matched by "
-                "position. Put them in the order of the fit."
-            )
+        """Names must be those of the fit. Numbers may differ, but not only in their order."""
+        if isinstance(X, pd.DataFrame | pd.Series):
+            named = hasattr(self, "feature_names_in_") and X.ndim == 2
+            fitted = list(getattr(self, "feature_names_in_", self._columns))
+            found = list(map(str, X.axes[-1]))
+            if found != fitted and (named or set(found) == set(fitted)):
+                raise InputError("X's columns differ in name or order from those that were fitted.")
 
 
 def make_eraser(name: str, seed: int | None = 0) -> Eraser:
@@ -163,12 +211,10 @@ def load_eraser(path: AnyPath) -> Eraser:
     tensors, description = read_tensors(path, "eraser")
     kind = _KINDS.get(description["eraser"])
     eraser = kind(**description["parameters"]) if kind else Eraser()
-    eraser._map, eraser._columns = LowRankMap(**tensors), tuple(description.get("columns", ()))
-    eraser.n_features_in_ = len(tensors["centre"])
+    eraser._columns = tuple(description.get("columns", ()))
     for name, labels in description["labels"].items():
-        has_text = any(isinstance(label, str) for label in labels)
-        setattr(eraser, name, np.array(labels, dtype=object if has_text else None))
-    eraser._restore(description["history"])
+        setattr(eraser, name, pd.Series(labels).to_numpy())
+    eraser._restore(tensors, description["history"])
     return eraser
 
 

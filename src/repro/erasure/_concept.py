@@ -1,6 +1,6 @@
 """Reading a concept as people have it, and saying when a fit on it cannot be trusted."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -13,14 +13,21 @@ from torch import Tensor
 
 from repro.errors import InputError
 from repro.tensors import require_finite
-from repro.validation import as_array, as_reals, encode_classes, warn
+from repro.validation import (
+    as_array,
+    as_reals,
+    encode_classes,
+    encode_labels,
+    is_missing,
+    one_a_row,
+    require_choice,
+    warn,
+)
 
 ConceptType = str | Mapping[Any, str]
 ONLY = "concept"  # the name of a concept's one column
 
-_TYPES = ("auto", "categorical", "continuous")
-_SKIPPED = (-100, "")  # as Hugging Face and spreadsheets mark a row without a label
-_PLACEHOLDERS = (-100, -999, -9999, "", "-100", "?", "<na>", "n/a", "na", "nan", "null")
+_PLACEHOLDERS = ("-999", "-9999", "?", "<na>", "n/a", "na", "nan", "null")
 _ROWS_A_COLUMN = 3
 
 
@@ -31,8 +38,126 @@ class Column(NamedTuple):
     classes: list[Any] | None
 
 
-def concept_table(concept: Any, y: Any, rows: int) -> pd.DataFrame:
-    """The concept with a name for each column, and its rows numbered from 0."""
+class Labels:
+    """What a fit is told about the rows of X: the concept's `columns`, the task and the `weights`.
+
+    They describe the rows that are `kept`: those with a weight, and a label in every column.
+    `quantities` are columns known to be such, and `guessed` are those whose type was not given.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        concept: Any,
+        sample_weight: Any = None,
+        concept_type: ConceptType = "auto",
+        missing: str = "error",
+        quantities: Iterable[str] = (),
+    ) -> None:
+        require_choice(missing, "missing", ("error", "skip"))
+        table, weights = _as_table(concept, len(X)), _weights(sample_weight, len(X))
+        if y is not None and len(y) != len(X):
+            raise InputError(f"The lengths differ: {len(X)} rows, but {len(y)} labels in y.")
+        _check_order(X=X, concept=concept, y=y, sample_weight=sample_weight)
+        types = _types(table, concept_type)
+        if len(types) == 1:
+            table, types = table.set_axis([ONLY], axis=1), {ONLY: types.popitem()[1]}
+        self.guessed = {name for name in types if types[name] == "auto"}
+        continuous = {*quantities, *(n for n in types if _is_continuous(table[n], types[n]))}
+
+        gaps = [table[n].isna() if n in continuous else is_missing(table[n]) for n in types]
+        if (absent := np.any(gaps, axis=0)).any() and missing == "error":
+            raise InputError(
+                f"concept has a missing label (None, NaN, a blank or -100) in row {absent.argmax()}"
+                ". Leace and MeanProjection leave such rows out with missing='skip'."
+            )
+        self.kept = kept = ~absent & (weights > 0)
+        self.weights, self.task = weights[kept], None if y is None else as_array(y)[kept]
+        self.columns = {n: _read(table[n][kept], describe(n), n in continuous) for n in types}
+
+    def groups(self, conditioning: str | None) -> tuple[Any, list[Any]]:
+        """Each row's group, and the groups: one, the task classes, or every set of labels."""
+        if not conditioning:
+            if not np.ptp(self.weights):  # unequal weights may be there to undo a correlation
+                self.check_correlation()
+            return np.zeros(len(self.weights), int), [None]
+        if self.task is None:
+            raise InputError("This eraser needs the task labels too: fit(X, y, concept=z).")
+        codes, groups = encode_classes(self.task, "y")
+        if conditioning == "balanced":
+            labels = [groups[codes]]
+            for name, (values, classes) in sorted(self.columns.items()):
+                if classes is None:
+                    raise InputError(
+                        f"{describe(name)} is continuous, so it has no groups for "
+                        "conditioning='balanced' to weigh. Use 'within', or cut it into bands."
+                    )
+                labels.append(pd.Index(classes)[values.numpy()])
+            codes, groups = pd.MultiIndex.from_arrays(labels).factorize()
+        return codes, pd.Index(groups).tolist()
+
+    def check_correlation(self) -> None:
+        """Warn if Cramér's V is at least 0.1 (κ = 0.55), and chance is ruled out at 0.1%."""
+        try:
+            task, tasks = encode_classes(self.task, "y", several=True)
+        except InputError:  # no task, or one that is not a set of classes
+            return
+        for values, classes in self.columns.values():
+            codes = (values if classes else values > values.median()).numpy()
+            if np.ptp(codes + 0) and len(tasks) * (codes.max() + 1) <= len(task):
+                counts = stats.contingency.crosstab(task, codes).count
+                strength = stats.contingency.association(counts)
+                if strength >= 0.1 and stats.chi2_contingency(counts).pvalue <= 0.001:
+                    warn(
+                        f"The task and the concept are correlated (Cramér's V = {strength:.2f}), "
+                        "so erasing one will damage the other. See conditioning='within' in Leace "
+                        "or MeanProjection."
+                    )
+
+
+def _read(values: pd.Series, name: str, continuous: bool) -> Column:
+    if not continuous:
+        codes, classes = encode_labels(np.asarray(values), name)
+        return Column(torch.from_numpy(codes), pd.Series(classes).tolist())
+    numbers = torch.tensor(as_reals(values, f"{name} cannot be continuous: a quantity"))
+    require_finite(numbers, name)
+    if numbers[numbers < 0].unique().tolist() in ([-100], [-999], [-9999]):
+        warn(
+            f"{name} is negative only where it is {numbers.min():g}, which usually means "
+            "'unlabelled'. To leave such rows out, make it NaN and pass missing='skip'."
+        )
+    return Column(numbers, None)
+
+
+def _types(table: pd.DataFrame, given: ConceptType) -> dict[str, str]:
+    """What the user said of each column."""
+    if not isinstance(given, Mapping):
+        given = dict.fromkeys(table, given)
+    types = dict.fromkeys(table, "auto") | {str(name): kind for name, kind in given.items()}
+    for name, kind in types.items():
+        require_choice(name, "A key of concept_type", table)
+        require_choice(kind, "concept_type", ("auto", "categorical", "continuous"))
+    return types
+
+
+def _is_continuous(values: pd.Series, kind: str) -> bool:
+    if kind != "auto":
+        return kind == "continuous"
+    values = values.dropna().infer_objects()
+    return values.dtype.kind == "f" and not all(map(float.is_integer, values.tolist()))
+
+
+def _weights(values: Any, rows: int) -> NDArray[np.float64]:
+    if values is None:
+        return np.ones(rows)
+    weights = as_reals(one_a_row(values, "sample_weight", rows), "sample_weight")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("sample_weight must be finite and not negative.")
+    return weights
+
+
+def _as_table(concept: Any, rows: int) -> pd.DataFrame:
     if concept is None:
         raise InputError(
             "Pass the labels to erase by keyword, as fit(X, concept=z); y is the task label. "
@@ -44,89 +169,35 @@ def concept_table(concept: Any, y: Any, rows: int) -> pd.DataFrame:
         if concept.ndim not in (1, 2):
             raise InputError(f"concept must hold one label a row; its shape is {concept.shape}.")
     table = pd.DataFrame(concept).reset_index(drop=True).rename(columns=str)
-    for name, given in {"concept": table, "y": y}.items():
-        if given is not None and len(given) != rows:
-            raise InputError(f"The lengths differ: {rows} rows, but {len(given)} labels in {name}.")
+    if len(table) != rows:
+        raise InputError(f"The lengths differ: {rows} rows, but {len(table)} labels in concept.")
     if table.empty or table.columns.has_duplicates:
         raise InputError("concept needs at least one column, and a different name for each.")
     return table
-
-
-def concept_types(table: pd.DataFrame, given: ConceptType) -> dict[str, str]:
-    """What the user said of each column."""
-    types = dict.fromkeys(table.columns, "auto" if isinstance(given, Mapping) else given)
-    named = {str(name): kind for name, kind in given.items()} if isinstance(given, Mapping) else {}
-    if unknown := named.keys() - types.keys():
-        raise InputError(f"concept_type names {min(unknown)!r}, but the columns are {list(types)}.")
-    if wrong := [kind for kind in (types | named).values() if kind not in _TYPES]:
-        raise InputError(f"concept_type must be one of {_TYPES}, not {wrong[0]!r}.")
-    return {name: str(kind) for name, kind in (types | named).items()}
-
-
-def labelled(values: pd.Series, kind: str) -> NDArray[np.bool_]:
-    """The rows that `missing="skip"` keeps."""
-    known = values.notna()
-    if not _is_continuous(values[known], kind):
-        marks = [label for label in values[known].unique() if _spelling(label) in _SKIPPED]
-        known &= ~values.isin(marks)
-    return np.asarray(known)
-
-
-def read_column(values: pd.Series, name: str, kind: str) -> Column:
-    if _is_continuous(values, kind):
-        try:
-            numbers = torch.tensor(as_reals(values, name))
-        except InputError as error:
-            raise InputError(
-                f"{describe(name)} cannot be continuous, since it does not hold numbers. For mixed "
-                "columns, name the quantities: concept_type={'age': 'continuous'}."
-            ) from error
-        require_finite(numbers, describe(name))
-        return Column(numbers, None)
-    try:
-        codes, classes = pd.factorize(np.asarray(values.infer_objects()), sort=True)
-    except TypeError as error:
-        raise InputError(f"{describe(name)} must hold one label a row: {error}") from error
-    return Column(torch.from_numpy(codes).long(), classes.tolist())
 
 
 def describe(name: str) -> str:
     return "concept" if name == ONLY else f"The concept's column {name!r}"
 
 
-def _is_continuous(values: pd.Series, kind: str) -> bool:
-    if kind != "auto":
-        return kind == "continuous"
-    values = values.infer_objects()
-    return values.dtype.kind == "f" and not (values % 1 == 0).all()
-
-
-def _spelling(label: Any) -> Any:
-    return label.strip().lower() if isinstance(label, str) else label
-
-
-def doubt_order(**arguments: Any) -> None:
+def _check_order(**arguments: Any) -> None:
     """Rows are matched by position, where pandas would match them by index."""
     kinds = pd.DataFrame | pd.Series
-    indexes = [(name, v.index) for name, v in arguments.items() if isinstance(v, kinds)]
-    for name, index in indexes[1:]:
-        if is_reordered(indexes[0][1], index):
+    indexes = {name: v.index for name, v in arguments.items() if isinstance(v, kinds)}
+    for name, index in indexes.items():
+        first = next(iter(indexes.values()))
+        if not index.equals(first) and index.isin(first).all():
             warn(
-                f"The index of {name} is that of {indexes[0][0]} in another order, and rows are "
-                f"matched by position. To match them by index, pass {name}.loc[{indexes[0][0]}"
-                ".index]; if the positions are right, pass NumPy arrays."
+                f"The index of {name} is that of X in another order, and rows are matched by "
+                f"position. To match them by index, pass {name}.loc[X.index]; if the positions "
+                "are right, pass NumPy arrays."
             )
 
 
-def is_reordered(first: pd.Index, second: pd.Index) -> bool:
-    same_members = len(first) == len(second) and first.isin(second).all()
-    return bool(same_members) and not first.equals(second)
-
-
-def doubt_classes(name: str, classes: list[Any], *, guessed: bool) -> None:
+def check_classes(name: str, classes: list[Any], *, guessed: bool) -> None:
     """`guessed` says that the user did not call these classes."""
     numeric = all(isinstance(label, Real) for label in classes)
-    marks = [label for label in classes if _spelling(label) in _PLACEHOLDERS]
+    marks = [label for label in classes if str(label).strip().lower() in _PLACEHOLDERS]
     if numeric and len(classes) > 3 and sorted(classes)[:2] == [-1, 0]:  # -1, 0, 1 is a scale
         marks.append(-1)
     if marks:
@@ -145,54 +216,16 @@ def doubt_classes(name: str, classes: list[Any], *, guessed: bool) -> None:
             )
 
 
-def doubt_quantity(name: str, values: Tensor) -> None:
-    negative = values[values < 0]
-    if 1 < len(negative) < len(values) and negative.unique().tolist() in ([-100], [-999], [-9999]):
-        warn(
-            f"{describe(name)} is negative only where it is {negative[0]:g}, which usually means "
-            "'unlabelled'. To leave such rows out, make it NaN and pass missing='skip'."
-        )
-
-
-def doubt_rows(rows: int, width: int) -> None:
+def check_size(rows: int, width: int, rank: int) -> None:
     if rows < _ROWS_A_COLUMN * width:
         warn(
             f"{rows:,} rows are too few for {width:,} columns: the concept is gone from these "
-            "rows, but much of it may remain in new ones. Fit on more rows, or use "
-            "Leace(shrinkage='auto'), and check new rows with repro.leakage."
+            "rows, but much of it may remain in new ones. Fit on more rows or fewer columns, and "
+            "check new rows with repro.leakage."
         )
-
-
-def doubt_rank(rank: int, width: int) -> None:
     if rank > max(width / 2, min(width - 1, 4)):  # a toy of a few columns may lose all but one
         warn(
             f"The eraser removes {rank} of {width} dimensions, and most other information with "
             "them. Each class costs one, and in Inlp one a round. Merge classes, or use Leace, "
             "with concept_type='continuous' for a quantity."
-        )
-
-
-def doubt_correlation(y: Any, column: Column) -> None:
-    """Warn if the association is at least 0.1 (κ = 0.55), and chance is ruled out at 0.1%."""
-    try:
-        task, classes = encode_classes(y, "y")
-    except InputError:  # no task, or one that is not a set of classes
-        return
-    values, rows = column.values.numpy(), len(task)
-    if len(classes) < 2 or len(classes) * len(column.classes or range(2)) > rows:
-        return  # too sparse a table to judge
-    if column.classes is None:
-        explained = pd.Series(values).groupby(task).transform("mean").var(ddof=0)
-        measure, strength = "correlation ratio", np.sqrt(explained / (values.var() or 1))
-        chance = stats.chi2.sf(rows * strength**2, len(classes) - 1)
-    else:
-        counts = stats.contingency.crosstab(task, values).count
-        if min(counts.shape) < 2:
-            return
-        measure, strength = "Cramér's V", stats.contingency.association(counts)
-        chance = stats.chi2_contingency(counts).pvalue
-    if strength >= 0.1 and chance <= 0.001:
-        warn(
-            f"The task and the concept are correlated ({measure} = {strength:.2f}), so erasing "
-            "one will damage the other. See conditioning='within' in Leace or MeanProjection."
         )

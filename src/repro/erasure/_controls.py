@@ -8,9 +8,8 @@ from numpy.random import RandomState
 from sklearn.utils import check_random_state
 from torch import Tensor
 
-from repro.erasure._base import Eraser
-from repro.erasure._map import LowRankMap
-from repro.tensors import as_matrix, require_finite
+from repro.erasure._base import Eraser, LowRankMap
+from repro.tensors import as_vectors
 from repro.validation import require_whole_number
 
 
@@ -22,8 +21,7 @@ class _Control(Eraser):
     def fit(self, X: Any, y: Any = None, *, concept: Any = None) -> Self:
         """Draw the directions. Only the width and the device of `X` matter."""
         require_whole_number(self.rank, "rank", 0)
-        vectors = as_matrix(X)
-        require_finite(vectors)
+        vectors = as_vectors(X)
         width = vectors.shape[1]
         basis = self._draw(check_random_state(self.random_state), width, min(self.rank, width))
         self._map = LowRankMap.orthogonal(basis.to(vectors.device))

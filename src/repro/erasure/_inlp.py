@@ -6,7 +6,6 @@ basis for its weights, the eraser after n rounds is
     x ↦ x - (B₁ B₁ᵀ + … + Bₙ Bₙᵀ) x.
 """
 
-from collections.abc import Callable
 from copy import copy
 from typing import Any, ClassVar, Self
 
@@ -18,15 +17,14 @@ from scipy import stats
 from sklearn.utils import check_random_state
 from torch import Tensor
 
-from repro import _solvers
-from repro.erasure import _concept
-from repro.erasure._base import Eraser
-from repro.erasure._map import LowRankMap
-from repro.erasure._products import quick_gram
+from repro.erasure._base import Eraser, LowRankMap
+from repro.erasure._concept import ONLY, Labels, check_classes, check_size
+from repro.erasure._moments import quick_gram
 from repro.errors import InputError
-from repro.probes import LinearProbe
-from repro.tensors import as_matrix, at_least_float32, require_finite, spread
-from repro.validation import encode_classes, require_whole_number, warn
+from repro.probes import LinearProbe, ProbeProblem, decide, indicators
+from repro.tensor_file import Tensors
+from repro.tensors import as_vectors, spread
+from repro.validation import encode_classes, require_choice, require_whole_number, warn
 
 _UNLIKE = 30  # times the median column's deviation, or that many times less
 _SAMPLED_ROWS = 2000
@@ -45,8 +43,8 @@ class Inlp(Eraser):
     rule. With `tolerance=None` no rows are held out and neither rule applies.
 
     `loss` and `alpha` are those of `LinearProbe`. `steps` limits each probe's training: "auto"
-    lets a small problem converge and gives a large one a few steps, and `None` trains a
-    `LinearProbe` to convergence, which is far slower. With `rescale`, if a column is 30 times
+    lets a small problem converge and gives a large one a few steps, and `None` trains each
+    probe to convergence, which is far slower. With `rescale`, if a column is 30 times
     larger or smaller than the median one, the columns are standardised first, so that the penalty
     hides none. The projection is then orthogonal in those units.
 
@@ -90,47 +88,42 @@ class Inlp(Eraser):
 
     def fit(self, X: Any, y: Any = None, *, concept: Any = None) -> Self:
         self._check_parameters()
-        vectors = at_least_float32(as_matrix(X))
-        codes, classes = _read(X, vectors, y, concept)
+        vectors = as_vectors(X)
+        codes, classes = _read_classes(Labels(X, y, concept))
         train, held_out = self._split(codes)
-        labels = classes[codes.numpy()]
-        majority = float(codes[held_out].bincount().max() / len(codes[held_out]))
+        majority = np.bincount(codes[held_out]).max() / len(codes[held_out])
 
-        centre = vectors[train].mean(0)
+        centre, judged = vectors[train].mean(0), vectors[held_out].double()
         units = _units(vectors) if self.rescale else torch.ones_like(centre)
         # One scale for all rounds: rescaling what is left would magnify rounding error.
         scale = spread(vectors / units)
-        rows, judged = (vectors[train] - centre).div_(units), vectors[held_out].double()
-        targets = _solvers.targets(codes, len(classes), centre)
+        rows, targets = (vectors[train] - centre).div_(units * scale), indicators(codes).to(centre)
+        covariance = quick_gram(rows, torch.zeros_like(judged[0])) / len(rows)
+        problem = ProbeProblem(rows, targets[train], covariance)
+        affordable = max(_FEWEST_STEPS, int(_PRODUCTS / rows.numel() / targets.shape[1]))
+        steps: Any = affordable if self.steps == "auto" else self.steps
+
         by_gaps = self.stop == "gap" and self.tolerance is not None
-        space = _Space(rows / scale, targets[train]) if self.steps or by_gaps else None
-        if space and self.steps:
-            probe_without = self._in_space(space, scale, classes)
-        else:
-            probe_without = self._on_rows(rows, labels[train], scale)
-        new = basis = judged.new_zeros(judged.shape[1], 0)
-        probes, rounds = [], []
+        basis, probes, rounds = judged.new_zeros(len(centre), 0), [], []
         # By gaps, one probe more than is projected out says whether the rounds were enough.
         for number in range(1, self.max_rounds + 1 + by_gaps):
-            if space:
-                space.remove(new)
-            probe = probe_without(new)
-            weights = probe.coef_ - probe.coef_ @ basis @ basis.T
-            probe.coef_ = weights / units  # so that it reads the original vectors
-            probe.intercept_ -= probe.coef_ @ centre.double()
+            weights, bias = problem.solve(self.loss, self.alpha, steps)
+            probe = LinearProbe(self.loss, self.alpha, scale)
+            probe.set_weights(weights.T / units / scale, bias, classes, centre)
             scores = torch.addmm(probe.intercept_, judged, probe.coef_.T)
-            accuracy = float((_solvers.decide(scores).cpu() == codes[held_out]).double().mean())
+            accuracy = np.mean(decide(scores) == codes[held_out])
             gone = self.tolerance is not None and accuracy <= majority + self.tolerance
-            if gone and by_gaps and space:
-                gone = not self._stands_apart(space, scores, targets[held_out])
+            if gone and by_gaps:
+                gone = not self._stands_apart(problem, scores, targets[held_out])
             if number > self.max_rounds:
                 break
-            new = basis[:, :0] if gone else new_directions(weights * scale, basis)
+            new = basis[:, :0] if gone else new_directions(weights.T, basis)
             basis = torch.cat([basis, new], dim=1)
             probes.append(probe)
             rounds.append((number, accuracy, majority, basis.shape[1]))
             if new.shape[1] == 0:
                 break
+            problem.remove(new)
 
         removed, reader = basis * units[:, None], basis / units[:, None]
         self._map = LowRankMap(removed, reader, basis.new_zeros(len(basis)))
@@ -138,7 +131,7 @@ class Inlp(Eraser):
         self.rounds_ = pd.DataFrame(rounds, columns=["round", "accuracy", "majority", "rank"])
         self._note_columns(X, len(basis))
         if self.tolerance is not None:
-            self._doubt(len(vectors), unfinished=by_gaps and not gone)
+            self._check_result(len(vectors), unfinished=by_gaps and not gone)
         return self
 
     def after(self, rounds: int) -> Self:
@@ -152,67 +145,38 @@ class Inlp(Eraser):
         earlier._map = LowRankMap(erase.removed[:, :rank], erase.reader[:, :rank], erase.centre)
         return earlier
 
-    def _probe(self, scale: float) -> LinearProbe:
-        return LinearProbe(self.loss, self.alpha, scale)
-
-    def _on_rows(self, left: Tensor, labels: Any, scale: float) -> Callable[[Tensor], LinearProbe]:
-        """Each call projects more directions out of the rows, and fits a probe to what is left."""
-
-        def probe_without(new: Tensor) -> LinearProbe:
-            left.addmm_(left @ new.to(left), new.to(left).T, alpha=-1)
-            return self._probe(scale).fit(left, labels)
-
-        return probe_without
-
-    def _in_space(
-        self, space: "_Space", scale: float, classes: Any
-    ) -> Callable[[Tensor], LinearProbe]:
-        """The rows stay as they are. A probe's weights are kept to the space that is left."""
-        affordable = max(_FEWEST_STEPS, int(_PRODUCTS / space.X.numel() / space.Y.shape[1]))
-        steps = affordable if self.steps == "auto" else int(self.steps or 0)
-
-        def probe_without(new: Tensor) -> LinearProbe:
-            problem = (space.X, space.Y, space.axes, space.variances, space.cross)
-            solution = _solvers.descend_within(*problem, self.loss, self.alpha, steps)
-            return self._probe(scale)._adopt(*solution, scale, new.new_zeros(len(new)), classes)
-
-        return probe_without
-
-    def _stands_apart(self, space: "_Space", scores: Tensor, targets: Tensor) -> bool:
+    def _stands_apart(self, problem: ProbeProblem, scores: Tensor, targets: Tensor) -> bool:
         """Whether a class differs from the rest: in the training means, or the held-out scores."""
-        whitened = space.axes.T @ space.cross / space.variances.sqrt()[:, None]
+        whitened = problem.axes.T @ problem.cross / problem.variances.sqrt()[:, None]
         scores = (scores - scores.mean(0)) / scores.std(0)
         held_out = (scores * targets).mean(0).clamp(min=0)[None]
         # Two normal classes this far apart can be told apart with accuracy 0.5 + tolerance.
         least = 2 * stats.norm.ppf(min(0.5 + (self.tolerance or 0), 1))
-        return _is_gap(whitened, space.Y, least) or _is_gap(held_out, targets, least)
+        return _is_gap(whitened, problem.Y, least) or _is_gap(held_out, targets, least)
 
-    def _split(self, codes: Tensor) -> tuple[Any, Any]:
+    def _split(self, codes: NDArray[np.intp]) -> tuple[Any, Any]:
         """Rows to train on and rows to judge by. Every class keeps a row for training."""
         held_out = np.zeros(len(codes), dtype=bool)
         if self.tolerance is not None:
             rng = check_random_state(self.random_state)
-            for code in codes.unique():
+            for code in np.unique(codes):
                 members = rng.permutation(np.flatnonzero(codes == code))
                 held_out[members[: int(self.validation_fraction * len(members))]] = True
         # Held-out rows of one class would make the majority unbeatable.
-        if len(codes[held_out].unique()) < 2:
+        if len(np.unique(codes[held_out])) < 2:
             return slice(None), slice(None)
         return ~held_out, held_out
 
     def _check_parameters(self) -> None:
-        LinearProbe(self.loss, self.alpha)._check_parameters()
         require_whole_number(self.max_rounds, "max_rounds", 1)
         if self.steps not in ("auto", None):
             require_whole_number(self.steps, "steps, unless it is 'auto' or None,", 1)
-        if self.stop not in ("gap", "accuracy"):
-            raise InputError(f"stop must be 'gap' or 'accuracy', not {self.stop!r}.")
+        require_choice(self.stop, "stop", ("gap", "accuracy"))
         if not 0 < self.validation_fraction < 1:
             raise InputError("validation_fraction must lie between 0 and 1.")
 
-    def _doubt(self, rows: int, *, unfinished: bool) -> None:
-        _concept.doubt_rows(rows, self.n_features_in_)
-        _concept.doubt_rank(self.rank_, self.n_features_in_)
+    def _check_result(self, rows: int, *, unfinished: bool) -> None:
+        check_size(rows, self.n_features_in_, self.rank_)
         if unfinished:
             warn(
                 f"The concept can still be read after {len(self.rounds_)} rounds. Raise "
@@ -224,51 +188,28 @@ class Inlp(Eraser):
                 "same, pass tolerance=None, or use Leace."
             )
 
-    def _history(self) -> dict[str, Any]:
+    def _state(self) -> tuple[Tensors, Any]:
         probes = [(p.scale, p.coef_.tolist(), p.intercept_.tolist()) for p in self.probes_]
-        return {"rounds": self.rounds_.to_dict("list"), "probes": probes}
+        return self.map_.state_dict(), {"rounds": self.rounds_.to_dict("list"), "probes": probes}
 
-    def _restore(self, history: dict[str, Any]) -> None:
+    def _restore(self, tensors: Tensors, history: Any) -> None:
+        super()._restore(tensors, history)
         self.rounds_, self.probes_ = pd.DataFrame(history["rounds"]), []
         for scale, *weights in history["probes"]:
-            probe = self._probe(scale)
-            probe.coef_, probe.intercept_ = (torch.tensor(w, dtype=torch.float64) for w in weights)
-            probe.classes_, probe.n_features_in_ = self.classes_, self.n_features_in_
-            self.probes_.append(probe)
+            coef, bias = map(self.map_.centre.new_tensor, weights)
+            probe = LinearProbe(self.loss, self.alpha, scale)
+            self.probes_.append(probe.set_weights(coef, bias, self.classes_))
 
 
-class _Space:
-    """What is left of centred rows X: its principal `axes`, and the `variances` along them."""
-
-    def __init__(self, X: Tensor, Y: Tensor) -> None:
-        self.X, self.Y = X, Y
-        self.cross = (X.T @ (Y - Y.mean(0))).double() / len(X)
-        covariance = quick_gram(X, self.cross.new_zeros(X.shape[1])) / len(X)
-        variances, axes = torch.linalg.eigh(covariance)
-        varies = variances > max(1e-13, 1e3 * torch.finfo(X.dtype).eps ** 2) * variances.sum()
-        self.variances, self.axes = variances[varies], axes[:, varies]
-
-    def remove(self, directions: Tensor) -> None:
-        if count := directions.shape[1]:
-            rest = torch.linalg.qr(self.axes.T @ directions, mode="complete").Q[:, count:]
-            self.variances, axes = torch.linalg.eigh(rest.T * self.variances @ rest)
-            self.axes = self.axes @ (rest @ axes)
-
-
-def _read(X: Any, vectors: Tensor, y: Any, concept: Any) -> tuple[Tensor, NDArray[Any]]:
-    table = _concept.concept_table(concept, y, len(vectors))
-    if table.shape[1] > 1:
+def _read_classes(labels: Labels) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    if ONLY not in labels.columns:
         raise InputError("Inlp takes one label a row. For several concepts at once, use Leace.")
-    column = _concept.read_column(table.iloc[:, 0], _concept.ONLY, "auto")
-    if column.classes is None:
+    codes, classes = labels.columns[ONLY]
+    if classes is None:
         raise InputError("Inlp needs classes, and this concept is continuous: use Leace.")
-    classes = pd.Series(column.classes, dtype=object).infer_objects().to_numpy()
-    encode_classes(classes, "concept", several=True)
-    require_finite(vectors)
-    _concept.doubt_order(X=X, concept=concept, y=y)
-    _concept.doubt_classes(_concept.ONLY, column.classes, guessed=True)
-    _concept.doubt_correlation(y, column)
-    return column.values, classes
+    check_classes(ONLY, classes, guessed=True)
+    labels.check_correlation()
+    return codes.numpy(), encode_classes(pd.Series(classes), "concept", several=True)[1]
 
 
 def _units(vectors: Tensor) -> Tensor:

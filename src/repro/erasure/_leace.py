@@ -5,7 +5,8 @@ whitening, so that W Σxx Wᵀ = I. With Q an orthonormal basis for the columns 
 
     x ↦ x - W⁻¹ Q Qᵀ W (x - μ).
 
-Of all affine maps that make Σxz zero, this one moves the vectors least.
+Of all affine maps that make Σxz zero, this one moves the vectors least. SPLINCE (Holstege et
+al., 2025) is the least such change that also leaves Σxy, the covariance with the task, as it was.
 """
 
 from numbers import Real
@@ -14,11 +15,12 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
+from repro.erasure._base import LowRankMap
 from repro.erasure._concept import ConceptType
-from repro.erasure._map import LowRankMap
-from repro.erasure._moments import SINGLE, Covariances
-from repro.erasure._streaming import MomentEraser, conditioned_names
+from repro.erasure._moments import SINGLE, Covariances, MomentEraser, Moments, conditioned_names
 from repro.errors import InputError
+
+_LEAST_SINE = 1e-3  # of the whitened angle between task and concept; SPLINCE stretches by 1 / sine
 
 
 class Leace(MomentEraser):
@@ -50,12 +52,6 @@ class Leace(MomentEraser):
     def _erase(self, found: Covariances) -> LowRankMap:
         return leace(whitening(found, self.shrinkage), found.xz, found.mean)
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        is_share = isinstance(self.shrinkage, Real) and 0 <= float(self.shrinkage) <= 1
-        if not is_share and self.shrinkage != "auto":
-            raise InputError(f"shrinkage must be from 0 to 1, or 'auto', not {self.shrinkage!r}.")
-
 
 def leace(W: Tensor, xz: Tensor, mean: Tensor) -> LowRankMap:
     Q, R = torch.linalg.qr(W @ xz)
@@ -65,6 +61,8 @@ def leace(W: Tensor, xz: Tensor, mean: Tensor) -> LowRankMap:
 
 def whitening(found: Covariances, shrinkage: float | str) -> Tensor:
     """An invertible W for which W x has unit variance along every direction that varies."""
+    if shrinkage != "auto" and not (isinstance(shrinkage, Real) and 0 <= float(shrinkage) <= 1):
+        raise InputError(f"shrinkage must be from 0 to 1, or 'auto', not {shrinkage!r}.")
     correlation = found.xx / found.deviation / found.deviation[:, None]
     identity = torch.eye(len(correlation)).to(correlation)
     share = _oracle_share(correlation, found.rows) if shrinkage == "auto" else float(shrinkage)
@@ -87,3 +85,43 @@ def _oracle_share(correlation: Tensor, rows: int) -> float:
     total, squares = float(correlation.trace()), float(correlation.square().sum())
     unevenness = (rows + 1) * (squares - total**2 / len(correlation))
     return min(1.0, (squares + total**2) / unevenness) if unevenness > 0 else 1.0
+
+
+class Splince(Leace):
+    """LEACE under one more constraint: the task's class means stay put.
+
+    It needs the task labels `y`. The directions that it removes are LEACE's, so a linear head that
+    is refitted without a penalty cannot tell the two apart. Only a frozen head can.
+    """
+
+    names: ClassVar = {"SPLINCE": {}}
+    conditioning = "within"  # not an option: it makes the sums be kept by task class
+
+    def __init__(
+        self,
+        *,
+        concept_type: ConceptType = "auto",
+        missing: str = "error",
+        shrinkage: float | str = 0.0,
+    ) -> None:
+        self.concept_type = concept_type
+        self.missing = missing
+        self.shrinkage = shrinkage
+
+    def _map_from(self, moments: Moments) -> LowRankMap:
+        found = moments.pooled().covariances()
+        if len(moments.groups) < 2:
+            raise InputError("y has only one class, so there is no task to keep: use Leace.")
+        W = whitening(found, self.shrinkage)
+        gaps = moments.x / moments.weights[:, None] - moments.x.sum(0) / moments.weights.sum()
+        task, concept = (leace(W, cross, found.mean) for cross in (found.basis(gaps.T), found.xz))
+        # LEACE's reader, made blind to the task's directions and rescaled so that Vᵀ U = I again.
+        reader = concept.reader - task.reader @ (task.removed.T @ concept.reader)
+        overlap = reader.T @ concept.removed  # its singular values are the squared sines
+        if (torch.linalg.svdvals(overlap) < _LEAST_SINE**2).any():
+            raise InputError(
+                "The task and the concept cannot be separated: their class means differ along a "
+                "shared direction, so no map can erase one and keep the other. This happens when "
+                "one label fixes the other, or when there are too many classes for the columns."
+            )
+        return LowRankMap(concept.removed, torch.linalg.solve(overlap, reader.T).T, concept.centre)

@@ -10,10 +10,9 @@ from typing import ClassVar
 
 import torch
 
+from repro.erasure._base import LowRankMap
 from repro.erasure._concept import ConceptType
-from repro.erasure._map import LowRankMap
-from repro.erasure._moments import Covariances
-from repro.erasure._streaming import MomentEraser, conditioned_names
+from repro.erasure._moments import Covariances, MomentEraser, conditioned_names
 
 
 class MeanProjection(MomentEraser):

@@ -1,96 +1,19 @@
-"""Probes, which try to read a label from vectors, and `leakage`, which asks if one still can."""
+"""`leakage`: can a new probe, linear or not, still read a concept from these vectors?"""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import RidgeCV
-from sklearn.utils.validation import check_is_fitted
-from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from repro import _solvers
 from repro.errors import InputError
 from repro.intervals import rate_interval
-from repro.tensors import as_matrix, at_least_float32, require_finite, require_width, spread
-from repro.validation import as_labels, encode_classes, one_a_row, warn
-
-__all__ = ["Leakage", "LinearProbe", "leakage"]
-
-
-class LinearProbe(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A linear classifier trained to convergence, on the device of its input.
-
-    It minimises the mean loss plus `alpha / 2` times the squared weights. `loss` is "logistic"
-    (softmax for many classes), "hinge" (squared, one class against the rest) or "squared" (ridge
-    regression on ±1 targets, in closed form). The vectors are centred and divided by one number,
-    `scale`, so that `alpha` means the same in any unit; by default that is their root-mean-square
-    deviation.
-    """
-
-    def __init__(
-        self, loss: str = "logistic", alpha: float = 1e-3, scale: float | None = None
-    ) -> None:
-        self.loss = loss
-        self.alpha = alpha
-        self.scale = scale
-
-    def fit(self, X: Any, y: Any) -> Self:
-        self._check_parameters()
-        vectors = at_least_float32(as_matrix(X))
-        require_finite(vectors)
-        codes, classes = encode_classes(y, "y", len(vectors), several=True)
-        mean = vectors.mean(0)
-        scale = self.scale or spread(vectors)
-        X, Y = (
-            (vectors - mean).div_(scale),
-            _solvers.targets(torch.from_numpy(codes), len(classes), mean),
-        )
-        if self.loss == "squared":
-            solution = _solvers.least_squares(*_solvers.moments(X, Y), self.alpha)
-        else:
-            solution = _solvers.descend(X, Y, self.loss, self.alpha)
-        return self._adopt(*solution, scale, mean, classes)
-
-    def decision_function(self, X: Any) -> Any:
-        """One score a row for two classes, and otherwise one a class."""
-        scores = self._scores(X).squeeze(-1)
-        return scores if isinstance(X, Tensor) else scores.numpy()
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        return np.asarray(self.classes_[_solvers.decide(self._scores(X)).cpu().numpy()])
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy."""
-        correct = self.predict(X) == as_labels(y, "y", len(X))
-        return float(np.average(correct, weights=sample_weight))
-
-    def _adopt(
-        self, weights: Tensor, bias: Tensor, scale: float, mean: Tensor, classes: Any
-    ) -> Self:
-        """Take the solution for (x - mean) / scale, and express it for x."""
-        self.coef_ = weights.double().T / scale
-        self.intercept_ = bias.double() - self.coef_ @ mean.double()
-        self.classes_, self.n_features_in_ = classes, len(mean)
-        return self
-
-    def _scores(self, X: Any) -> Tensor:
-        check_is_fitted(self)
-        vectors = as_matrix(X).double()
-        require_width(vectors, self.n_features_in_)
-        require_finite(vectors)
-        return vectors @ self.coef_.to(vectors).T + self.intercept_.to(vectors)
-
-    def _check_parameters(self) -> None:
-        if self.loss not in ("logistic", "hinge", "squared"):
-            raise InputError(f"loss must be 'logistic', 'hinge' or 'squared', not {self.loss!r}.")
-        if not self.alpha > 0:
-            raise InputError(f"alpha must be positive, not {self.alpha}.")
-
+from repro.tensors import as_vectors
+from repro.validation import encode_labels, one_a_row, warn
 
 _FOLDS = 5
 _BANDS = 4  # of a continuous concept
@@ -134,17 +57,15 @@ def leakage(
     layer. Rows that share a value of `groups`, such as repeats of one text, stay in one fold. A
     continuous concept is cut at its quartiles. Past 20,000 rows, the commonest classes are sampled.
     """
-    vectors = as_matrix(X)
-    require_finite(vectors)
-    n, rng = len(vectors), np.random.default_rng(random_state)
-    labels = pd.Series(np.asarray(one_a_row(z, "z", n))).infer_objects()
+    vectors, rng = as_vectors(X), np.random.default_rng(random_state)
+    labels = one_a_row(z, "z", n := len(vectors))
     if labels.dtype.kind == "f" and (labels % 1 != 0).any():
-        labels = labels.rank(pct=True).mul(_BANDS).apply(np.ceil)
-    unit = np.arange(n) if groups is None else one_a_row(groups, "groups", n)
-    rows = pd.DataFrame({"z": pd.factorize(labels, sort=True)[0], "unit": pd.factorize(unit)[0]})
+        labels = np.ceil(labels.rank(pct=True) * _BANDS)
+    given = {"z": np.asarray(labels), "task": task, "groups": groups}
+    codes = {k: encode_labels(v, k, n)[0] for k, v in given.items() if v is not None}
+    rows = pd.DataFrame({"task": 0, "groups": np.arange(n)} | codes)
     if (classes := rows["z"].nunique()) > _MAX_CLASSES:
         raise InputError(f"z has {classes:,} classes, and the limit is {_MAX_CLASSES}.")
-    rows["task"] = 0 if task is None else encode_classes(task, "task", n)[0]
     rows = rows.iloc[rng.permutation(n)]
     if n > _MAX_ROWS:
         rows = rows.iloc[np.argsort(rows.groupby("z").cumcount(), kind="stable")[:_MAX_ROWS]]
@@ -165,7 +86,7 @@ def leakage(
 
 def _judgeable(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows of classes that can fill every fold, if there are two such classes."""
-    rows = rows[rows.groupby("z")["unit"].transform("nunique") >= _FOLDS]
+    rows = rows[rows.groupby("z")["groups"].transform("nunique") >= _FOLDS]
     return rows if rows["z"].nunique() > 1 else rows[:0]
 
 
@@ -183,11 +104,11 @@ def _score(vectors: torch.Tensor, parts: list[pd.DataFrame], rng: np.random.Gene
                 "say nothing about new rows: judge rows that the eraser never saw."
             )
         # Dealing the units out class by class gives every fold its share of each.
-        units = part.drop_duplicates("unit").sort_values("z", kind="stable")["unit"]
-        fold = pd.Index(units).get_indexer(part["unit"]) % _FOLDS
+        units = part.drop_duplicates("groups").sort_values("z", kind="stable")["groups"]
+        fold = pd.Index(units).get_indexer(part["groups"]) % _FOLDS
         right = {"linear": _linear(X, z, fold) == z, "nonlinear": _network(X, z, fold, rng) == z}
         table = part.assign(**right).groupby("z")
-        recalls = table[list(right)].mean().assign(units=table["unit"].nunique())
+        recalls = table[list(right)].mean().assign(units=table["groups"].nunique())
         tables.append(recalls.assign(share=1 / len(recalls) / len(parts), chance=1 / len(recalls)))
     classes = pd.concat(tables)
     # Each fold's probe was trained on the other folds, which can double the variance.
