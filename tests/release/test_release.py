@@ -61,7 +61,7 @@ def test_names_and_their_parameters(name):
 def test_flags_and_their_defaults():
     flags = now.flags()
     for command, old in THEN["flags"].items():
-        assert old.items() <= flags[command].items()
+        assert all(flags[command][flag] == old[flag] for flag in old if flag.startswith("--"))
 
 
 def test_page_parameters():

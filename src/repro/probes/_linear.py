@@ -9,7 +9,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
-from torch.nn.functional import one_hot
 
 from repro.errors import InputError
 from repro.tensors import as_vectors, require_width, spread
@@ -79,7 +78,7 @@ class LinearProbe(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 def indicators(codes: NDArray[np.intp]) -> Tensor:
     """A column of 0 and 1 for each class, or a single column for two classes."""
-    columns: Tensor = one_hot(torch.from_numpy(codes))
+    columns = torch.eye(int(codes.max()) + 1)[codes]
     return columns[:, 1:] if columns.shape[1] == 2 else columns
 
 
