@@ -155,7 +155,7 @@ pd.DataFrame(found, columns=["model", "rows", "verdict", "from", "to", "rows nee
 #
 # The scale matters. A confident model's probabilities all crowd against 0 and 1, where a large shift
 # in the logit can hardly be seen. So the audit turns probabilities into logits, and says how it read
-# the scores. Where two readings are plausible and disagree, it asks.
+# the scores. Where another scale is plausible, it asks.
 
 # %%
 from scipy.special import expit

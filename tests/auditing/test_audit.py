@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 from sklearn.metrics import recall_score
 
 from repro import audit
-from repro.auditing._differences import Contrast
+from repro.auditing._comparisons import Contrast
 from repro.errors import InputError
 
 
@@ -134,6 +134,14 @@ def test_given_blocks_a_path_through_another_attribute_and_no_other(kind):
     assert audit(f, y, c, given=[other, c]).verdict == "not identifiable"
 
 
+@pytest.mark.parametrize("values", [3, 50])
+def test_minus_100_is_a_number_like_any_other_in_given(values):
+    f, y, c = draw()
+    other = np.arange(len(f)) % values
+    shifted = audit(f, y, c, given=other - 100)
+    assert shifted.interval == pytest.approx(audit(f, y, c, given=other).interval)
+
+
 def test_what_was_never_compared_is_never_negligible():
     f, y, c = draw(40_000, 0.5)
     assert audit(f, y, c).verdict == "negligible"
@@ -180,7 +188,7 @@ def test_the_form_of_the_input_does_not_matter():
         assert not same.notes
     assert expected.kappa == np.mean(y == c) == audit(f, y, 1 - c).kappa
     assert "wrong classes" in audit(f, names, c).notes[0]
-    assert "probabilities" in audit(expit(f), y, c).notes[0]
+    assert "probabilities" in audit(expit(f), y, c).conclusion
 
 
 def test_the_label_noise_matches_the_closed_form_and_the_truth():

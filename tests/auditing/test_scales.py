@@ -41,7 +41,9 @@ def first_is(value, scores):
 def test_ordinary_scores_are_quiet_and_their_reading_is_told(run):
     for scores, options, scale in [
         (SURE, {}, "logits"),
+        (P, {}, "probabilities"),
         (P, {"probabilities": True}, "probabilities"),
+        (np.c_[1 - P, P], {}, "probabilities"),
         (100 * np.c_[1 - P, P], {}, "percentages"),
         (np.log(np.c_[1 - P, P]), {}, "logits"),
         (np.c_[10 - SURE, 10 + SURE], {}, "logits"),
@@ -58,18 +60,25 @@ def test_ordinary_scores_are_quiet_and_their_reading_is_told(run):
     [(100 * P, "percentages"), (np.log(P), "log-probabilities")],
     ids=["percentages", "logs"],
 )
-def test_two_readings_that_disagree_are_refused_and_the_flag_settles_it(run, scores, scale):
+def test_scores_that_may_be_on_another_scale_are_refused_and_the_flag_settles_it(
+    run, scores, scale
+):
     with pytest.raises(InputError, match=f"--scale {scale}"):
         run(scores)
     assert run(scores, scale=scale).interval == pytest.approx(TRUTH.interval)
     assert run(scores, scale="ratings").effect != pytest.approx(TRUTH.effect, abs=0.1)
 
 
-def test_probabilities_passed_as_logits_do_not_clear_a_guilty_model():
-    assert as_arrays(P, scale="logits").verdict == "negligible"
-    for scores in (P, np.c_[1 - P, P]):
-        with pytest.raises(InputError, match="scale='probabilities'"):
-            as_arrays(scores)
+@both_ways
+def test_probabilities_are_taken_for_logits_only_on_request(run):
+    assert run(P).verdict == "depends"
+    assert run(P, scale="logits").verdict == run(P, probabilities=False).verdict == "negligible"
+
+
+@both_ways
+def test_percentages_of_a_rare_class_are_not_taken_for_ratings(run):
+    with pytest.raises(InputError, match="--scale percentages"):
+        run(100 * expit(UNSURE - 8))
 
 
 @pytest.mark.parametrize("value", [-1e-7, 1.0000001, 1.0009])
@@ -85,22 +94,26 @@ def test_rounding_may_carry_a_probability_past_its_end(value):
 
 
 @both_ways
-@pytest.mark.parametrize("scores", [first_is(1.01, P), first_is(-1, P), first_is(-1, 100 * P)])
+@pytest.mark.parametrize(
+    "scores", [first_is(1.01, P), first_is(-1, P), first_is(-1, 100 * P), first_is(-1, P / 4)]
+)
 def test_a_stray_value_does_not_turn_probabilities_into_logits(run, scores):
-    with pytest.raises(InputError, match="but for 1 such as"):
+    with pytest.raises(InputError, match="out of range and give --scale p"):
         run(scores)
     with pytest.raises(InputError, match="one score is"):
         run(scores, probabilities=True)
 
 
 @both_ways
-@pytest.mark.parametrize("shift", [15, 500, -15])
-def test_scores_of_one_sign_keep_their_effect_and_have_rates_only_at_a_threshold(run, shift):
-    expected, result = audit(UNSURE, Y, C), run(UNSURE + shift)
+@pytest.mark.parametrize(("shift", "scale"), [(15, "ratings"), (500, None), (-15, "ratings")])
+def test_scores_of_one_sign_keep_their_effect_and_have_rates_only_at_a_threshold(run, shift, scale):
+    expected, result = audit(UNSURE, Y, C), run(UNSURE + shift, scale=scale)
     assert (result.scale, result.verdict) == ("ratings", "depends")
     assert result.interval == pytest.approx(expected.interval)
     assert result.cells["tpr"].isna().all() and "--threshold" in " ".join(result.notes)
-    assert run(UNSURE + shift, threshold=shift).cells["tpr"].equals(expected.cells["tpr"])
+    assert (
+        run(UNSURE + shift, scale=scale, threshold=shift).cells["tpr"].equals(expected.cells["tpr"])
+    )
 
 
 @both_ways
@@ -121,8 +134,8 @@ def test_hard_predictions_mean_the_same_in_every_coding(run):
     widest = rate.unstack().diff(axis=1).abs().max(axis=None)
     expected = run(hard)
     assert expected.effect * expected.gap == pytest.approx(widest)
+    assert run(hard, probabilities=True).interval == pytest.approx(expected.interval)
     for result in (
-        run(hard, probabilities=True),
         run(hard == 1),
         run(2 * hard - 1),
         run(100 * hard),
@@ -151,8 +164,8 @@ def test_the_confidence_in_the_top_class_needs_its_label(run, top):
 
 
 @both_ways
-def test_probabilities_that_are_all_high_can_be_declared(run):
-    assert run(expit(UNSURE + 9), probabilities=True).effect == pytest.approx(run(UNSURE).effect)
+def test_probabilities_that_are_all_high_need_a_threshold(run):
+    assert run(expit(UNSURE + 9), threshold=expit(9)).effect == pytest.approx(run(UNSURE).effect)
 
 
 @both_ways
@@ -182,7 +195,7 @@ def test_a_pipelines_numbered_labels_follow_classes():
 @pytest.mark.parametrize(
     ("scores", "options", "cause"),
     [
-        (SURE, {"scale": "stars"}, "no scale 'stars'"),
+        (SURE, {"scale": "stars"}, "scale must be one of.*'stars'"),
         (P, {"scale": "ratings", "probabilities": True}, "cannot be both"),
         (P, {"scale": "predictions"}, "Predictions are"),
         (SURE, {"scale": "log-probabilities"}, "at or below 0"),

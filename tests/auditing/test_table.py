@@ -56,7 +56,7 @@ def test_identical_twin_columns_are_one_column(tmp_path):
 def test_probabilities_are_recognised_unless_told_otherwise():
     table = REVIEWS.assign(shortcut_score=expit(REVIEWS["shortcut_score"]))
     assert run(table).result.effect == pytest.approx(EXPECTED.effect)
-    assert "read as probabilities" in run(table).notes[0]
+    assert "read as probabilities" in run(table).result.conclusion
     assert run(table, probabilities=False).result.effect != pytest.approx(EXPECTED.effect)
 
 

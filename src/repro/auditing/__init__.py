@@ -1,14 +1,19 @@
 """Does a model depend on a concept, given the task?"""
 
-from repro.auditing._audit import audit, largest_effect
-from repro.auditing._differences import MIN_UNITS
+from repro.auditing._audit import MIN_CLUSTERS, audit, largest_effect
+from repro.auditing._comparisons import MIN_UNITS, p_value
 from repro.auditing._example import example_people, example_table
-from repro.auditing._reading import audit_rows, describe_match, match_classes, read_columns
-from repro.auditing._result import AuditResult, jsonable
-from repro.auditing._rows import MIN_CLUSTERS, varies
+from repro.auditing._result import ALPHA, AuditResult, jsonable
+from repro.auditing._rows import varies
 from repro.auditing._scales import relative_logits
-from repro.auditing._significance import ALPHA, p_value
-from repro.auditing._table import TableAudit, audit_table
+from repro.auditing._table import (
+    TableAudit,
+    audit_rows,
+    audit_table,
+    describe_match,
+    match_classes,
+    read_columns,
+)
 
 __all__ = [
     "ALPHA",

@@ -6,18 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.random import Generator
 from scipy.optimize import linear_sum_assignment
 
-from repro.auditing._artefacts import explaining_noise, repeated_rows
-from repro.auditing._bounds import Bounds, bound, rows_to_settle
-from repro.auditing._differences import MIN_UNITS, Estimate, Parts, compare, compare_pairs, task_gap
-from repro.auditing._result import AuditResult
-from repro.auditing._rows import Rows, encode_clusters, encode_given, task_classes
-from repro.auditing._scales import Reading, discrete_levels, flag, read_scores, relative_logits
-from repro.auditing._significance import ALPHA, SignFlips, p_value, resampled
+from repro.auditing import _bounds, _comparisons
+from repro.auditing._result import ALPHA, AuditResult
+from repro.auditing._rows import Codes, Rows, repeated_rows, task_classes
+from repro.auditing._scales import count_levels, read_scores, relative_logits
 from repro.errors import InputError
-from repro.validation import require_whole_number
+from repro.validation import encode_labels, require_whole_number
+
+MIN_CLUSTERS = 20
+_EFFECTS = ["task", "concept", "output", "measure", "effect", "lower", "upper"]
 
 
 def audit(
@@ -30,7 +29,7 @@ def audit(
     random_state: int | None = 0,
     *,
     classes: Sequence[Any] | None = None,
-    probabilities: bool = False,
+    probabilities: bool | None = None,
     pairs: Any = None,
     resamples: int = 999,
     scale: str | None = None,
@@ -43,7 +42,8 @@ def audit(
     The verdict is "depends" if the p-value is at most 0.05 and some part of the effect is surely
     over `margin`, "negligible" if every part is surely under it, and otherwise "inconclusive".
     It is "not identifiable" if the concept never varies among rows that may be compared.
-    Scores that could be read in two ways, with different verdicts, are refused.
+    Logits, probabilities, hard predictions and ratings are told from their values. Scores that may
+    be on another scale are refused until `scale` names it.
 
     Args:
         scores: On held-out rows, `(n,)` for two task classes or `(n, classes)`. Logits say most.
@@ -57,7 +57,7 @@ def audit(
         random_state: The seed of the resampling.
         classes: The task label of each column of `scores`; a single score favours the second of
             two labels. By default, the labels in sorted order.
-        probabilities: Short for `scale="probabilities"`.
+        probabilities: Short for `scale="probabilities"`, or if false for `scale="logits"`.
         pairs: A label shared by copies of one input that were edited to differ in the concept
             alone. The verdict is then about cause, and rests on the bounds alone.
         resamples: The number of shuffles or sign flips behind the p-value.
@@ -68,83 +68,71 @@ def audit(
         predicted: The label that the model chose, where `scores` is its confidence in that label.
         independent: Whether rows count separately even where they look like copies of each other.
     """
+    if not isinstance(margin, Real) or not 0 < margin < np.inf:
+        raise InputError(f"margin must be a positive number, not {margin!r}.")
+    require_whole_number(resamples, "resamples", 19, 9999)  # with fewer, p cannot reach 0.05
+    if random_state is not None:
+        require_whole_number(random_state, "The seed", 0)
+    if pairs is not None and given is not None:
+        raise InputError("pairs already hold all else fixed, so leave out given.")
     reading = read_scores(
-        scores, task, concept, classes, scale, probabilities, threshold, predicted
+        scores, task, concept, classes, probabilities, scale, threshold, predicted
     )
-    return judge(reading, groups, given, pairs, margin, resamples, random_state, independent)
 
+    rows, notes = reading.rows, reading.notes
+    rng = np.random.default_rng(random_state)
+    n, causal = len(rows.task), pairs is not None
+    clusters = None if groups is None else _encode_clusters(groups, "groups", n)
+    if causal:
+        pairs = _encode_clusters(pairs, "pairs", n)
+        clusters = pairs if clusters is None else clusters
+        flips = _comparisons.SignFlips(clusters, resamples, rng)
+        parts, p = _comparisons.compare_pairs(rows, pairs, clusters, flips)
+    else:
+        if clusters is None and not independent and (clusters := repeated_rows(rows)) is not None:
+            notes.append(about_repeats(clusters))
+        by_class = list(task_classes(rows, given, clusters))
+        parts, p = _comparisons.compare(rows, by_class), np.nan
+        if parts:
+            p = _comparisons.p_value(_comparisons.resampled(by_class, n, clusters, resamples, rng))
+            if unused := n - sum(len(one.members) for one in by_class):
+                notes.append(f"{unused:,} rows have no counterpart that differs in the concept.")
 
-def judge(
-    reading: Reading,
-    groups: Any,
-    given: Any,
-    pairs: Any,
-    margin: float,
-    resamples: int,
-    random_state: int | None,
-    independent: bool,
-) -> AuditResult:
-    """`audit`, once the scores have been read."""
-    rng = _check_settings(margin, resamples, random_state)
-    rows, n, notes = reading.rows, len(reading.rows.task), list(reading.notes)
-    clusters = None if groups is None else encode_clusters(groups, "groups", n)
-    if pairs is not None:
-        if given is not None:
-            raise InputError("pairs already hold all else fixed, so leave out given.")
-        copies = encode_clusters(pairs, "pairs", n)
-        clusters = copies if clusters is None else clusters
-        flips = SignFlips(clusters.max() + 1, resamples, rng)
-    elif clusters is None and not independent and (clusters := repeated_rows(rows)) is not None:
-        notes.append(about_repeats(n - clusters.max() - 1))
-    strata = encode_given(given, n)
-
-    def measure(rows: Rows) -> tuple[Parts, float]:
-        if pairs is not None and clusters is not None:
-            return compare_pairs(rows, copies, clusters, flips)
-        by_class = list(task_classes(rows, strata, clusters))
-        parts: Parts = {}
-        for one in by_class:  # the spread of two values only repeats their mean
-            parts |= compare(one, rows.compared, spread=rows.levels != 2)
-        if not parts or rows is not reading.rows:
-            return parts, np.nan
-        if unused := n - sum(len(one.concept) for one in by_class):
-            notes.append(f"{unused:,} rows have no counterpart that differs in the concept.")
-        return parts, p_value(resampled(by_class, rows, clusters, resamples, rng))
-
-    parts, p = measure(rows)
-    gap = task_gap(rows, clusters)
-    bounds, significant = bound(parts, gap, rows, margin), p <= ALPHA or pairs is not None
-    verdict = bounds.verdict(margin, significant=significant)
-    if parts and reading.rival:  # the p-value rests on ranks, and serves for both
-        other = reading.rival.rows
-        theirs = bound(measure(other)[0], task_gap(other, clusters), other, margin)
-        notes.insert(0, _weigh(reading, reading.rival, bounds, theirs, margin, significant))
-
-    needed = None
+    gap = _comparisons.task_gap(rows, clusters)
+    bounds = _bounds.bound(parts, gap, rows, margin)
+    needed = noise = None
+    if not parts:
+        verdict = "not identifiable"
+    elif bounds.lower > margin and (p <= ALPHA or causal):
+        verdict = "depends"
+    else:
+        verdict = "negligible" if bounds.upper < margin else "inconclusive"
     if verdict == "inconclusive" and bounds.complete:
-        needed = rows_to_settle(parts, gap, rows, margin, as_estimated=p <= ALPHA)
+        needed = _bounds.rows_to_settle(bounds.parts, gap, rows, margin, as_estimated=p <= ALPHA)
+    if p <= ALPHA and verdict != "negligible" and not causal and gap.value > 0:
+        noise = _bounds.explaining_noise(bounds.parts, rows, margin)
+
     if parts:
         notes += _about_bounds(bounds, gap, verdict, needed, margin)
-    has_finding = p <= ALPHA and verdict != "negligible" and pairs is None and gap.value[0] > 0
     counts = rows.count()
     return AuditResult(
         verdict=verdict,
         p_value=p,
-        effect=bounds.effect,
+        effect=_bounds.largest_part(parts, gap),
         interval=(bounds.lower, bounds.upper),
         margin=float(margin),
         n=n,
-        kappa=float(counts[linear_sum_assignment(counts, maximize=True)].sum() / n),
-        gap=float(gap.value[0]),
+        kappa=float(counts[linear_sum_assignment(-counts)].sum() / n),
+        gap=gap.value.item(),
         detectable=bounds.detectable,
-        label_noise=explaining_noise(rows, parts, bounds, margin) if has_finding else None,
-        causal=pairs is not None,
-        effects=bounds.table,
-        cells=_cells(rows),
+        label_noise=noise,
+        causal=causal,
+        effects=_labelled(bounds.parts[_EFFECTS], rows),
+        cells=_labelled(_cells(rows), rows),
         notes=tuple(notes),
+        rows_needed=needed,
         scale=reading.scale,
         threshold=reading.threshold,
-        rows_needed=needed,
         reading=reading.sentence,
     )
 
@@ -155,41 +143,29 @@ def largest_effect(logits: Any, task: Any, concept: Any, groups: Any = None) -> 
     `logits` is `(n, outputs)`. `task` is the position of each row's own output, or 0 and 1 for a
     single output. `concept` and `groups` are whole numbers from 0 up.
     """
-    logits = np.asarray(logits, float)
-    classes, concepts = list(range(max(logits.shape[1], 2))), list(range(concept.max() + 1))
-    levels = len(discrete_levels(logits)) or None
-    rows = Rows(relative_logits(logits), task, concept, classes, concepts, None, levels)
-    parts: Parts = {}
-    for one in task_classes(rows, encode_given(None, len(task)), groups):
-        parts |= compare(one, rows.compared, spread=rows.levels != 2)
-    bounded = [part for part in parts.values() if np.isfinite(part.error).all()]
-    largest = max((abs(part.value).max() for part in bounded or parts.values()), default=np.nan)
-    gap = task_gap(rows, groups).value[0]
-    return float(largest / abs(gap)) if gap else np.inf
+    outputs = relative_logits(logits.astype(float))
+    classes, concepts = range(max(logits.shape[1], 2)), range(concept.max() + 1)
+    rows = Rows(outputs, task, concept, classes, concepts, count_levels(logits))
+    parts = _comparisons.compare(rows, task_classes(rows, None, groups))
+    return _bounds.largest_part(parts, _comparisons.task_gap(rows, groups))
 
 
-def about_repeats(count: int) -> str:
+def about_repeats(copies: Codes) -> str:
     return (
-        f"{count:,} rows repeat another row, so each row and its copies counted as one group. "
-        f"If they are separate cases that score alike, give {flag('independent')}."
+        f"{len(copies) - copies.max() - 1:,} rows repeat another row, so each row and its copies "
+        "counted as one group. If they are separate cases that score alike, give --independent "
+        "(independent=True)."
     )
 
 
-def _weigh(
-    first: Reading, second: Reading, ours: Bounds, theirs: Bounds, margin: float, significant: bool
-) -> str:
-    """A note on a second reading that agrees. One that disagrees is refused."""
-    verdicts = [bounds.verdict(margin, significant=significant) for bounds in (ours, theirs)]
-    alike = np.allclose([ours.lower, ours.upper], [theirs.lower, theirs.upper], 0, margin / 10)
-    apart = max(ours.lower - theirs.upper, theirs.lower - ours.upper) > margin
-    other = f'As {second.scale} they give "{verdicts[1]}", with an effect of {theirs.effect:.3f}.'
-    if apart or (verdicts[0] != verdicts[1] and not alike):
+def _encode_clusters(values: Any, name: str, rows: int) -> Any:
+    codes, clusters = encode_labels(values, name, rows)
+    if len(clusters) < MIN_CLUSTERS:
         raise InputError(
-            f'{first.doubt} As they are, they give "{verdicts[0]}", with an effect of '
-            f"{ours.effect:.3f}. {other} Say which they are, with {flag('scale', second.scale)}, "
-            f"or else --scale logits (--logits) or --scale ratings."
+            f"{name} makes only {len(clusters)} clusters of rows, and an error rate cannot be "
+            f"promised with fewer than {MIN_CLUSTERS}. To hold a few kinds of row fixed, use given."
         )
-    return f"{first.doubt} {other} If that is what they are, give {flag('scale', second.scale)}."
+    return codes
 
 
 def _cells(rows: Rows) -> pd.DataFrame:
@@ -198,40 +174,43 @@ def _cells(rows: Rows) -> pd.DataFrame:
     with np.errstate(invalid="ignore"):
         rate = hits / size
         rest = (hits.sum(1, keepdims=True) - hits) / (size.sum(1, keepdims=True) - size)
-    task, concept = np.nonzero(np.broadcast_to(size.any(1, keepdims=True), size.shape))
-    return pd.DataFrame(
-        {
-            "task": [rows.classes[i] for i in task],
-            "concept": [rows.concepts[i] for i in concept],
-            "rows": size[task, concept],
-            "tpr": rate[task, concept],
-            "tpr_gap": (rate - rest)[task, concept],
-        }
-    )
+    task, concept = np.indices(size.shape)
+    columns = {"task": task, "concept": concept, "rows": size, "tpr": rate, "tpr_gap": rate - rest}
+    return pd.DataFrame({name: values[size.any(1)].ravel() for name, values in columns.items()})
+
+
+def _labelled(table: pd.DataFrame, rows: Rows) -> pd.DataFrame:
+    """With the user's labels in place of their positions."""
+    labels = {"task": rows.classes, "output": rows.classes, "concept": rows.concepts}
+    return table.assign(**{c: pd.Index(labels[c]).take(table[c]) for c in labels if c in table})
 
 
 def _about_bounds(
-    bounds: Bounds, gap: Estimate, verdict: str, needed: int | None, margin: float
+    bounds: _bounds.Bounds,
+    gap: _comparisons.Estimate,
+    verdict: str,
+    needed: int | None,
+    margin: float,
 ) -> Iterator[str]:
-    if unclear := abs(gap.value[0]) <= 3 * gap.error[0]:
+    if unclear := abs(gap.value) <= 3 * gap.error:
         yield (
             "The scores barely tell the task classes apart, so the effect's unit is uncertain. If "
-            f"they are the confidence in a predicted label, give {flag('predicted', 'COL')}."
+            "they are the confidence in a predicted label, give --predicted COL (predicted=...)."
         )
-    elif gap.value[0] < 0:
+    elif gap.value < 0:
         yield "The scores favour the wrong classes. Check which label goes with which score."
     if not bounds.complete:
         yield (
             "Some combinations of task and concept have no rows to compare, so the effect has no "
             'upper bound and cannot be called "negligible". Add rows of those combinations.'
         )
-    elif np.isinf(bounds.detectable) and gap.value[0]:
+    elif np.isinf(bounds.detectable) and gap.value:
         yield (
-            f"Some comparisons have fewer than {MIN_UNITS} independent rows on one side, so the "
-            'effect has no upper bound and cannot be called "negligible".'
+            f"Some comparisons have fewer than {_comparisons.MIN_UNITS} independent rows on one "
+            'side, so the effect has no upper bound and cannot be called "negligible".'
         )
     elif (
-        verdict == "inconclusive" and abs(bounds.table[["lower", "upper"]]).max(axis=None) < margin
+        verdict == "inconclusive" and abs(bounds.parts[["lower", "upper"]]).max(axis=None) < margin
     ):
         yield (
             "Every part lies within the margin, but the smallest group has too few rows to rule "
@@ -239,13 +218,3 @@ def _about_bounds(
         )
     if verdict == "inconclusive" and bounds.complete and needed is None and not unclear:
         yield "The effect is too near the margin, or a group too rare, for more rows to settle."
-
-
-def _check_settings(margin: Any, resamples: Any, random_state: Any) -> Generator:
-    if not isinstance(margin, Real) or not 0 < float(margin) < np.inf:
-        raise InputError(f"margin must be a positive number, not {margin!r}.")
-    require_whole_number(resamples, "resamples", 19, 9999)  # with fewer, p cannot reach 0.05
-    try:
-        return np.random.default_rng(random_state)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The seed must be a whole number from 0 up: {random_state!r}.") from error

@@ -1,4 +1,4 @@
-"""Every part of the effect in units of the task gap, with bounds that all hold at once."""
+"""The effect in task gaps: its bounds, the rows that would settle it, and noise that fits it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,112 +7,147 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri, stdtrit
 
-from repro.auditing._differences import Estimate, Parts
+from repro.auditing._comparisons import NORMAL_SPREAD, Estimate, Parts
+from repro.auditing._result import ALPHA
 from repro.auditing._rows import Floats, Rows, centred
-from repro.auditing._significance import ALPHA
 
+_ESTIMATE = ["value", "error", "units"]
 _POWER = 0.8
 _GROWTH = np.geomspace(1.1, 1000, 100)  # the multiples of the rows that `rows_to_settle` tries
 _DECISIVE_PARTS = 200
+_NOISE_RATES = np.geomspace(1e-4, 0.4, 200)
 
 
 @dataclass(frozen=True)
 class Bounds:
-    table: pd.DataFrame
-    effect: float  # the largest part in size
-    lower: float
+    """`parts` has a row for each output of each part, with its classes as positions."""
+
+    parts: pd.DataFrame
+    lower: float  # of the largest part in size
     upper: float
     detectable: float
     complete: bool  # whether every combination of task and concept was compared
 
-    def verdict(self, margin: float, *, significant: bool) -> str:
-        if self.table.empty:
-            return "not identifiable"
-        if significant and self.lower > margin:
-            return "depends"
-        return "negligible" if self.upper < margin else "inconclusive"
-
 
 def bound(parts: Parts, gap: Estimate, rows: Rows, margin: float) -> Bounds:
     """Bonferroni's bounds on each difference and on the gap, and from them on their ratio."""
-    if not parts:
-        labels = {name: _names([]) for name in ("task", "concept", "output", "measure")}
-        numbers = {name: np.empty(0) for name in ("effect", "lower", "upper")}
-        return Bounds(pd.DataFrame(labels | numbers), np.nan, 0.0, np.inf, np.inf, False)
-    width, span = rows.outputs.shape[1], _span(rows)
-    value, error, units = _stacked(parts)
-    freedom = np.array([part.freedom for part in parts.values()])
-    bounded = np.isfinite(error)
-    tail = ALPHA / 2 / (bounded.sum() + 1)
-    reach = _reach(stdtrit(freedom, 1 - tail).repeat(width) * error, span * _unseen(units, tail))
+    outputs = range(len(rows.classes))[-rows.outputs.shape[1] :]
+    lines = (
+        (*key, *entry, part.units)
+        for key, part in parts.items()
+        for entry in zip(outputs, part.value, part.error, strict=True)
+    )
+    table = pd.DataFrame(lines, columns=["task", "concept", "measure", "output", *_ESTIMATE])
+    value, error, units = table[_ESTIMATE].to_numpy(float).T
+    tail = ALPHA / 2 / (np.isfinite(error).sum() + 1)
+    radius = _half_width(_student(units, 1 - tail) * error, units, tail, rows)
+    gap_radius = _half_width(_student(gap.units, 1 - tail) * gap.error, gap.units, tail, rows)
 
-    unit = abs(gap.value[0])
-    slack = _reach(stdtrit(gap.freedom, 1 - tail) * gap.error[0], span * _unseen(gap.units, tail))
-    narrow, wide = max(unit - slack, 0), unit + slack
-    low, high = value - reach, value + reach
-    effect = _ratio(value, unit, 0)
-    lower = _ratio(low, np.where(low > 0, wide, narrow), -np.inf)
-    upper = _ratio(high, np.where(high < 0, wide, narrow), np.inf)
-    needed = margin * wide + reach + stdtrit(freedom, _POWER).repeat(width) * error
-
-    tasks, concepts, measures = zip(*parts, strict=True)
-    table = {
-        "task": _names(rows.classes)[list(tasks)].repeat(width),
-        "concept": _names(rows.concepts)[list(concepts)].repeat(width),
-        "output": np.tile(_names(rows.classes[-width:]), len(parts)),
-        "measure": _names(measures).repeat(width),
-        "effect": effect,
-        "lower": lower,
-        "upper": upper,
-    }
+    unit = abs(gap.value)
+    narrow, wide = (unit - gap_radius).clip(0), unit + gap_radius
+    low, high = value - radius, value + radius
+    table["effect"] = _ratio(value, unit, 0)
+    table["lower"] = lower = _ratio(low, np.where(low > 0, wide, narrow), -np.inf)
+    table["upper"] = upper = _ratio(high, np.where(high < 0, wide, narrow), np.inf)
+    detectable = _ratio(margin * wide + radius + _student(units, _POWER) * error, unit, np.inf)
     # A combination of task and concept that was never compared could hide anything.
-    complete = measures.count("location") == len(rows.compared) * np.count_nonzero(
-        np.bincount(rows.task)
-    )
-    largest = max(upper.max(), -lower.min(), _least_upper(units.min(), "change" in measures))
+    complete = len({key[:2] for key in parts}) == len(rows.compared) * len(pd.unique(rows.task))
     return Bounds(
-        table=pd.DataFrame(table),
-        effect=float(abs(effect[bounded] if bounded.any() else effect).max()),
-        lower=float(max(0, lower.max(), -upper.min())),
-        upper=float(largest) if complete else np.inf,
-        detectable=float(_ratio(needed, unit, np.inf).max()) if complete else np.inf,
-        complete=complete,
+        table,
+        float(np.maximum(lower, -upper).max(initial=0)),
+        float(np.r_[upper, -lower, _least_upper(table, 1)].max()) if complete else np.inf,
+        float(detectable.max()) if complete else np.inf,
+        complete,
     )
+
+
+def largest_part(parts: Parts, gap: Estimate) -> float:
+    """The effect: the largest part in size, among those with bounds if any has them."""
+    bounded = [part for part in parts.values() if np.isfinite(part.error).all()]
+    sizes = (_ratio(part.value, gap.value, 0) for part in bounded or parts.values())
+    return float(max((abs(size).max() for size in sizes), default=np.nan))
 
 
 def rows_to_settle(
-    parts: Parts, gap: Estimate, rows: Rows, margin: float, *, as_estimated: bool
+    parts: pd.DataFrame, gap: Estimate, rows: Rows, margin: float, *, as_estimated: bool
 ) -> int | None:
     """How many rows like these would give a verdict four times in five, to two digits.
 
     The true effect is taken to be as estimated, or else zero. `None` stands for over a thousand
     times as many, as when the effect lies at the margin.
     """
-    value, error, units = _stacked(parts)
-    tail, span = ALPHA / 2 / (len(value) + 1), _span(rows)
-    truth = abs(value) * (as_estimated & np.isfinite(error))
-    if np.isinf(error).any():  # too few rows for an error of their own
-        scatter = centred(rows.outputs, rows.task).std()
-        error = np.where(np.isfinite(error), error, scatter / np.sqrt(np.maximum(units, 1)))
+    value, error, units = parts[_ESTIMATE].to_numpy().T
+    tail, bounded = ALPHA / 2 / (len(parts) + 1), np.isfinite(error)
+    truth = abs(value) * bounded * as_estimated
+    scatter = centred(rows.outputs, rows.task).std()  # for parts with no error of their own
+    error = np.where(bounded, error, scatter / np.sqrt(units.clip(1)))
     decisive = np.argsort(-truth - 3 * error)[:_DECISIVE_PARTS]
     truth, growth = truth[decisive], _GROWTH[:, None]
-    error, more = np.maximum(error[decisive] / np.sqrt(growth), 1e-300), units[decisive] * growth
-    reach = _reach(ndtri(1 - tail) * error, span * _unseen(more, tail))
-    slack = ndtri(1 - tail) * np.nan_to_num(gap.error[0], posinf=0) / np.sqrt(growth)
-    inside = margin * (abs(gap.value[0]) - slack) - reach
-    outside = margin * (abs(gap.value[0]) + slack) + reach
+    error = (error[decisive] / np.sqrt(growth)).clip(1e-300)
+    radius = _half_width(ndtri(1 - tail) * error, units[decisive] * growth, tail, rows)
+    gap_radius = ndtri(1 - tail) * np.nan_to_num(gap.error, posinf=0) / np.sqrt(growth)
+    inside = margin * (abs(gap.value) - gap_radius) - radius
+    outside = margin * (abs(gap.value) + gap_radius) + radius
 
     with np.errstate(over="ignore"):
         cleared = (ndtr((inside - truth) / error) - ndtr((-inside - truth) / error)).clip(0).prod(1)
         convicted = ndtr((truth - outside) / error).max(1)
-    paired = any(measure == "change" for *_, measure in parts)
-    cleared *= _least_upper(units.min() * _GROWTH, paired) < margin
-    enough = _GROWTH[np.maximum(cleared, convicted) >= _POWER]
+    cleared *= _least_upper(parts, _GROWTH) < margin
+    enough = len(rows.task) * _GROWTH[np.maximum(cleared, convicted) >= _POWER]
     if not len(enough):
         return None
-    needed = enough[0] * len(rows.task)
-    step = 10 ** max(int(np.log10(needed)) - 1, 0)
-    return int(np.ceil(needed / step) * step)
+    step = 10 ** max(int(np.log10(enough[0])) - 1, 0)
+    return int(np.ceil(enough[0] / step) * step)
+
+
+def explaining_noise(parts: pd.DataFrame, rows: Rows, margin: float) -> float | None:
+    """The rate of uniform label noise that best fits the shifts in location.
+
+    Where task and concept are correlated, a row on which they disagree is likelier to be
+    mislabelled. A clean model follows the true label, and so seems to follow the concept.
+
+    It is `None` if a part would still be over the margin, or if the model is too accurate. Only
+    the output of a row's own class is used, and the counts are those of all strata together.
+    """
+    own = parts if len(rows.classes) == 2 else parts.query("output == task")
+    effect, lower, upper = own[["effect", "lower", "upper"]].to_numpy().T
+    shift, mixing = _noise_effects(rows.count())[:, :, own["task"], own["concept"]]
+    shift *= np.where(own["output"] == own["task"], 1, -1)  # a single output favours the second
+    is_location = own["measure"] == "location"
+    misfit = (shift - effect) / (upper - lower).clip(1e-12)
+    best = np.sum(misfit[:, is_location & np.isfinite(upper - lower)] ** 2, 1).argmin()
+    # The model's own scatter hides some of the spread that mixing two classes adds.
+    least = np.where(is_location, shift[best], mixing[best].clip(max=0))
+    most = np.where(is_location, shift[best], mixing[best].clip(min=0))
+    unexplained = np.maximum(lower - most, least - upper).max()
+
+    # A model cannot foresee which labels are wrong, so it errs at least as often as they are.
+    predicted, score = rows.predicted, rows.outputs[:, 0]
+    if predicted is None:  # ratings are cut halfway between the means of the two classes
+        predicted = score > pd.Series(score).groupby(rows.task).mean().mean()
+    mistakes, rate = np.sum(predicted != rows.task), float(_NOISE_RATES[best])
+    possible = rate * len(score) <= mistakes + 2 * np.sqrt(mistakes + 1)
+    return rate if best > 0 and possible and unexplained <= margin else None
+
+
+def _noise_effects(counts: Floats) -> Floats:
+    """The shift, and the most added spread, for each rate, task class and concept class."""
+    rate, column = _NOISE_RATES[:, None, None], counts.sum(0)
+    leak = rate / (counts.any(1).sum() - 1)
+    true = np.clip((counts - leak * column) / (1 - rate - leak), 0, column)
+    right = ((1 - rate) * true / counts.clip(1)).clip(max=1)  # the share truly of the class
+    strayed = (rate * true / (column - counts).clip(1)).clip(max=1)  # the same, elsewhere
+    weight = counts * (column - counts) / column + 1e-12 * counts
+    gap = ((right - strayed) * weight).sum((1, 2), keepdims=True) / weight.sum()
+    others = (counts.sum(1, keepdims=True) - counts).clip(1)
+    rest = ((right * counts).sum(2, keepdims=True) - right * counts) / others
+    mixing = 2 * NORMAL_SPREAD * (right * (1 - right) - rest * (1 - rest))
+    return np.asarray([right - rest, mixing] / gap.clip(1e-9))
+
+
+def _student(units: Any, level: float) -> Any:
+    """A quantile of Student's t for a mean of this many units."""
+    return stdtrit(np.maximum(units - 1, 1), level)
 
 
 def _unseen(units: Any, tail: float) -> Any:
@@ -120,40 +155,25 @@ def _unseen(units: Any, tail: float) -> Any:
     return 1 - tail ** (1 / np.maximum(units, 1))
 
 
-def _reach(student: Any, unseen: Any) -> Any:
-    """Student's reach, widened as in Wilson's interval by the shift that unseen rows could make.
+def _half_width(usual: Any, units: Any, tail: float, rows: Rows) -> Any:
+    """A half-width, widened as in Wilson's interval by the shift that unseen rows could make.
 
-    Discrete scores can all agree by luck, and their standard error is then zero.
+    Only discrete scores need it: they can all agree by luck, and their standard error is then zero.
     """
-    return unseen / 2 + np.hypot(student, unseen / 2)
+    shift = np.ptp(rows.outputs) * _unseen(units, tail) / 2 if rows.levels else 0
+    return shift + np.hypot(usual, shift)
 
 
-def _span(rows: Rows) -> float:
-    """How far an unseen discrete score could lie from the rest; 0 for other scores."""
-    return float(np.ptp(rows.outputs)) if rows.levels else 0.0
-
-
-def _least_upper(units: Any, paired: bool) -> Any:
+def _least_upper(parts: pd.DataFrame, growth: Any) -> Any:
     """However steady its scores, a small group may hide a share that lies a whole gap away.
 
     Pairs that do not move say more than rows that agree, and need rule out only twice the margin.
     """
-    return _unseen(units, ALPHA) / (2 if paired else 1)
+    paired = parts["measure"].eq("change").any()
+    return _unseen(parts["units"].min() * growth, ALPHA) / (2 if paired else 1)
 
 
-def _stacked(parts: Parts) -> tuple[Floats, Floats, Floats]:
-    """The value, the error and the units of each output of each part."""
-    value = np.concatenate([part.value for part in parts.values()])
-    error = np.concatenate([part.error for part in parts.values()])
-    units = np.array([part.units for part in parts.values()])
-    return value, error, units.repeat(len(value) // len(parts))
-
-
-def _ratio(top: Floats, bottom: Any, undefined: float) -> Floats:
+def _ratio(top: Floats, bottom: Floats, undefined: float) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = top / bottom
     return np.where(np.isnan(ratio), undefined, ratio)
-
-
-def _names(labels: Any) -> Any:
-    return np.fromiter(labels, dtype=object)

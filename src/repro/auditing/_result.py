@@ -1,14 +1,13 @@
 """What an audit returns, in numbers and in words."""
 
-import math
-from dataclasses import dataclass, field, fields
+import json
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from repro.auditing._significance import ALPHA
-
+ALPHA = 0.05  # the level of the test, and one less the confidence of the bounds
 _FORMAT = 1  # raised when a key of `to_dict` goes or changes its meaning
 _MAX_PARTS = 1000  # in `to_dict`
 
@@ -108,24 +107,19 @@ class AuditResult:
 
     def to_dict(self) -> dict[str, Any]:
         """The result for JSON. What is undefined or unbounded is `None`; labels are text."""
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
-        scalars = {k: v for k, v in values.items() if not isinstance(v, pd.DataFrame)}
         labels = {"task": str, "concept": str}
         effects = self.largest(_MAX_PARTS).sort_index().astype(labels | {"output": str})
         content = {
             "format": _FORMAT,
-            **scalars,
+            **asdict(self),
             "conclusion": self.conclusion,
             "caveats": self.caveats,
             "effects": effects.to_dict("records"),
             "cells": self.cells.astype(labels).to_dict("records"),
         }
-        return {key: jsonable(value) for key, value in content.items()}
+        return dict(jsonable(content))
 
 
 def jsonable(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: jsonable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [jsonable(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    """As JSON would hold it, with `None` for what is undefined or unbounded."""
+    return json.loads(json.dumps(value, default=np.generic.item), parse_constant=lambda _: None)

@@ -1,24 +1,24 @@
-"""An audit's rows as codes, and which may be compared: one task class, the same `given` values."""
+"""An audit's rows as codes: which may be compared, and which are copies of each other."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import bdtr
 
 from repro.errors import InputError
-from repro.validation import as_array, encode_labels
+from repro.validation import as_array, encode_labels, one_a_row
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
 
-MAX_TASK_CLASSES = 1000
-MAX_CONCEPT_CLASSES = 250
-MIN_CLUSTERS = 20
 MAX_LEVELS = 20  # numbers with more distinct values are a quantity, and with fewer are discrete
 _MAX_BANDS, _ROWS_A_BAND = 10, 100
+_BY_CHANCE = 1e-3  # how seldom rounding alone may pass for repetition
+_LONE_RUN = 10  # times as many rows as share the scores nearby
 
 
 @dataclass(frozen=True)
@@ -28,27 +28,21 @@ class Rows:
     outputs: Floats  # (n, 1) for two classes, in favour of the second; otherwise (n, classes)
     task: Codes
     concept: Codes
-    classes: list[Any]
-    concepts: list[Any]
-    predicted: NDArray[Any] | None  # ratings predict nothing until they have a threshold
-    levels: int | None  # how many values the scores take, if they are discrete
+    classes: Sequence[Any]
+    concepts: Sequence[Any]
+    levels: int  # how many values the scores take if they are discrete, and otherwise 0
+    predicted: NDArray[Any] | None = None  # ratings predict nothing until they have a threshold
 
     @property
-    def compared(self) -> range:
-        """The concept classes to set against the rest. Of two, one is enough."""
-        return range(len(self.concepts) == 2, len(self.concepts))
+    def compared(self) -> list[int]:
+        """The concept classes to set against the rest. Of two, the second is enough."""
+        return [1] if len(self.concepts) == 2 else list(range(len(self.concepts)))
 
     def count(self, weights: Any = None) -> NDArray[Any]:
         """Rows, or the sum of their weights, in each task class and concept class."""
         shape = len(self.classes), len(self.concepts)
-        cell = self.task * shape[1] + self.concept
-        return np.bincount(cell, weights, minlength=shape[0] * shape[1]).reshape(shape)
-
-
-@dataclass(frozen=True)
-class Given:
-    strata: Codes
-    quantities: Floats  # (n, columns)
+        cell = np.ravel_multi_index((self.task, self.concept), shape)
+        return np.bincount(cell, weights, np.prod(shape)).reshape(shape)
 
 
 @dataclass(frozen=True)
@@ -62,6 +56,7 @@ class TaskClass:
     strata: Codes
     quantities: Floats
     clusters: Codes | None
+    compared: Codes  # those of `Rows.compared` that occur here
 
     def without_trend(self, cells: Codes) -> Floats:
         """The outputs less their slope on the quantities, as fitted within `cells`."""
@@ -71,107 +66,44 @@ class TaskClass:
         return self.outputs - self.quantities @ slope
 
 
-def encode(values: Any, name: str, rows: int | None) -> tuple[Codes, list[Any]]:
-    """Each row's position among the sorted distinct values, and those values."""
-    codes, distinct = encode_labels(values, name, rows)
-    return codes, [v.item() if isinstance(v, np.generic) else v for v in distinct.tolist()]
-
-
-def encode_classes(values: Any, name: str, rows: int | None, limit: int) -> tuple[Codes, list[Any]]:
-    codes, classes = encode(values, name, rows)
-    if len(classes) > max(2, len(codes) / 2):
-        raise InputError(
-            f"The {name} has {len(classes):,} classes in {len(codes):,} rows, nearly a class per "
-            "row. If it is an identifier, choose another column; if a quantity, cut it into bands."
+def task_classes(rows: Rows, given: Any, clusters: Codes | None) -> Iterator[TaskClass]:
+    """The sets of rows that may be compared: one task class, with the `given` columns fixed."""
+    strata, quantities = _encode_given(given, len(rows.task))
+    usable = varies(rows.concept, crossed(rows.task, strata))
+    for index in np.unique(rows.task[usable]):
+        members = np.flatnonzero(usable & (rows.task == index))
+        concept = rows.concept[members]
+        yield TaskClass(
+            index,
+            members,
+            rows.outputs[members],
+            concept,
+            renumbered(strata[members]),
+            quantities[members],
+            None if clusters is None else clusters[members],
+            np.intersect1d(rows.compared, concept),
         )
-    if len(classes) > limit:
-        raise InputError(f"The {name} has {len(classes):,} classes, and the limit is {limit:,}.")
-    return codes, classes
 
 
-def encode_clusters(values: Any, name: str, rows: int) -> Codes:
-    codes, clusters = encode(values, name, rows)
-    if len(clusters) < MIN_CLUSTERS:
-        raise InputError(
-            f"{name} makes only {len(clusters)} clusters of rows, and an error rate cannot be "
-            f"promised with fewer than {MIN_CLUSTERS}. To hold a few kinds of row fixed, use given."
-        )
-    return codes
-
-
-def encode_given(given: Any, rows: int) -> Given:
+def _encode_given(given: Any, rows: int) -> tuple[Codes, Floats]:
     """Labels make strata. A quantity is cut into bands, and kept for its slope within them."""
     strata, quantities = np.zeros(rows, np.intp), []
     for column in _columns(given, rows):
-        codes, levels = encode(column, "given", rows)
-        if len(levels) > MAX_LEVELS and all(isinstance(level, int | float) for level in levels):
-            values = np.array(levels, float)[codes]
-            if not np.isfinite(values).all():
-                raise InputError("given has an infinite value.")
-            quantities.append((values - values.mean()) / values.std())
+        values = one_a_row(column, "given", rows)
+        if values.dtype.kind not in "iuf":
+            strata = crossed(strata, encode_labels(values, "given")[0])
+        elif not np.isfinite(numbers := values.to_numpy(float)).all():
+            raise InputError("given has a missing or infinite value.")
+        elif values.nunique() <= MAX_LEVELS:
+            strata = crossed(strata, renumbered(numbers))
         else:
-            strata = crossed(strata, codes)
+            quantities.append((numbers - numbers.mean()) / numbers.std())
     room = rows / _ROWS_A_BAND / (strata.max() + 1)
-    for values in quantities:
+    for numbers in quantities:
         bands = int(np.clip(room ** (1 / len(quantities)), 1, _MAX_BANDS))
-        edges = np.quantile(values, np.arange(1, bands) / bands)
-        strata = crossed(strata, np.searchsorted(edges, values))
-    return Given(strata, np.reshape(quantities, (-1, rows)).T)
-
-
-def task_classes(rows: Rows, given: Given, clusters: Codes | None) -> Iterator[TaskClass]:
-    for index in range(len(rows.classes)):
-        members = np.flatnonzero(rows.task == index)
-        if len(members):
-            members = members[varies(rows.concept[members], given.strata[members])]
-        if len(members):
-            yield TaskClass(
-                index,
-                members,
-                rows.outputs[members],
-                rows.concept[members],
-                renumbered(given.strata[members]),
-                given.quantities[members],
-                None if clusters is None else clusters[members],
-            )
-
-
-def varies(values: Codes, strata: Codes) -> Any:
-    """For each row, whether its stratum holds more than one value."""
-    return distinct(values, strata) > 1
-
-
-def distinct(values: Codes, strata: Codes) -> Codes:
-    """For each row, how many different values its stratum holds."""
-    width = values.max() + 1
-    counts: Codes = np.bincount(pd.unique(strata * width + values) // width)[strata]
-    return counts
-
-
-def sums(values: Floats, codes: Codes) -> Floats:
-    """The sum of the rows of `values` for each code."""
-    width = values.shape[1]
-    entries = codes if width == 1 else codes[:, None] * width + np.arange(width)
-    return np.asarray(np.bincount(entries.ravel(), values.ravel()), float).reshape(-1, width)
-
-
-def centred(values: Floats, strata: Codes) -> Floats:
-    """Each row less the mean of its stratum."""
-    if not strata.any():
-        return np.asarray(
-            values - values.cumsum(0)[-1] / len(values)
-        )  # adds in the order of `sums`
-    means = sums(values, strata) / np.maximum(np.bincount(strata), 1)[:, None]
-    return values - means.take(strata, axis=0)
-
-
-def crossed(first: Codes, second: Codes) -> Codes:
-    return renumbered(first * (second.max() + 1) + second)
-
-
-def renumbered(codes: Codes) -> Codes:
-    dense: Codes = pd.factorize(codes, sort=True)[0]
-    return dense
+        edges = np.quantile(numbers, np.arange(1, bands) / bands)
+        strata = crossed(strata, np.searchsorted(edges, numbers))
+    return strata, np.reshape(quantities, (-1, rows)).T
 
 
 def _columns(given: Any, rows: int) -> list[Any]:
@@ -184,3 +116,65 @@ def _columns(given: Any, rows: int) -> list[Any]:
         return list(given)
     array = as_array(given)
     return list(array.T) if array.ndim == 2 else [given]
+
+
+def repeated_rows(rows: Rows) -> Codes | None:
+    """A code shared by the copies of a row, or `None` if rounding explains the equal scores.
+
+    A *run* is the rows of one task class that have the same score. Copies share their concept.
+    Rows that tie by rounding differ in it as often as rows with neighbouring scores do.
+    """
+    score = np.polyval(rows.outputs.T[:10], np.pi)  # one number, equal where the outputs are
+    table = pd.DataFrame({"task": rows.task, "score": score, "concept": rows.concept})
+    if rows.levels or table["score"].is_unique:  # discrete scores tie too often to tell
+        return None
+    # Two rows of each run and one of the run below, at random, since the table may be sorted.
+    runs = table.sample(frac=1, random_state=0).groupby(["task", "score"])["concept"]
+    size, pure, one = runs.size(), runs.nunique() == 1, runs.first()
+    differs_inside = one != runs.last()
+    differs_below = (one.groupby("task").diff().abs() > 0) & (size > 1)
+    inside, below = sum(differs_inside > differs_below), sum(differs_below > differs_inside)
+    by_sign_test = 2 * inside < below and bdtr(inside, inside + below, 0.5) < _BY_CHANCE
+    # A few long runs can settle it too: the odd one out is the row below once in size + 1 times.
+    by_size = pure.all() and np.prod(1 / (size[differs_below] + 1)) < _BY_CHANCE
+    # One row copied many times. At either end of the scale that is saturation, and `nearby` is NaN.
+    nearby = size.groupby("task").rolling(9, center=True).quantile(0.75).to_numpy()
+    copied = (by_sign_test or by_size) | (pure & (size >= _LONE_RUN * nearby))
+    if not copied.any():
+        return None
+    table = table.sort_values(["task", "score"])
+    table["row"] = np.where(copied.repeat(size), -1, table.index)  # the other rows stay apart
+    return np.asarray(table.groupby(list(table), sort=False).ngroup().sort_index())
+
+
+def varies(values: Codes, strata: Codes) -> Any:
+    """For each row, whether its stratum holds more than one value."""
+    return distinct(values, strata) > 1
+
+
+def distinct(values: Codes, strata: Codes) -> Codes:
+    """For each row, how many different values its stratum holds."""
+    width = values.max() + 1
+    return np.bincount(pd.unique(strata * width + values) // width).take(strata)
+
+
+def sums(values: NDArray[Any], codes: Codes) -> Floats:
+    """The sum of the rows of `values` for each code."""
+    width = values.shape[1]
+    entries = codes[:, None] * width + np.arange(width)
+    return np.bincount(entries.ravel(), values.ravel()).astype(float).reshape(-1, width)
+
+
+def centred(values: NDArray[Any], strata: Codes) -> Floats:
+    """Each row less the mean of its stratum."""
+    means = sums(values, strata) / np.maximum(np.bincount(strata), 1)[:, None]
+    return np.asarray(values - means.take(strata, axis=0))
+
+
+def crossed(first: Codes, second: Codes) -> Codes:
+    """A code for each combination of two codes."""
+    return renumbered(first * (second.max() + 1) + second)
+
+
+def renumbered(values: NDArray[Any]) -> Codes:
+    return np.asarray(pd.factorize(values, sort=True)[0])

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,13 +12,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from repro.auditing import _reading
-from repro.auditing._audit import about_repeats, judge
+from repro.auditing._audit import MIN_CLUSTERS, about_repeats, audit
 from repro.auditing._result import AuditResult, jsonable
-from repro.auditing._scales import read_scores
-from repro.data import read_table
+from repro.auditing._rows import MAX_LEVELS, Codes
+from repro.auditing._scales import WHOLE_NUMBER, are_labels, read_scores
+from repro.data import column, label_key, label_notes, labels, listing, numbers, read_table, texts
 from repro.errors import InputError
 from repro.files import AnyPath, expand
+
+_GIVEN = "given:"  # before the name of a column that is held fixed
+_POSITIVE = {"true", "yes", "pos", "positive"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +42,13 @@ class TableAudit:
 
     def to_dict(self) -> dict[str, Any]:
         # "erasers" is always null, and stays so that every key of format 1 is there.
-        more = {"notes": self.notes, "settings": self.settings, "erasers": None}
-        more |= {"next_step": self.next_step, "command": self.command}
+        more = {
+            "notes": self.notes,
+            "settings": self.settings,
+            "erasers": None,
+            "next_step": self.next_step,
+            "command": self.command,
+        }
         return self.result.to_dict() | dict(jsonable(more))
 
 
@@ -69,139 +78,264 @@ def audit_table(
     """`audit` with column names in place of arrays. Rows with a missing value are left out.
 
     Give `score`, one column or one for each class; or `predicted`, alone or with its confidence as
-    `score`; or `text` and `model`, a Hugging Face classifier or its folder. By default, scores that
-    all lie between 0 and 1 are probabilities, and `probabilities=False` makes them logits.
+    `score`; or `text` and `model`, a Hugging Face classifier or its folder.
     """
-    score, given = (
-        [names] if isinstance(names, str) else list(names or ()) for names in (score, given)
-    )
-    scored = bool(score or predicted)
-    if scored == bool(text) or bool(text) != bool(model) or (second_text and not text):
+    score, given = ([c] if isinstance(c, str) else list(c or ()) for c in (score, given))
+    if (
+        bool(score or predicted) == bool(text)
+        or bool(text) != bool(model)
+        or (second_text and not text)
+    ):
         raise InputError("Give either --score or --predicted, or both --text and --model.")
     if model and (probabilities or scale not in (None, "logits") or threshold is not None):
         raise InputError(
             "A model gives logits: leave out --probabilities, --scale and --threshold."
         )
-    if probabilities is False and scale not in (None, "logits"):
-        raise InputError(f"The scores cannot be both logits and {scale}.")
-    scale = "logits" if model or probabilities is False else scale
-    source = "a table" if isinstance(table, pd.DataFrame) else Path(table).name
-    frame = table.reset_index(drop=True) if isinstance(table, pd.DataFrame) else read_table(table)
-    if len(score) == 1 and not predicted and _reading.holds_labels(frame, score[0], task, scale):
+    if isinstance(table, pd.DataFrame):
+        frame, source, file = table.reset_index(drop=True), "a table", "FILE"
+    else:
+        frame, source, file = read_table(table), Path(table).name, str(expand(table))
+    may_be_labels = len(score) == 1 and not predicted and scale in (None, "predictions")
+    if may_be_labels and are_labels(
+        texts(frame, score[0]).dropna(), texts(frame, task).dropna().unique()
+    ):
         score, predicted = [], score[0]
-    names = {"task": task, "concept": concept, "groups": groups, "pairs": pairs}
-    names |= {"text": text, "second_text": second_text, "predicted": predicted}
-    scores = _reading.score_columns(frame, score)
-    rows, notes = _reading.read_columns(frame, names, given, scores)
-    if not (groups or pairs or independent):
-        copies = _reading.copied_rows(frame, rows, scores, [*names.values(), *score, *given])
-        if copies is not None:
-            rows = rows.assign(groups=copies)
-            notes.append(about_repeats(len(rows) - copies.max() - 1))
-    del frame
-    options: dict[str, Any] = {"margin": margin, "random_state": random_state}
+    names = {
+        "task": task,
+        "concept": concept,
+        "groups": groups,
+        "pairs": pairs,
+        "text": text,
+        "second_text": second_text,
+        "predicted": predicted,
+    }
+    scores = _score_columns(frame, score)
+    rows, notes = read_columns(frame, names, given, scores)
+    outputs = list(scores)
+    values: Any = scores.loc[rows.index].to_numpy() if score else None
+    may_hide_copies = not (
+        model or groups or pairs or independent or any(scores.nunique() > MAX_LEVELS)
+    )
+    if may_hide_copies and (copies := _copied_rows(frame.loc[rows.index])) is not None:
+        rows["groups"] = copies
+        notes.append(about_repeats(copies))
 
+    options: dict[str, Any] = {
+        "margin": margin,
+        "random_state": random_state,
+        "independent": independent,
+        "resamples": resamples,
+    }
     if model:
         from repro.auditing.models import SequenceClassifier
 
         classifier = SequenceClassifier(str(model), device)
-        outputs = classifier.labels
-    else:
-        outputs, values = list(scores.columns), scores.loc[rows.index].to_numpy()
-    if predicted:
-        rows["predicted"], named = _reading.match_predicted(
-            rows["predicted"], rows["task"], classes
-        )
-        outputs = named
-    else:
-        named = _reading.match_classes(outputs, rows["task"], classes, by_position=bool(model))
+        outputs, scale = classifier.labels, "logits"
+    elif predicted:
+        outputs = sorted(rows["task"].unique())
+    named = match_classes(outputs, rows["task"], classes, by_position=bool(model))
     if model:
         # On stand-in scores first, so that a mistake is not found after an hour of encoding.
-        _reading.audit_rows(np.zeros((len(rows), len(outputs))), rows, classes=named, **options)
-        values, _ = classifier.run(rows["text"], rows.get("second_text"))
+        audit_rows(np.zeros((len(rows), len(outputs))), rows, classes=named, **options)
+        values = classifier.run(rows["text"], rows.get("second_text"))[0]
         if classifier.truncated:
             notes.append(f"{classifier.truncated:,} texts were cut to the model's longest input.")
-    matched = []
     if named is None:
-        means = pd.Series(values[:, 0], rows.index).groupby(rows["task"]).mean()
+        means = pd.Series(np.ravel(values), rows.index).groupby(rows["task"]).mean()
         named = list(means.sort_values().index)
-        matched.append("The label with the higher mean score was taken as positive: see --classes.")
+        notes.append("The label with the higher mean score was taken as positive: see --classes.")
+    if predicted:  # a pipeline's LABEL_1 is the class named 1, or the second that was listed
+        spelling = {f"label_{i if classes else label}": label for i, label in enumerate(named)}
+        spelling |= {label_key(label): label for label in named}
+        rows["predicted"] = rows["predicted"].map(lambda p: spelling.get(label_key(p), p))
+    else:
+        notes.append(describe_match(outputs, named))
 
-    options["classes"] = named if classes or len(named) == max(len(outputs), 2) else None
-    reading = read_scores(
-        values if values.size else None,
-        rows["task"],
-        rows["concept"],
-        options["classes"],
-        scale,
-        probabilities,
-        threshold,
-        rows.get("predicted"),
-    )
-    links = rows.get("groups"), _reading.given_columns(rows), rows.get("pairs")
-    result = judge(reading, *links, margin, resamples, random_state, independent)
-    if not predicted:
-        matched.append(_reading.describe_match(outputs, named))
+    reading: dict[str, Any] = {
+        "classes": named,
+        "probabilities": probabilities,
+        "scale": scale,
+        "threshold": threshold,
+        "predicted": rows.get("predicted"),
+    }
+    result = audit_rows(values, rows, **reading, **options)
+    read = read_scores(values, rows["task"], rows["concept"], **reading).rows
+    rows["score"] = read.outputs[np.arange(len(rows)), read.task if len(named) > 2 else 0]
 
-    settings: dict[str, Any] = {"table": source, **names, "score": score, "given": given, **options}
-    settings |= {
+    settings = {
+        "table": source,
+        **names,
+        "score": score,
+        "given": given,
         "model": model and str(model),
+        "classes": named,
         "probabilities": result.scale == "probabilities",
         "scale": result.scale,
         "threshold": threshold,
-        "independent": independent,
-        "resamples": resamples,
+        **options,
     }
-    read = reading.rows
-    own = read.outputs[np.arange(len(rows)), read.task if len(read.classes) > 2 else 0]
-    later = [note for note in result.notes if note not in reading.notes]
-    told = (*notes, *reading.notes, *matched, *later)
-    file = "FILE" if isinstance(table, pd.DataFrame) else str(expand(table))
-    advice = next_step(result, settings | {"table": file, "classes": classes})
-    return TableAudit(result, settings, told, rows.assign(score=own), *advice)
+    advice = _next_step(result, settings)
+    command = (
+        _command(file, settings, classes)
+        if result.verdict == "depends" and result.gap > 0
+        else None
+    )
+    return TableAudit(result, settings, (*notes, *result.notes), rows, advice, command)
 
 
-_USUAL_MARGIN = 0.05
+def audit_rows(scores: Any, rows: pd.DataFrame, **options: Any) -> AuditResult:
+    """`audit` on rows whose columns are named after their roles. The scale is logits by default."""
+    given = rows.filter(like=_GIVEN)
+    options.setdefault("scale", "logits")
+    roles = rows.filter(["task", "concept", "groups", "pairs"])
+    return audit(scores, **roles, given=None if given.empty else given, **options)
 
 
-def next_step(result: AuditResult, settings: dict[str, Any]) -> tuple[str, str | None]:
-    """The advice in words, and the command that it calls for, if any."""
+def read_columns(
+    table: pd.DataFrame, names: dict[str, str | None], given: Sequence[str], scores: pd.DataFrame
+) -> tuple[pd.DataFrame, list[str]]:
+    """The complete rows, with a column for each role in `names` and for each of `given`."""
+    roles = {role: name for role, name in names.items() if name}
+    roles |= {_GIVEN + name: name for name in given}
+    rows, notes = pd.DataFrame(), []
+    for role, name in roles.items():
+        if role.endswith("text"):
+            rows[role] = texts(table, name)
+        elif role.startswith(_GIVEN) and _is_quantity(texts(table, name).dropna()):
+            rows[role] = numbers(table, name)
+            notes.append(f"{name!r} was held fixed as a quantity, not as a set of labels.")
+        else:
+            rows[role] = labels(table, name)
+            notes += label_notes(table, name, rows[role])
+
+    gaps = pd.concat([rows.rename(columns=roles), scores], axis=1).isna()
+    incomplete = gaps.any(axis=1)
+    if "pairs" in rows:  # half a pair is of no use
+        incomplete |= rows["pairs"].isin(rows["pairs"][incomplete])
+    where = ", ".join(f"{count:,} in {name!r}" for name, count in gaps.sum().items() if count)
+    if incomplete.all():
+        raise InputError(f"Every row has a missing value ({where}).")
+    if left_out := incomplete.sum():
+        notes.insert(
+            0, f"Left out {left_out:,} of {len(rows):,} rows for missing values ({where})."
+        )
+    return rows[~incomplete].copy(), notes
+
+
+def match_classes(
+    outputs: Sequence[str], task: pd.Series, classes: Sequence[str] | None, *, by_position: bool
+) -> list[str] | None:
+    """The label of each output, spelt as in `task`, or `None` where one output leaves it open.
+
+    `outputs` are the names of score columns or of a model's outputs. With `by_position`, the
+    labels 0, 1, ... may stand for the outputs in order.
+    """
+    seen = sorted(task.unique())
+    spelling = {label_key(label): label for label in seen}
+    if classes is not None:
+        return [spelling.get(label_key(label), str(label)) for label in classes]
+    if len(outputs) == 1:
+        if all(map(WHOLE_NUMBER.fullmatch, seen)):
+            return sorted(seen, key=int)
+        order = sorted(seen, key=lambda label: label_key(label) in _POSITIVE)
+        return order if _POSITIVE & spelling.keys() else None
+    for names in (outputs, map(str, range(len(outputs))) if by_position else ()):
+        named = [_label_in(name, spelling) for name in names]
+        if set(seen) <= set(named) and len(set(named)) == len(named):
+            return named
+    raise InputError(
+        f"Cannot tell which of the labels {listing(seen)} goes with each of "
+        f"{listing(list(outputs))}. Name the labels in that order with --classes."
+    )
+
+
+def describe_match(outputs: Sequence[str], classes: Sequence[str]) -> str:
+    """Which output stands for which label, in words."""
+    if len(outputs) == 1:
+        return (
+            f"A high {outputs[0]!r} stands for {classes[-1]!r}, and a low one for {classes[0]!r}."
+        )
+    return f"The scores {listing(list(outputs))} stand for the labels {listing(list(classes))}."
+
+
+def _label_in(name: str, spelling: dict[str, str]) -> str:
+    """The longest label that a name like `p_cat` ends with, or else begins with; or the name."""
+    key = label_key(name)
+    cuts = [match.start() for match in re.finditer(r"[_\s.:]", key)]
+    pieces = [key, *(key[cut + 1 :] for cut in cuts), *(key[:cut] for cut in reversed(cuts))]
+    return next((spelling[piece] for piece in pieces if piece in spelling), name)
+
+
+def _score_columns(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """A column of lists, as JSON and Parquet can hold, becomes `name.0`, `name.1` and so on."""
+    if len(set(names)) < len(names):
+        raise InputError(f"A score column is named twice among {listing(list(names))}.")
+    scores: dict[str, pd.Series] = {}
+    for name in names:
+        present = column(table, name).dropna()
+        if len(present) and all(map(pd.api.types.is_list_like, present)):
+            wide = pd.DataFrame(map(list, present), present.index).add_prefix(f"{name}.")
+            scores |= {each: numbers(wide, each) for each in wide}
+        else:
+            scores[name] = numbers(table, name)
+    return pd.DataFrame(scores, table.index)
+
+
+def _is_quantity(cells: pd.Series) -> bool:
+    """Mostly numbers, so that a stray word is reported and does not turn them all into labels."""
+    numeric = cells.str.fullmatch(r"[-+−]?[\d.,]+(?:[eE][-+]?\d+)?\s*%?")
+    return bool(cells[numeric].nunique() > MAX_LEVELS and numeric.mean() > 0.5)
+
+
+def _copied_rows(table: pd.DataFrame) -> Codes | None:
+    """A code shared by a row's copies, which discrete scores cannot show but a text or id can."""
+    spelt = table.astype(str)
+    copies, distinct = pd.util.hash_pandas_object(spelt, index=False).factorize()
+    # Only a column that tells rows apart is evidence. A measurement can repeat by chance.
+    identifies = (
+        cells.nunique() >= 0.95 * len(distinct)
+        and not cells.str.fullmatch(r"[-+]?\d*[.,]\d+").any()
+        for _, cells in spelt.items()
+    )
+    return copies if MIN_CLUSTERS <= len(distinct) < len(table) and any(identifies) else None
+
+
+def _next_step(result: AuditResult, settings: dict[str, Any]) -> str:
     if result.verdict == "negligible":
-        return "None. For rows like these there is nothing to repair.", None
+        return "None. For rows like these there is nothing to repair."
     if result.verdict == "not identifiable":
-        return "Find or write rows in which the concept varies within a task class.", None
+        return "Find or write rows in which the concept varies within a task class."
     if not result.gap > 0:
-        return "Check which label goes with which score: they do not favour the right class.", None
+        return "Check which label goes with which score: they do not favour the right class."
     if result.verdict == "inconclusive":
-        rarest = result.cells.iloc[int(result.cells["rows"].argmin())]
+        rarest = result.cells.loc[result.cells["rows"].idxmin()]
         where = f"The fewest are those with {rarest['task']!r} and {rarest['concept']!r}."
         if result.rows_needed:
-            return f"Add rows, to about {result.rows_needed:,}, and audit again. {where}", None
-        return f"Add rows where they are scarce, or edited pairs, and audit again. {where}", None
-
+            return f"Add rows, to about {result.rows_needed:,}, and audit again. {where}"
+        return f"Add rows where they are scarce, or edited pairs, and audit again. {where}"
     advice = "Rule out the caveats. Then try for a model that depends less on the concept"
     if not settings["model"]:
         advice += ". If it is a Hugging Face classifier, fill in its NAME and the COLUMN of texts"
     if settings["given"]:
         advice += ". A repair holds only the task fixed, and not the given columns"
-    return f"{advice}:", _command(settings)
+    return f"{advice}:"
 
 
-def _command(settings: dict[str, Any]) -> str:
-    classes = io.StringIO()
-    if settings["model"] and settings["classes"]:  # those of scores may be in another order
-        csv.writer(classes, lineterminator="").writerow(settings["classes"])
+def _command(file: str, settings: dict[str, Any], classes: Sequence[str] | None) -> str:
+    """The `repro repair` for the same table and columns."""
+    listed = io.StringIO()
+    if settings["model"] and classes:  # those of scores may be in another order
+        csv.writer(listed, lineterminator="").writerow(classes)
     options = {
-        "task": settings["task"],
-        "concept": settings["concept"],
-        "text": settings["text"] or "COLUMN",
-        "second-text": settings["second_text"],
-        "groups": settings["groups"] or settings["pairs"],
-        "model": settings["model"] or "NAME",
-        "classes": classes.getvalue(),
-        "margin": settings["margin"] != _USUAL_MARGIN and settings["margin"],
-        "out": "repaired",
+        "--task": settings["task"],
+        "--concept": settings["concept"],
+        "--text": settings["text"] or "COLUMN",
+        "--second-text": settings["second_text"],
+        "--groups": settings["groups"] or settings["pairs"],
+        "--model": settings["model"] or "NAME",
+        "--classes": listed.getvalue(),
+        "--margin": settings["margin"] != 0.05 and settings["margin"],
+        "--out": "repaired",
     }
-    words = [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
-    file = "./" * settings["table"].startswith("-") + settings["table"]
-    return shlex.join(["repro", "repair", file, *words])
+    words = [str(word) for flag, value in options.items() if value for word in (flag, value)]
+    return shlex.join(["repro", "repair", "./" * file.startswith("-") + file, *words])

@@ -79,7 +79,7 @@ def audit(
         option(
             "What the scores are: logits, probabilities, percentages, log-probabilities, "
             "ratings or predictions. Default: told from their values, and printed; refused where "
-            "two readings disagree.",
+            "another scale is plausible.",
             "KIND",
         ),
     ] = None,

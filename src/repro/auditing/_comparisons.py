@@ -1,0 +1,256 @@
+"""Each concept class against the rest: how far apart they lie, and whether chance could do that."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import ndtri
+
+from repro.auditing._rows import (
+    Codes,
+    Floats,
+    Rows,
+    TaskClass,
+    centred,
+    crossed,
+    distinct,
+    sums,
+    varies,
+)
+from repro.errors import InputError
+
+MIN_UNITS = 5  # with fewer rows or clusters on one side, a difference has no bounds
+NORMAL_SPREAD = np.sqrt(np.pi / 2)  # turns a normal's mean absolute deviation into its deviation
+_MAX_SHUFFLED_ROWS = 10_000  # past this, signs are flipped, whose cost does not grow with the rows
+_MAX_BLOCKS = 2000
+
+
+@dataclass
+class Estimate:
+    """One value for each output. `error` is infinite where there are too few units."""
+
+    value: Floats
+    error: Floats
+    units: float  # the independent rows or clusters on the smaller side
+
+    def __post_init__(self) -> None:
+        if self.units < MIN_UNITS - 1e-6:
+            self.error.fill(np.inf)
+
+
+Parts = dict[tuple[int, int, str], Estimate]  # by task class, concept class and measure
+
+
+class Contrast:
+    """The regression of some values on an indicator, with an intercept for each stratum.
+
+    In one stratum, this is a difference of means with Welch's standard error.
+    """
+
+    def __init__(self, inside: Codes, strata: Codes, clusters: Codes | None) -> None:
+        self.inside, self.strata, self.clusters = inside.astype(int), strata, clusters
+        self.indicator = centred(inside[:, None], strata)
+        self.weight = self.indicator / max(np.sum(self.indicator**2), 1e-300)
+        self.smallness = 1 / np.bincount(strata)[strata, None]
+        self.leverage = leverage = self.smallness + self.indicator * self.weight
+
+        # Each side's weights add up to 1. A unit is a cluster, or else a row.
+        share = abs(self.weight) * np.c_[1 - inside, inside]
+        if clusters is not None:
+            share = sums(share, clusters)
+            units = distinct(clusters, strata)
+            own = np.maximum(share[clusters, self.inside], (units > 1) / units)
+            leverage = np.maximum(leverage, own[:, None])
+        self.shrinkage = _shrinkage(leverage)
+        self.units = 1 / np.sum(share**2, 0).max() if share.any() else 0
+
+    def location(self, values: Floats) -> Estimate:
+        slope, residuals = self._fit(values)
+        residuals /= self.shrinkage
+        if self.clusters is not None:
+            variance = np.sum(sums(self.weight * residuals, self.clusters) ** 2, 0)
+        else:
+            # A small side can miss a rare mistake and look steady, so the pooled error is a floor.
+            squares, weights = residuals**2, self.weight[:, 0] ** 2
+            variance = np.maximum(weights @ squares, weights.sum() * squares.mean(0))
+        return Estimate(slope, np.sqrt(variance), self.units)
+
+    def spread(self, values: Floats) -> Estimate:
+        """The difference in mean absolute deviation, which outliers sway less than a variance."""
+        deviations = self._fit(values)[1] / _shrinkage(self.leverage)
+        # Skewed values let an error in the mean leak into the spread. Centring the signs adds a
+        # term whose own mean is zero, and which brings that leak into the standard error.
+        signs = centred(np.sign(deviations), self.inside)
+        found = self.location(NORMAL_SPREAD * deviations * signs)
+        # Two rows lie equally far from their own mean: small strata hide a difference in spread.
+        if abs(self.weight[:, 0]) @ self.smallness[:, 0] > 2 / MIN_UNITS:
+            found.error.fill(np.inf)
+        return found
+
+    def _fit(self, values: Floats) -> tuple[Floats, Floats]:
+        within = centred(values, self.strata)
+        slope = self.weight[:, 0] @ within
+        return slope, within - self.indicator * slope
+
+
+def _shrinkage(leverage: Floats) -> Floats:
+    """How much smaller a residual is than the error behind it."""
+    return np.asarray(np.sqrt((1 - leverage).clip(1e-12)))
+
+
+def compare(rows: Rows, by_class: Iterable[TaskClass]) -> Parts:
+    """Each concept class against the others, within each task class."""
+    parts = {}
+    for one in by_class:
+        outputs = one.without_trend(crossed(one.strata, one.concept))
+        for concept in one.compared:
+            contrast = Contrast(one.concept == concept, one.strata, one.clusters)
+            parts[one.index, concept, "location"] = contrast.location(outputs)
+            if rows.levels != 2:  # the spread of two values only repeats their mean
+                parts[one.index, concept, "spread"] = contrast.spread(outputs)
+    return parts
+
+
+def task_gap(rows: Rows, clusters: Codes | None) -> Estimate:
+    """How much higher an output is in its own class than elsewhere, averaged over the classes.
+
+    The concept is held fixed if it can be. Otherwise a model that leans on the concept would
+    widen the very unit in which its leaning is measured.
+    """
+    for strata in (rows.concept, 0 * rows.concept):
+        gaps = [
+            Contrast(rows.task == owner, strata, clusters).location(output[:, None])
+            for owner, output in enumerate(rows.outputs.T, len(rows.classes) == 2)
+            if owner in rows.task
+        ]
+        if bounded := [gap for gap in gaps if np.isfinite(gap.error)]:
+            gaps = bounded
+            break
+    # However the gaps are correlated, the error of their mean is at most the mean of their errors.
+    value, error = np.mean([(gap.value, gap.error) for gap in gaps], 0)
+    return Estimate(value, error, min(gap.units for gap in gaps))
+
+
+def compare_pairs(
+    rows: Rows, pairs: Codes, clusters: Codes, flips: "SignFlips"
+) -> tuple[Parts, float]:
+    """The mean change that an edit makes, with its sign and without, and a p-value for the first.
+
+    A pair is the copies of one input that were edited to differ in the concept alone.
+    Changes in opposite directions cancel in the first, and not in the second.
+    """
+    faults = {
+        "have one concept class only; each needs an edited copy": ~varies(rows.concept, pairs),
+        "differ in the task label, so more than the concept was edited": varies(rows.task, pairs),
+        "are split between groups": varies(clusters, pairs),
+    }
+    for fault, faulty in faults.items():
+        if faulty.any():
+            raise InputError(f"{len(set(pairs[faulty])):,} of the pairs {fault}.")
+    first = np.unique(pairs, return_index=True)[1]
+    size, total = np.bincount(pairs)[:, None], sums(rows.outputs, pairs)
+    parts, z_scores = {}, []
+    for concept in rows.compared:
+        inside = rows.concept[:, None] == concept
+        count, own = sums(inside, pairs), sums(inside * rows.outputs, pairs)
+        changes = own / count.clip(1) - (total - own) / (size - count)
+        for task in np.unique(rows.task[rows.concept == concept]):
+            chosen = (rows.task[first] == task) & count.any(1)
+            change, cluster = changes[chosen], clusters[first[chosen]]
+            parts[task, concept, "location"] = _mean(change, cluster)
+            parts[task, concept, "change"] = _mean(abs(change), cluster)
+            z_scores.append((change.sum(0), change, cluster))
+    return parts, p_value(flips.z_scores(*each) for each in z_scores)
+
+
+def _mean(values: Floats, clusters: Codes) -> Estimate:
+    mean, share = values.mean(0), np.bincount(clusters)[:, None] / len(values)
+    residuals = sums(values - mean, clusters) / _shrinkage(share)
+    return Estimate(mean, np.linalg.norm(residuals, axis=0) / len(values), 1 / np.sum(share**2))
+
+
+def p_value(statistics: Iterable[Floats]) -> float:
+    """Each array holds z-scores: the observed ones in row 0, and a resampled set in each other row.
+
+    Their sum of squares finds a dependence spread thinly, and their maximum finds one in a single
+    place. The product of the two ranks is ranked in turn, so using both costs no validity.
+    """
+    total = largest = np.zeros(1)
+    for z in statistics:
+        total, largest = total + np.sum(z**2, 1), np.maximum(largest, np.max(z**2, 1))
+    product = _at_least(total) * _at_least(largest)
+    return float(np.mean(product <= product[0]))
+
+
+def resampled(
+    by_class: list[TaskClass], rows: int, clusters: Codes | None, resamples: int, rng: Generator
+) -> Iterator[Floats]:
+    """The z-scores of each comparison, as `p_value` takes them."""
+    if clusters is None and rows <= _MAX_SHUFFLED_ROWS:
+        for one in by_class:
+            yield from _shuffled(one, resamples, rng)
+        return
+    clusters = np.arange(rows) if clusters is None else clusters
+    flips = SignFlips(clusters, resamples, rng)
+    for one in by_class:
+        scores, own = _normal_scores(one, rng), clusters[one.members]
+        # Centring takes one unit's worth of variance out of each stratum.
+        units = distinct(own, one.strata)[:, None]
+        restored = np.sqrt(units / (units - 1).clip(1))
+        for concept in one.compared:
+            terms = centred(one.concept[:, None] == concept, one.strata) * scores
+            yield flips.z_scores(terms.sum(0), terms * restored, own)
+
+
+def _shuffled(rows: TaskClass, resamples: int, rng: Generator) -> Iterator[Floats]:
+    """Shuffle the concept within each stratum. For independent rows this test is exact."""
+    order, size = np.argsort(rows.strata, kind="stable"), np.bincount(rows.strata)
+    scores, strata = _normal_scores(rows, None)[order], rows.strata[order]
+    concepts = np.tile(rows.concept[order], (1 + resamples, 1))
+    for block in np.split(concepts[1:], size.cumsum()[:-1], axis=1):
+        rng.permuted(block, axis=1, out=block)
+    for concept in rows.compared:
+        inside = np.bincount(strata, concepts[0] == concept)
+        variance = inside * (size - inside) / (size * (size - 1)) @ sums(scores**2, strata)
+        yield (concepts == concept) @ scores / np.sqrt(variance.clip(1e-12))
+
+
+class SignFlips:
+    """Flip the sign of all that a cluster contributes. Its rows may depend on each other freely."""
+
+    def __init__(self, clusters: Codes, resamples: int, rng: Generator) -> None:
+        count = clusters.max() + 1
+        self.block = rng.permutation(count) % _MAX_BLOCKS  # merged clusters are still independent
+        self.signs = rng.choice([-1.0, 1.0], (resamples, min(count, _MAX_BLOCKS)))
+
+    def z_scores(self, observed: Floats, terms: Floats, clusters: Codes) -> Floats:
+        used, block = np.unique(self.block[clusters], return_inverse=True)
+        totals = sums(terms, block)
+        scale = np.linalg.norm(totals, axis=0).clip(1e-150)
+        return np.vstack([observed / scale, self.signs[:, used] @ totals / scale])
+
+
+def _normal_scores(rows: TaskClass, rng: Generator | None) -> Floats:
+    """How high each output ranks, and how far from the middle, both on a normal scale.
+
+    Flipping signs needs terms that are symmetric about zero, so `rng` breaks ties at random.
+    """
+    outputs = centred(rows.without_trend(rows.strata), rows.strata)
+    height = (np.apply_along_axis(_ranks, 0, outputs, rng) + 0.5) / len(outputs)
+    distance = abs(2 * height - 1).clip(0.5 / len(outputs))
+    return centred(ndtri(np.c_[height, distance]), rows.strata)
+
+
+def _ranks(values: Floats, rng: Generator | None) -> Floats:
+    """From 0 up. Without `rng`, equal values share their mean rank."""
+    if rng is None:
+        _, position, ties = np.unique(values, return_inverse=True, return_counts=True)
+        return np.take(ties.cumsum() - (ties + 1) / 2, position)
+    order = rng.permutation(len(values))
+    return order[values[order].argsort()].argsort().astype(float)
+
+
+def _at_least(values: Floats) -> Codes:
+    """For each value, how many are as large, allowing for rounding."""
+    return len(values) - np.searchsorted(np.sort(values), values * (1 - 1e-9) - 1e-12)
