@@ -16,7 +16,7 @@ from benchmarks._pairs import Pair, Setup, close
 from repro import Inlp, read_conllu
 from repro.amnesic import chunks, head_readout, score
 from repro.erasure import random_controls
-from repro.models import MaskedModel, split_into_pieces
+from repro.models import LanguageModel
 from repro.probes import LinearProbe
 from repro.study import toy
 from repro.study.corpora.sources import ewt_path
@@ -38,8 +38,8 @@ def pairs(setup: Setup) -> Iterator[Pair]:
     first = words["sentence"].unique()[: setup.size(512, 40)]
     yield _encoding(lm, words[words["sentence"].isin(first)])
 
-    pieces = split_into_pieces(lm.tokenizer, words, words["form"].notna(), max_length=lm.max_length)
-    vectors, tags = lm.vectors(pieces, cache=True), words["xpos"].to_numpy()[pieces.word]
+    pieces = lm.pieces(words, words["form"].notna())
+    vectors, tags = lm.encode(pieces, cache=True), words["xpos"].to_numpy()[pieces.word]
     scored = slice(setup.size(1000, 100))
     yield _scoring(lm, vectors[scored], pieces.target[scored].to(setup.device))
     held_out = pieces.window.numpy() % 5 == 0
@@ -47,21 +47,21 @@ def pairs(setup: Setup) -> Iterator[Pair]:
         yield _inlp(loss, vectors, tags, held_out)
 
 
-def _model_and_words(setup: Setup) -> tuple[MaskedModel, pd.DataFrame]:
+def _model_and_words(setup: Setup) -> tuple[LanguageModel, pd.DataFrame]:
     if not setup.generated:
-        return MaskedModel(BERT, setup.device), read_conllu(ewt_path("test"))
+        return LanguageModel(BERT, setup.device), read_conllu(ewt_path("test"))
     with TemporaryDirectory() as folder:
         model = toy.train_model(Path(folder), seed=0, steps=0, **({} if setup.small else _BASE))
         words = read_conllu(toy.write_treebank(Path(folder, "words"), setup.size(3000, 100), 0))
         tags = words["form"] if not setup.small else words["upos"]
-        return MaskedModel(str(model), setup.device), words.assign(xpos=tags)
+        return LanguageModel(str(model), setup.device), words.assign(xpos=tags)
 
 
-def _encoding(lm: MaskedModel, words: pd.DataFrame) -> Pair:
+def _encoding(lm: LanguageModel, words: pd.DataFrame) -> Pair:
     def ours() -> Tensor:
         wanted = words["form"].notna()
-        pieces = split_into_pieces(lm.tokenizer, words, wanted, max_length=lm.max_length)
-        return lm.vectors(pieces, lm.model.config.num_hidden_layers)
+        pieces = lm.pieces(words, wanted)
+        return lm.encode(pieces, lm.model.config.num_hidden_layers)
 
     def padded() -> Tensor:
         texts, found = words.groupby("sentence", sort=False)["form"].agg(" ".join).tolist(), []
@@ -76,20 +76,20 @@ def _encoding(lm: MaskedModel, words: pd.DataFrame) -> Pair:
     return Pair(work, "padded batches of 32 in file order", 2, ours, padded, close, repeats=3)
 
 
-def _scoring(lm: MaskedModel, vectors: Tensor, target: Tensor) -> Pair:
+def _scoring(lm: LanguageModel, vectors: Tensor, target: Tensor) -> Pair:
     rank = min(44, vectors.shape[1] // 4)
     maps = random_controls(vectors, rank, range(20))
 
     def ours() -> Any:
-        scores = score(head_readout(lm.decoder, vectors), maps, target)
+        scores = score(head_readout(lm.last_layer, vectors), maps, target)
         return np.array([(one.correct.mean(), one.kl.mean()) for one in scores])
 
     def full_passes() -> Any:
         totals = vectors.new_zeros(len(maps), 2)
-        for rows in chunks(len(vectors), lm.decoder.out_features):
-            log_p = lm.decoder(vectors[rows]).log_softmax(1)
+        for rows in chunks(len(vectors), lm.last_layer.out_features):
+            log_p = lm.last_layer(vectors[rows]).log_softmax(1)
             for erase, total in zip(maps, totals, strict=True):
-                logits = lm.decoder(erase(vectors[rows]))
+                logits = lm.last_layer(erase(vectors[rows]))
                 total[0] += (logits.argmax(1) == target[rows]).sum()
                 total[1] += kl_div(logits.log_softmax(1), log_p, reduction="sum", log_target=True)
         return totals / len(vectors)

@@ -12,7 +12,7 @@ from repro import Inlp, Leace, MeanProjection, amnesic_probe, load_edit, read_co
 from repro.amnesic._readout import head_readout, score_on_device
 from repro.auditing.models import SequenceClassifier
 from repro.erasure import LowRankMap, Splince
-from repro.models import TextClassifier, _fold, _hooks, _scrub
+from repro.models import TextClassifier, _edit, _hooks, _scrub
 from repro.probes import LinearProbe
 from repro.study import toy
 from tests.models import zoo
@@ -218,10 +218,10 @@ def test_applying_and_folding_on_fake_cuda(dtype, fake, monkeypatch):
         layer.weight, layer.bias = (
             torch.nn.Parameter(half(w.shape), False) for w in layer.parameters()
         )
-    with _hooks.editing(model, {_hooks.Site("0", "output"): MAPS[0]}):
+    with _hooks.hooked(model, {_hooks.Site("0", "output"): MAPS[0]}):
         logits = model(half(5, 12))
     for norm in (None, model[0]):
-        _fold._write(model[1], MAPS[0], norm)
+        _edit._write(model[1], MAPS[0], norm)
     assert all(part.is_cuda and part.dtype == dtype for part in (logits, *model.parameters()))
 
 

@@ -9,9 +9,9 @@ import transformers
 from torch.nn.functional import cross_entropy
 
 from repro import Leace, amnesic_probe, read_conllu
-from repro.amnesic._language_model import CausalModel
 from repro.cli import main
 from repro.errors import InputError
+from repro.models import LanguageModel
 
 QUICK = {"erasers": "LEACE", "draws": 2, "placebos": 0, "selectivity": None}
 BLOCKS = {"gpt2": "transformer.h", "llama": "model.layers", "gpt_neox": "gpt_neox.layers"}
@@ -113,7 +113,7 @@ def test_the_tables_equal_a_plain_forward_pass(files, tmp_path, family, layer, m
 def test_a_long_sentence_is_scored_whole_in_windows(files, tmp_path, masked):
     _, tokenizer = build(files, tmp_path, "gpt2", max_position_embeddings=12)
     words = read_conllu(files.test)[:60].assign(sentence=0)
-    pieces = CausalModel(str(tmp_path), torch.device("cpu")).pieces(
+    pieces = LanguageModel(str(tmp_path), torch.device("cpu")).pieces(
         words, words["form"].notna(), masked=masked
     )
     ids = tokenizer(" ".join(words["form"])).input_ids
@@ -155,6 +155,7 @@ def test_a_decoder_that_changes_its_logits_afterwards_is_refused(files, tmp_path
         amnesic_probe(tmp_path, files.train, files.test, "upos", **QUICK)
 
 
-def test_a_model_that_can_see_ahead_is_refused(files):
+def test_a_model_that_can_see_ahead_is_refused(files, monkeypatch):
+    monkeypatch.setattr("repro.models._pieces.is_decoder", lambda _: True)
     with pytest.raises(InputError, match="can see the piece"):
-        CausalModel(str(files.bert), torch.device("cpu"))
+        LanguageModel(str(files.bert), torch.device("cpu"))

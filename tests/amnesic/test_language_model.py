@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -74,6 +75,12 @@ def test_words_without_the_property_are_not_scored(files):
     ]
 
 
+@pytest.mark.parametrize("layers", [["1", 1, np.int64(0)], range(1, -1, -1)], ids=str)
+def test_each_named_layer_is_probed_once(files, layers):
+    found = amnesic_probe(files.bert, files.train, files.test, "Number", layers=layers, **QUICK)
+    assert found.directions["layer"].tolist() == [1, 0]
+
+
 def test_notes_warn_of_what_would_mislead(files):
     def notes(*arguments, **options):
         return " ".join(amnesic_probe(files.bert, *arguments, "dep", **QUICK | options).notes)
@@ -113,7 +120,7 @@ def test_a_table_may_reuse_sentence_names(files):
     ],
 )
 def test_bad_input_is_refused_before_a_model_is_loaded(files, changes, message, monkeypatch):
-    monkeypatch.setattr("repro.amnesic._language_model.MaskedModel", lambda *_: 1 / 0)
+    monkeypatch.setattr("transformers.AutoModelForMaskedLM.from_pretrained", lambda *_, **__: 1 / 0)
     arguments = {"model": files.bert, "train": files.train, "test": files.test, "property": "upos"}
     with pytest.raises(InputError, match=message):
         amnesic_probe(**arguments | changes)

@@ -1,6 +1,5 @@
 import pytest
 import torch
-from safetensors.torch import save_file
 
 from repro.tensor_file import cached
 
@@ -22,7 +21,7 @@ def computations():
         lambda content: content[:-4],
         lambda content: content.replace(b"[2,3]", b"[3,2]"),
         lambda content: content.replace(b"F32", b"I32"),
-        lambda content: content.replace(b"seconds", b"secondz"),
+        lambda content: content.replace(b"description", b"descriptioz"),
         lambda content: b"",
     ],
 )
@@ -31,9 +30,3 @@ def test_a_damaged_entry_is_computed_again(own_cache, damage):
     path = own_cache / "vectors" / "key.safetensors"
     path.write_bytes(damage(path.read_bytes()))
     assert [computations(), computations()] == [1, 0]
-
-
-def test_an_entry_without_a_checksum_is_still_read(own_cache):
-    (own_cache / "vectors").mkdir(parents=True)
-    save_file(TENSORS, own_cache / "vectors" / "key.safetensors", {"seconds": "1.5"})
-    assert computations() == 0

@@ -9,7 +9,7 @@ from repro import Leace, scrub
 from repro.auditing import audit_table
 from repro.auditing.models import SequenceClassifier
 from repro.errors import InputError
-from repro.models._text import TextEncoder
+from repro.models import TextEncoder
 from tests.models.zoo import POSITIONS, TOKENIZER, WIDTH, alone, build, corpus
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -54,7 +54,7 @@ def test_a_long_text_fills_the_positions_that_there_are(family, reserved, tmp_pa
     monkeypatch.setattr(TOKENIZER, "model_max_length", POSITIONS)
     texts, cut = ["dog", "a cat " * 50], {"truncation": True, "max_length": POSITIONS - reserved}
     assert assert_as_alone(build(family), tmp_path, texts, **cut).truncated == 1
-    assert TextEncoder(str(tmp_path)).max_length == POSITIONS - reserved
+    assert len(TextEncoder(str(tmp_path)).tokenize(texts)[1]) == POSITIONS - reserved
 
 
 def test_a_layers_states_when_the_tokens_come_first():

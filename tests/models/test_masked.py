@@ -6,8 +6,7 @@ import transformers
 from tokenizers import ByteLevelBPETokenizer
 
 from repro.errors import InputError
-from repro.models._masked import MaskedModel, split_into_pieces
-from repro.models._tiny import tiny_tokenizer
+from repro.models import LanguageModel, tiny_tokenizer
 
 SENTENCES = [["the", "dogs", "saw", "Hà Nội", "."], ["a", "cat"], ["the", "cats", "saw", "[MASK]"]]
 SIZES = {
@@ -44,7 +43,7 @@ def save(kind, folder, head=transformers.AutoModelForMaskedLM):
     torch.manual_seed(0)
     head.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
-    return MaskedModel(str(folder), torch.device("cpu"))
+    return LanguageModel(str(folder), torch.device("cpu"))
 
 
 @pytest.fixture(scope="module", params=["bert", "roberta"])
@@ -55,7 +54,7 @@ def lm(request, tmp_path_factory):
 def pieces_of(lm, sentences=SENTENCES, **options):
     words = table(sentences)
     wanted = options.pop("wanted", np.ones(len(words), bool))
-    return split_into_pieces(lm.tokenizer, words, wanted, max_length=lm.max_length, **options)
+    return lm.pieces(words, wanted, **options)
 
 
 def own_ids(lm, forms):
@@ -74,28 +73,28 @@ def test_the_pieces_of_each_word_spell_it(lm):
 
 def test_the_decoder_gives_the_models_own_logits(lm):
     own = torch.cat([lm.model(own_ids(lm, forms)).logits[0, 1:-1] for forms in SENTENCES])
-    assert torch.allclose(lm.decoder(lm.vectors(pieces_of(lm))), own, atol=1e-5)
-    assert not torch.allclose(lm.decoder(lm.vectors(pieces_of(lm), 2)), own, atol=1e-2)
+    assert torch.allclose(lm.last_layer(lm.encode(pieces_of(lm))), own, atol=1e-5)
+    assert not torch.allclose(lm.last_layer(lm.encode(pieces_of(lm), 2)), own, atol=1e-2)
 
 
 def test_masking_hides_one_piece_at_a_time(lm, monkeypatch):
-    monkeypatch.setattr("repro.models._masked._TOKENS_A_BATCH", 30)
+    monkeypatch.setattr("repro.models._pieces._TOKENS_A_BATCH", 30)
     own = []
     for forms in SENTENCES:
         for position in range(1, own_ids(lm, forms).shape[1] - 1):
             ids = own_ids(lm, forms)
             ids[0, position] = lm.tokenizer.mask_token_id
             own.append(lm.model(ids).logits[0, position])
-    masked = lm.vectors(pieces_of(lm, masked=True))
-    assert torch.allclose(lm.decoder(masked), torch.stack(own), atol=1e-5)
-    assert not torch.allclose(masked, lm.vectors(pieces_of(lm)), atol=1e-2)
+    masked = lm.encode(pieces_of(lm, masked=True))
+    assert torch.allclose(lm.last_layer(masked), torch.stack(own), atol=1e-5)
+    assert not torch.allclose(masked, lm.encode(pieces_of(lm)), atol=1e-2)
 
 
 @pytest.mark.parametrize("layer", [0, 1, 2])
 def test_layers_are_the_models_hidden_states(lm, layer):
     runs = [lm.model(own_ids(lm, forms), output_hidden_states=True) for forms in SENTENCES]
     own = torch.cat([run.hidden_states[layer][0, 1:-1] for run in runs])
-    assert torch.allclose(lm.vectors(pieces_of(lm), layer), own, atol=1e-5)
+    assert torch.allclose(lm.encode(pieces_of(lm), layer), own, atol=1e-5)
 
 
 @pytest.mark.parametrize("layer", [0, 1, 2])
@@ -103,44 +102,46 @@ def test_the_rest_of_the_model_runs_on_the_edit(lm, layer):
     def edit(states):
         return states * (torch.arange(16) >= 5)
 
-    (batch,) = pieces_of(lm, SENTENCES[:1]).batches()
-    same, edited = map(lm.decoder, lm.continuations(batch, layer, [lambda x: x, edit]))
+    [(_, inputs, places)] = lm.piece_batches(pieces_of(lm, SENTENCES[:1]))
+    same, edited = map(lm.last_layer, lm.continuations(inputs, places, layer, [lambda x: x, edit]))
 
     base = lm.model.base_model
-    states = lm.model(batch.ids, output_hidden_states=True).hidden_states[layer]
+    states = lm.model(**inputs, output_hidden_states=True).hidden_states[layer]
     states[:, 1:-1] = edit(states[:, 1:-1])
     for block in base.encoder.layer[layer:]:
         states = block(states)
     head = lm.model.cls if hasattr(lm.model, "cls") else lm.model.lm_head
     assert torch.allclose(edited, head(states)[0, 1:-1], atol=1e-5)
-    assert torch.allclose(same, lm.model(batch.ids).logits[0, 1:-1], atol=1e-5)
+    assert torch.allclose(same, lm.model(**inputs).logits[0, 1:-1], atol=1e-5)
     assert not torch.allclose(same, edited, atol=1e-2)
 
 
 def test_the_context_of_a_masked_piece_is_not_edited(lm):
     pieces, seen = pieces_of(lm, SENTENCES[:1], masked=True), []
-    (batch,) = pieces.batches()
-    next(lm.continuations(batch, 1, [lambda states: seen.append(states) or states]))
-    assert torch.equal(torch.cat(seen), lm.vectors(pieces, 1))
+    [(_, inputs, places)] = lm.piece_batches(pieces)
+    next(lm.continuations(inputs, places, 1, [lambda states: seen.append(states) or states]))
+    assert torch.equal(torch.cat(seen), lm.encode(pieces, 1))
 
 
 @pytest.mark.parametrize("kind", ["distilbert", "electra", "modernbert", "deberta-v2"])
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_other_architectures(kind, tmp_path):
     lm = save(kind, tmp_path)
-    (batch,) = pieces_of(lm, SENTENCES[:1]).batches()
-    own = lm.model(batch.ids).logits[0, 1:-1]
+    [(_, inputs, places)] = lm.piece_batches(pieces_of(lm, SENTENCES[:1]))
+    own = lm.model(**inputs).logits[0, 1:-1]
     for layer in (0, 1, 2):
-        same, negated = map(lm.decoder, lm.continuations(batch, layer, [lambda x: x, torch.neg]))
+        same, negated = map(
+            lm.last_layer, lm.continuations(inputs, places, layer, [lambda x: x, torch.neg])
+        )
         assert torch.allclose(same, own, atol=1e-5)
         assert not torch.allclose(negated, own, atol=1e-2)
 
 
 def test_shared_blocks_leave_only_the_head(tmp_path):
     lm = save("albert", tmp_path)
-    assert lm.layers("head") == ["head"]
+    assert lm.encode(pieces_of(lm), "head").isfinite().all()
     with pytest.raises(InputError, match="only its layer 'head'"):
-        lm.layers(1)
+        lm.site(1)
 
 
 @pytest.mark.parametrize("length", [36, 37, 55, 131])
@@ -150,9 +151,9 @@ def test_a_long_sentence_is_windowed_and_loses_no_piece(lm, length):
     pieces = pieces_of(lm, [["the", *forms]])
     assert torch.equal(pieces.target, ids)
     assert (len(pieces.windows) > 1) == (length > 36)
-    vectors = lm.vectors(pieces, 1)
+    vectors = lm.encode(pieces, 1)
     for index, (window, position) in enumerate(zip(pieces.window, pieces.position, strict=True)):
-        text = pieces.windows[window]
+        text = torch.tensor(pieces.windows[window])
         start = index - position + 1
         assert torch.equal(text[1:-1], ids[start : start + 36])
         assert position - 1 >= min(index, 8)
@@ -165,7 +166,7 @@ def test_unwanted_words_are_still_context(lm):
     wanted = table(SENTENCES)["form"] == "saw"
     some, every = pieces_of(lm, wanted=wanted), pieces_of(lm)
     assert some.word.tolist() == [2, 9]
-    assert torch.allclose(lm.vectors(some), lm.vectors(every)[torch.isin(every.word, some.word)])
+    assert torch.allclose(lm.encode(some), lm.encode(every)[torch.isin(every.word, some.word)])
 
 
 def test_a_sample_holds_whole_sentences(lm):
@@ -177,24 +178,26 @@ def test_a_sample_holds_whole_sentences(lm):
 
 def test_the_cache_tells_settings_apart(lm, monkeypatch):
     cases = [(pieces_of(lm), 1), (pieces_of(lm), "head"), (pieces_of(lm, masked=True), 1)]
-    fresh = [lm.vectors(*case) for case in cases]
+    fresh = [lm.encode(*case) for case in cases]
     for case in cases:
-        lm.vectors(*case, cache=True)
-    monkeypatch.setattr(lm, "_encode", None)
-    assert all(map(torch.equal, fresh, [lm.vectors(*case, cache=True) for case in cases]))
+        lm.encode(*case, cache=True)
+    monkeypatch.setattr(lm, "piece_batches", None)
+    assert all(map(torch.equal, fresh, [lm.encode(*case, cache=True) for case in cases]))
 
 
 def test_naming_layers(lm):
-    assert lm.layers("all") == [0, 1, 2, "head"]
-    assert lm.layers(["1", 1, np.int64(0)]) == lm.layers(range(1, -1, -1)) == [1, 0]
+    assert lm.site("1") == lm.site(1) == lm.site(np.int64(1)) != lm.site(0)
     for wrong in (3, -1, 1.5, "last"):
         with pytest.raises(InputError, match="from 0 to 2"):
-            lm.layers(wrong)
+            lm.site(wrong)
 
 
 @pytest.mark.parametrize(
     ("kind", "message"),
-    [("bert", "not a trained masked language model"), ("gpt2", "not a masked language")],
+    [
+        ("bert", "not a trained masked language model"),
+        ("vit", "not a masked language"),
+    ],
 )
 def test_a_model_without_the_head_is_refused(kind, message, tmp_path):
     with pytest.raises(InputError, match=message):

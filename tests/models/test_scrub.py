@@ -153,7 +153,9 @@ def test_a_decoder_that_classifies_is_fitted_on_the_token_that_it_pools():
 
 def test_pieces_take_their_words_label_and_unlabelled_words_stay_out(gpt2):
     words = [[f"{first}-{first}", "the dog", *rest] for first, *rest in map(str.split, TEXTS)]
-    tags = [[first, [None, np.nan, -100][i % 3], *rest] for i, (first, *rest) in enumerate(TAGS)]
+    tags = [
+        [first, [None, np.nan, -100, ""][i % 4], *rest] for i, (first, *rest) in enumerate(TAGS)
+    ]
     edit = scrub(gpt2, TOKENIZER, words, concept=tags, at=1)
     (states,) = states_at(gpt2, edit.maps, map(" ".join, words)).values()
     vectors = torch.cat([part for own in states for part in (own[1:4], own[6:-1])])
@@ -162,8 +164,9 @@ def test_pieces_take_their_words_label_and_unlabelled_words_stay_out(gpt2):
 
 
 def test_several_concepts_over_many_chunks(gpt2, monkeypatch):
-    for name, size in {"_TEXTS_AT_ONCE": 70, "_TOKENS_A_BATCH": 50, "_ROWS_A_CHUNK": 200}.items():
+    for name, size in {"_TEXTS_AT_ONCE": 70, "_TOKENS_A_BATCH": 50}.items():
         monkeypatch.setattr(f"repro.models._transformer.{name}", size)
+    monkeypatch.setattr("repro.models._scrub._ROWS_A_CHUNK", 200)
     concepts = pd.DataFrame({"kind": LABELS, "age": np.random.default_rng(0).normal(size=200)})
     edit = scrub(gpt2, TOKENIZER, TEXTS, concept=concepts, at=[0, 1])
     first, second = edit.maps
@@ -213,7 +216,7 @@ def test_any_eraser_works_and_is_left_unfitted(gpt2, eraser):
 
 
 def test_an_eraser_that_cannot_stream_sees_an_even_sample(gpt2, monkeypatch):
-    monkeypatch.setattr("repro.models._transformer._ROWS_A_CHUNK", 100)
+    monkeypatch.setattr("repro.models._scrub._ROWS_A_CHUNK", 100)
     numbers = np.arange(len(TEXTS))
     edit = scrub(gpt2, TOKENIZER, TEXTS, concept=numbers, at=1, eraser=FirstAxis(), max_rows=300)
     (states,), (vectors, rows) = states_at(gpt2, edit.maps, TEXTS).values(), FirstAxis.shown

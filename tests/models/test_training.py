@@ -8,9 +8,7 @@ from sklearn.base import clone
 from torch import nn
 from torch.nn.functional import cross_entropy
 
-from repro.models import TextClassifier, _training
-from repro.models._classifier import Classifier
-from repro.models._text import TextEncoder
+from repro.models import Classifier, TextClassifier, TextEncoder, _training
 from repro.models._training import Adversary, Schedule, StrongAdversary, fine_tune, train_epochs
 from repro.study.corpora import synthetic_text
 from repro.study.experiments.real_text import LeanEncoder
@@ -211,7 +209,7 @@ def test_a_text_classifier_learns_its_task_with_and_without_an_adversary(tiny_be
     ("settings", "texts", "message"),
     [
         ({"strength": 1}, TEXTS, "concept=z"),
-        ({"adversary": "best"}, TEXTS, "'paper' or 'strong'"),
+        ({"adversary": "best"}, TEXTS, "'paper', 'strong'"),
         ({"top_layers": 9}, TEXTS, "has 2 layers"),
         ({"device": "cuda:99"}, TEXTS, "not available"),
         ({"epochs": 0}, TEXTS, "positive"),

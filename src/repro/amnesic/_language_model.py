@@ -4,94 +4,22 @@ A decoder's task is always to name the next piece. Unmasked, its vector has the 
 that it has just read. Masked, it has the label of the piece that it is about to predict.
 """
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
-import pandas as pd
+import numpy as np
 import torch
 from torch import Tensor
 
 from repro.amnesic._examples import Columns, Examples, Treebank, labelled_words
 from repro.amnesic._protocol import METHODS, Erasers, Settings, run_protocol
-from repro.amnesic._readout import Readout, chunks, head_readout, measure
+from repro.amnesic._readout import chunks, head_readout, measure
 from repro.amnesic._result import AmnesicResult, stack
 from repro.erasure import LowRankMap
 from repro.errors import InputError
 from repro.files import AnyPath
-from repro.models import (
-    HEAD,
-    Layer,
-    MaskedModel,
-    Pieces,
-    Transformer,
-    load_pretrained,
-    split_into_pieces,
-)
-from repro.tensors import choose_device
+from repro.models import HEAD, LanguageModel, Layer
 from repro.validation import require_whole_number
-
-
-def is_decoder(name: str) -> bool:
-    """Whether the model's configuration is that of a causal language model."""
-    import transformers
-
-    folder_or_name = os.path.expanduser(name)  # noqa: PTH111 (a Path would rewrite a hub's name)
-    try:
-        config = transformers.AutoConfig.from_pretrained(folder_or_name, trust_remote_code=False)
-    except (OSError, ValueError):  # loading the model will say what is wrong
-        return False
-    if type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING:
-        return bool(getattr(config, "is_decoder", False))
-    return type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
-
-
-class CausalModel(MaskedModel):
-    """A decoder, read and edited at the same layers as a masked model."""
-
-    def __init__(self, name: str, device: torch.device) -> None:
-        model, self.tokenizer = load_pretrained(name, "causal language model", torch.float32)
-        model.config.use_cache = False
-        self.model, self.name, self.device = model.to(device).requires_grad_(False), name, device
-        if not self.tokenizer.is_fast:
-            raise InputError(f"{name} needs a fast tokenizer.")
-        self._transformer = Transformer(self.model, self.tokenizer)
-        self.max_length = self._transformer.max_length - 1  # room for a mark of the beginning
-        try:
-            self.decoder = self._find_decoder()
-        except InputError as error:
-            raise InputError(
-                f"{name} is not supported: its logits must be the output of its last linear layer, "
-                "with no scaling or cap."
-            ) from error
-        ids = self._transformer.sample["input_ids"][:1]
-        whole, start = (self.model(input_ids=some).logits[:, :2] for some in (ids, ids[:, :2]))
-        if not torch.allclose(whole, start, atol=1e-3, rtol=1e-3):
-            raise InputError(
-                f"{name} is not supported: it can see the piece that it is to predict."
-            )
-
-    def pieces(self, words: pd.DataFrame, wanted: Any, *, masked: bool, **sample: Any) -> Pieces:
-        """A row for each wanted piece that has a neighbour to predict, or to be predicted from."""
-        own = split_into_pieces(self.tokenizer, words, wanted, max_length=self.max_length, **sample)
-        if not own.windows:
-            return own
-        is_text = [part is not None for part in self.tokenizer("a").sequence_ids()]
-        before, after = is_text.index(True), is_text[::-1].index(True)
-        lengths = torch.tensor([len(ids) for ids in own.windows])
-        read = own.position - int(masked)
-        kept = (read >= before) & (read + 1 < lengths[own.window] - after)
-        window, read = own.window[kept], read[kept]
-        target = torch.cat(own.windows)[(lengths.cumsum(0) - lengths)[window] + read + 1]
-        found = Pieces(own.windows, own.word[kept], target, window, read, mask_id=None)
-        if before or self.tokenizer.bos_token_id is None:
-            return found
-        # The first position's vectors can be far larger than the rest, so no word should take it.
-        opening = torch.tensor([self.tokenizer.bos_token_id])
-        windows = [torch.cat([opening, ids]) for ids in own.windows]
-        return replace(found, windows=windows, position=read + 1)
-
 
 _SETTINGS = {  # by whether the model is a decoder, and whether it is masked
     (False, False): "Unmasked: the model saw each piece that it was asked to name.",
@@ -190,11 +118,9 @@ class ProbedModel:
         for name, size in sizes.items():
             require_whole_number(1 if size is None else size, f"{name}_pieces", 1)
         self.words = labelled_words(train, test, columns, seed)
-        decodes = is_decoder(model)
-        self.lm = (CausalModel if decodes else MaskedModel)(model, choose_device(device))
-        self.cache, self.setting = cache, _SETTINGS[decodes, bool(masked)]
+        self.lm, self.masked, self.cache = LanguageModel(model, device), bool(masked), cache
         self.pieces = {
-            name: self._pieces(words, masked=masked, enough=sizes[name], seed=seed)
+            name: self.lm.pieces(words, words["concept"].notna(), self.masked, sizes[name], seed)
             for name, words in self.words.items()
         }
         if not all(len(part.target) for part in self.pieces.values()):
@@ -202,13 +128,13 @@ class ProbedModel:
         self.title = f"{model}, {'masked' if masked else 'unmasked'}, erasing {columns.property}"
 
     def run(self, layers: Layer | Sequence[Layer], settings: Settings) -> AmnesicResult:
-        chosen = self.lm.layers(layers)
-        notes = [f"{self.title}, seed {settings.seed}.", self.setting]
+        chosen = self._layers(layers)
+        notes = [f"{self.title}, seed {settings.seed}.", _SETTINGS[self.lm.decodes, self.masked]]
         notes += map(self._describe, self.words)
         seen, held_out = (w.groupby("sentence")["form"].agg(" ".join) for w in self.words.values())
         if shared := held_out.isin(seen).mean():
             notes.append(f"{shared:.1%} of the test sentences also occur in the training set.")
-        if isinstance(self.lm, CausalModel):
+        if self.lm.decodes:
             # A decoder's mean can be so large that moving it at random does more harm than erasure.
             settings = replace(settings, centred=True)
             notes.append("Where an eraser keeps the vectors' mean, so do its random controls.")
@@ -223,42 +149,48 @@ class ProbedModel:
     def examples(self, name: str, layer: Layer) -> Examples:
         pieces = self.pieces[name]
         rows = self.words[name].iloc[pieces.word.numpy()]
-        vectors = self.lm.vectors(pieces, layer, cache=self.cache)
+        vectors = self.lm.encode(pieces, layer, cache=self.cache)
         labels = rows["concept"], pieces.target, rows["sentence"], rows["category"]
         word = rows["form"].str.casefold()
         return Examples(vectors, *labels, word=word, task=rows.get("task"))._checked(name)
 
     def size(self, name: str) -> dict[str, int]:
-        used = self.words[name].iloc[pd.unique(self.pieces[name].word.numpy())]
+        used = self.words[name].iloc[np.unique(self.pieces[name].word)]
         pieces = len(self.pieces[name].target)
         return {"sentences": used["sentence"].nunique(), "words": len(used), "pieces": pieces}
 
-    def _pieces(self, words: pd.DataFrame, **options: Any) -> Pieces:
-        lm, wanted = self.lm, words["concept"].notna()
-        if isinstance(lm, CausalModel):
-            return lm.pieces(words, wanted, **options)
-        return split_into_pieces(lm.tokenizer, words, wanted, max_length=lm.max_length, **options)
+    def _layers(self, wanted: Layer | Sequence[Layer]) -> list[Layer]:
+        """The layers meant by numbers, "head" and "all", each once."""
+        found: list[Layer] = []
+        for layer in np.array(wanted, object, ndmin=1):
+            if layer == "all":
+                found += [*range(self.lm.depth + 1), HEAD]
+            else:
+                self.lm.site(layer)  # which refuses a wrong one before any work
+                found.append(layer if layer == HEAD else int(layer))
+        if not found:
+            raise InputError("Name at least one layer.")
+        return list(dict.fromkeys(found))
 
     def _at(self, layer: Layer, settings: Settings) -> AmnesicResult:
-        train, test = self.examples("train", layer), self.examples("test", layer)
+        train, test = (self.examples(name, layer) for name in self.words)
+        lm, head = self.lm, self.lm.last_layer
         if layer == HEAD:
-            readout = head_readout(self.lm.decoder, test.vectors)
-            return run_protocol(train, test, readout, self.lm.decoder, settings)
-        return run_protocol(train, test, self._rest(int(layer)), None, settings)
-
-    def _rest(self, layer: int) -> Readout:
-        """The blocks above `layer`, and the head, read the erased vectors."""
-        lm = self.lm
+            return run_protocol(train, test, head_readout(head, test.vectors), head, settings)
 
         def readout(maps: Sequence[LowRankMap], target: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-            for batch in self.pieces["test"].batches():
-                original, *erased = lm.continuations(batch, layer, [torch.nn.Identity(), *maps])
-                for part in chunks(len(batch.rows), lm.decoder.out_features):
-                    rows, log_p = batch.rows[part], lm.decoder(original[part]).log_softmax(1)
-                    versions = (lm.decoder(vectors[part]) for vectors in erased)
-                    yield rows, torch.stack([*measure(log_p, versions, target[rows])], dim=1)
+            """The blocks above the layer, and the head, read the erased vectors."""
+            edits = [torch.nn.Identity(), *maps]
+            for rows, inputs, places in lm.piece_batches(self.pieces["test"]):
+                original, *erased = lm.continuations(inputs, places, int(layer), edits)
+                for part in chunks(len(rows), head.out_features):
+                    versions = (head(vectors[part]) for vectors in erased)
+                    scores = measure(
+                        head(original[part]).log_softmax(1), versions, target[rows[part]]
+                    )
+                    yield rows[part], torch.stack([*scores], dim=1)
 
-        return readout
+        return run_protocol(train, test, readout, None, settings)
 
     def _describe(self, name: str) -> str:
         size = self.size(name)

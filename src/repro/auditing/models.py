@@ -8,90 +8,66 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
-from tqdm.auto import tqdm
 
 from repro.auditing import audit_rows, example_table
 from repro.errors import InputError
 from repro.files import AnyPath
-from repro.models import (
-    Batch,
-    Transformer,
-    evaluating,
-    hook,
-    text_columns,
-    tiny_tokenizer,
-    train_tiny_bert,
-)
+from repro.models import Transformer, evaluating, load_pretrained, tiny_tokenizer, train_tiny_bert
 from repro.probes import Leakage, LinearProbe, leakage
 
 __all__ = ["SequenceClassifier", "example_model", "judge_erasure", "split_rows"]
 
-Texts = Iterable[str]
-
 _MAX_ROWS = 20_000  # more would only cost time
 _BATCH_SIZE, _STEPS = 32, 120
+_LEAKAGE = (
+    "chance",
+    "probe",
+    "probe_low",
+    "probe_high",
+    "nonlinear",
+    "nonlinear_low",
+    "nonlinear_high",
+)
 
 
-class SequenceClassifier:
+class SequenceClassifier(Transformer):
     """A trained classifier, by its name on the hub or its folder. No remote code is run.
 
     `model` and `tokenizer` are Hugging Face's own objects, and `labels` names the outputs. `head`
     is the last linear layer, and a text's *vector* is what that layer reads. A model in half
-    precision runs as it is, while its logits, its vectors and `head` come in float32.
+    precision runs as it is, while its logits, its vectors and `head` come in float32; `last_layer`
+    is then the model's own. `truncated` counts the texts that were too long, in the last run.
     """
 
     def __init__(self, name: str, device: str | None = None) -> None:
-        self._transformer = Transformer.load(name, "classifier", device)
-        self.model, self.tokenizer = self._transformer.model, self._transformer.tokenizer
-        self.device, config = self.model.device, self.model.config
-        if config.problem_type == "multi_label_classification" and config.num_labels > 1:
+        super().__init__(*load_pretrained(name, "classifier", device))
+        self.labels = [str(self.config.id2label[i]) for i in range(self.config.num_labels)]
+        if self.config.problem_type == "multi_label_classification" and len(self.labels) > 1:
             raise InputError(
                 f"{name} gives several labels a text. Audit one label's score at a time."
             )
-        self.labels = [str(config.id2label[i]) for i in range(config.num_labels)]
-        head = self.last_layer = self.model.get_submodule(self._transformer.head.module)
+        head, self._has_vectors = self.last_layer, self.ends_in_linear()
         self.head = head if head.weight.dtype == torch.float32 else deepcopy(head).float()
-        self.truncated = 0  # texts that were too long, in the last call
 
-    def run(self, texts: Texts, second_texts: Texts | None = None) -> tuple[Any, Any]:
+    def run(
+        self, texts: Iterable[str], second_texts: Iterable[str] | None = None
+    ) -> tuple[Any, Any]:
         """The logits and the vectors, as arrays. The vectors are `None` for an unusual head."""
-        order, logits, vectors, seen = [], [], [], []
-        site = self._transformer.head
-
-        def note(states: Tensor) -> Tensor:
-            seen.append(states)
-            return states
-
-        with evaluating(self.model), hook(self.model, site, note):
-            for batch in self._batches(texts, second_texts):
-                logits.append(self.model(**batch.inputs).logits.float().cpu())
-                found = self._transformer.vectors(site, seen.pop(), batch.inputs["input_ids"])
-                vectors.append(found.float().cpu())
-                order.append(batch.rows)
-            back = torch.cat(order).argsort()
-            all_logits, all_vectors = torch.cat(logits)[back], torch.cat(vectors)[back]
-            again = self.head(all_vectors.to(self.device)).cpu()
-        rounding = 4 * torch.finfo(self.model.dtype).eps
-        usual = again.shape == all_logits.shape and again.allclose(all_logits, rounding, 1e-3)
-        return all_logits.numpy(), all_vectors.numpy() if usual else None
-
-    def _batches(self, texts: Texts, second_texts: Texts | None) -> Iterator[Batch]:
-        first, *second = text_columns(texts, second_texts)
-        self.truncated = 0
-        with tqdm(desc="scoring", total=len(first), leave=False, delay=5, disable=None) as bar:
-            for batch in self._transformer.batches(first, second[0] if second else None):
-                self.truncated += batch.truncated
-                yield batch
-                bar.update(len(batch.rows))
+        with evaluating(self.model):
+            parts = [
+                [batch.rows, *(output.float().cpu() for output in self.predict(batch.inputs))]
+                for batch in self.batches(texts, second_texts)
+            ]
+        rows, logits, vectors = map(np.concatenate, zip(*parts, strict=True))
+        return logits[rows.argsort()], vectors[rows.argsort()] if self._has_vectors else None
 
 
 def split_rows(rows: pd.DataFrame, seed: int | None = 0) -> tuple[Any, Any]:
     """The positions of two random halves, which share no `groups`, or else no `pairs` or `text`."""
     unit = _units(rows)
     place = np.random.default_rng(seed).permutation(unit.max() + 1)[unit] / (unit.max() + 1)
-    reach = min(0.5, _MAX_ROWS / 2 / len(rows))
-    return np.flatnonzero(place < reach), np.flatnonzero(place >= 1 - reach)
+    share = min(0.5, _MAX_ROWS / 2 / len(rows))
+    return np.flatnonzero(place < share), np.flatnonzero(place >= 1 - share)
 
 
 def judge_erasure(
@@ -108,8 +84,8 @@ def judge_erasure(
         raise InputError("this model's logits do not come from one last linear layer.")
     (train, known), (test, unseen) = ((vectors[half], rows.iloc[half]) for half in halves)
     seed = options.get("random_state", 0)
-    found = leakage(test, unseen["concept"], unseen["task"], _units(unseen), seed)
-    scores = _leakage_scores(found, "") | _leakage_scores(found.within, "within_")
+    pooled = leakage(test, unseen["concept"], unseen["task"], _units(unseen), seed)
+    scores = _leakage_scores(pooled, "") | _leakage_scores(pooled.within, "within_")
 
     with torch.no_grad():
         frozen = classifier.head(torch.as_tensor(test, device=classifier.device))
@@ -168,9 +144,9 @@ def _units(rows: pd.DataFrame) -> Any:
 
 
 def _leakage_scores(found: Leakage | None, prefix: str) -> dict[str, Any]:
-    names = [name + end for name in ("probe", "nonlinear") for end in ("", "_low", "_high")]
-    values = [np.nan] * (len(names) + 1)
-    if found:
-        linear = found.linear, *found.linear_interval
-        values = [*linear, found.nonlinear, *found.nonlinear_interval, found.chance]
-    return {prefix + name: value for name, value in zip([*names, "chance"], values, strict=True)}
+    keys = [prefix + key for key in _LEAKAGE]
+    if not found:
+        return dict.fromkeys(keys, np.nan)
+    linear = found.linear, *found.linear_interval
+    nonlinear = found.nonlinear, *found.nonlinear_interval
+    return dict(zip(keys, [found.chance, *linear, *nonlinear], strict=True))

@@ -1,21 +1,33 @@
-"""Erasers at places inside one model: applying, saving and folding them."""
+"""Erasers at places inside one model: applying them, saving them, and folding them in.
 
-from collections.abc import Iterator, Mapping
+An eraser is x ↦ P x + c, with P = I - U Vᵀ and c = U Vᵀ m. A layer W x + b that reads it becomes
+(W P) x + (b + W c). If the layer has no bias, W c goes into the first of these that exists:
+
+1. the LayerNorm that made x, which can be made to give out a constant (see `_write`);
+2. a bias that the model's configuration can switch on, as LLaMA's can.
+
+Where there is neither, only a map with c = 0 folds, and `scrub` fits one.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import partial
+from typing import Any, NamedTuple, NoReturn
+from unittest.mock import patch
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from repro.erasure import LowRankMap
 from repro.errors import InputError
 from repro.files import AnyPath
-from repro.models._fold import fold
-from repro.models._hooks import Site, editing, require_unedited
-from repro.models._transformer import Transformer
+from repro.models._hooks import Arguments, Site, evaluating, hooked, nested
+from repro.models._hub import quietly
 from repro.tensor_file import read_tensors, write_tensors
+
+Maps = Mapping[Site, LowRankMap]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,15 +37,7 @@ class Edit:
     maps: dict[Site, LowRankMap]
     _architecture: str
     _fingerprint: Tensor  # the size and a few values of each of the model's weights
-    _sample: dict[str, Any]  # made-up input, on which a fold is checked
-
-    @classmethod
-    def _of(cls, transformer: Transformer, maps: Mapping[Site, LowRankMap]) -> Self:
-        model = transformer.model
-        on_cpu = {site: deepcopy(erase).cpu() for site, erase in maps.items()}
-        return cls(
-            on_cpu, type(model).__name__, _fingerprint(model), _to(transformer.sample, "cpu")
-        )
+    _sample: dict[str, Tensor]  # made-up input, on which a fold is checked
 
     @contextmanager
     def applied(self, model: Any, *, same_weights: bool = True) -> Iterator[None]:
@@ -43,7 +47,9 @@ class Edit:
         one that it was fitted on. After training under the edit, pass `same_weights=False`.
         """
         self._require_fit(model, same_weights)
-        with editing(model, {site: placed(erase, model) for site, erase in self.maps.items()}):
+        savers = (module for module in model.modules() if hasattr(module, "save_pretrained"))
+        refusals = (patch.object(saver, "save_pretrained", _refuse) for saver in savers)
+        with hooked(model, placed(self.maps, model)), nested(refusals):
             yield
 
     def fold(self, model: Any, *, same_weights: bool = True) -> Any:
@@ -52,20 +58,23 @@ class Edit:
         Raises `ValueError` unless the copy gives the logits of `applied(model)`.
         """
         self._require_fit(model, same_weights)
-        return fold(model, self.maps, _to(self._sample, model.device))
+        sample = {name: values.to(model.device) for name, values in self._sample.items()}
+        plain = _folded(model, self.maps, sample)
+        with evaluating(model), hooked(model, self.maps), evaluating(plain):
+            expected, found = model(**sample)[0], plain(**sample)[0]
+        error, size = float((found - expected).abs().max()), float(expected.abs().max())
+        if not error <= max(1e-3 * min(size, 1), 8 * torch.finfo(model.dtype).eps * size):
+            raise NotFoldable(f"the logits of the folded model are out by {error:.2g}.")
+        return plain
 
     def save(self, path: AnyPath) -> None:
         """Write a safetensors file that `load_edit` reads. It holds none of the texts."""
-        tensors = {f"sample.{k}": v for k, v in self._sample.items() if isinstance(v, Tensor)}
+        tensors = {f"sample.{name}": values for name, values in self._sample.items()}
         for number, erase in enumerate(self.maps.values()):
             tensors |= erase.state_dict(prefix=f"{number}.")
-        description = {
-            "architecture": self._architecture,
-            "sites": list(self.maps),
-            "sample": {k: v for k, v in self._sample.items() if not isinstance(v, Tensor)},
-        }
-        tensors["fingerprint"] = self._fingerprint
-        write_tensors(path, "edit", tensors, description)
+        # Format 1 has a place for the sample's settings, which a fold can do without.
+        description = {"architecture": self._architecture, "sites": list(self.maps), "sample": {}}
+        write_tensors(path, "edit", tensors | {"fingerprint": self._fingerprint}, description)
 
     def __repr__(self) -> str:
         lines = (f"\n  {site}: rank {erase.rank}" for site, erase in self.maps.items())
@@ -77,7 +86,7 @@ class Edit:
                 f"This edit was fitted on a {self._architecture}, not a {type(model).__name__}."
             )
         require_unedited(model)
-        found = _fingerprint(model)
+        found = fingerprint(model)
         if found.shape != self._fingerprint.shape or (found != self._fingerprint)[:, :2].any():
             raise InputError(f"This edit was fitted on a {self._architecture} of another size.")
         # The tolerance lets through the same weights in half precision.
@@ -97,16 +106,16 @@ def load_edit(path: AnyPath) -> Edit:
 
     sites = enumerate(description["sites"])
     maps = {Site(*site): LowRankMap(**under(f"{number}.")) for number, site in sites}
-    sample = under("sample.") | description["sample"]
-    return Edit(maps, description["architecture"], tensors["fingerprint"], sample)
+    return Edit(maps, description["architecture"], tensors["fingerprint"], under("sample."))
 
 
-def placed(erase: LowRankMap, model: Any) -> LowRankMap:
-    """A copy that needs no conversion each time that the model calls it."""
-    return deepcopy(erase).to(model.device, torch.promote_types(model.dtype, torch.float32))
+def placed(maps: Maps, model: Any) -> Maps:
+    """Copies that need no conversion each time that the model calls them."""
+    dtype = torch.promote_types(model.dtype, torch.float32)
+    return {site: deepcopy(erase).to(model.device, dtype) for site, erase in maps.items()}
 
 
-def _fingerprint(model: Any) -> Tensor:
+def fingerprint(model: Any) -> Tensor:
     """A row for each weight, by name: its first and last sizes, then four of its values."""
     rows = []
     for _, weight in sorted(model.named_parameters(remove_duplicate=False)):
@@ -116,5 +125,184 @@ def _fingerprint(model: Any) -> Tensor:
     return torch.tensor(rows, dtype=torch.float64)
 
 
-def _to(inputs: dict[str, Any], device: Any) -> dict[str, Any]:
-    return {k: v.to(device) if isinstance(v, Tensor) else v for k, v in inputs.items()}
+def require_unedited(model: nn.Module) -> None:
+    if "save_pretrained" in vars(model):
+        raise InputError(
+            "An erasure is already applied to this model: leave its `with` block first. To stack "
+            "two edits, fold one and scrub the result."
+        )
+
+
+def _refuse(*_: Any, **__: Any) -> NoReturn:
+    raise InputError(
+        "save_pretrained would save the model without its erasure. After this block, save "
+        "edit.fold(model), where edit comes from repro.scrub."
+    )
+
+
+class NotFoldable(InputError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"This edit cannot be folded exactly: {reason} Use edit.applied(model).")
+
+
+def has_offset(erase: LowRankMap) -> bool:
+    return bool((erase.centre @ erase.reader).any())
+
+
+def without_room(model: Any, sites: Iterable[Site], sample: Arguments) -> list[Site]:
+    """The sites at which only an offset would stand in the way of a fold."""
+    try:
+        places = _find_places(model, sites, sample)
+    except NotFoldable:
+        return []
+    gains = _gains(model).values()
+    return [site for site, p in places.items() if not p.norm and p.no_bias.difference(*gains)]
+
+
+@torch.no_grad()
+def _folded(model: Any, maps: Maps, sample: Arguments) -> Any:
+    places, gains = _find_places(model, maps, sample), _gains(model)
+    shifted = [site for site, place in places.items() if place.no_bias and has_offset(maps[site])]
+    needed = {bias for site in shifted if not places[site].norm for bias in places[site].no_bias}
+    if lacking := needed.difference(*gains.values()):
+        raise NotFoldable(
+            f"there is no bias {min(lacking)} for the eraser's offset, and the edit was not fitted "
+            "with foldable=True."
+        )
+    plain = _copy(
+        model,
+        switches=[switch for switch, biases in gains.items() if biases & needed],
+        changed=[name for place in places.values() for name in place.readers],
+    )
+    for site, (norm_name, readers, _) in places.items():
+        norm = plain.get_submodule(norm_name) if norm_name and site in shifted else None
+        for name in readers:
+            _write(plain.get_submodule(name), maps[site], norm)
+        if norm:
+            norm.weight.fill_(1)
+            norm.bias.fill_(1)
+    return plain
+
+
+class _Place(NamedTuple):
+    """Where the map of one site can go."""
+
+    norm: str | None  # the LayerNorm that made the site's states, if one did
+    readers: list[str]  # the linear layers that read them
+    no_bias: set[str]  # the biases that those layers lack
+
+
+def _find_places(model: Any, sites: Iterable[Site], sample: Arguments) -> dict[Site, _Place]:
+    """Put NaN at each site, and hide it from the linear layers that are handed that very tensor.
+
+    If any NaN gets further, something else reads the site too, such as a residual connection.
+    """
+    places: dict[Site, _Place] = {}
+    # By a tensor's storage, which it shares with its views.
+    norms: dict[torch.UntypedStorage, str] = {}
+    poisoned: dict[torch.UntypedStorage, _Place] = {}
+
+    def require_clean(states: Tensor) -> None:
+        if places and states.isnan().any():
+            raise NotFoldable(
+                f"not only linear layers read {list(places)[-1]}: a residual connection may too."
+            )
+
+    def note(name: str, states: Tensor) -> Tensor:
+        norms[states.untyped_storage()] = name
+        return states
+
+    def poison(site: Site, states: Tensor) -> Tensor:
+        require_clean(states)
+        places[site] = _Place(norms.get(states.untyped_storage()), [], set())
+        states = torch.full_like(states, torch.nan)
+        poisoned[states.untyped_storage()] = places[site]
+        return states
+
+    def shield(name: str, states: Tensor) -> Tensor:
+        if not (place := poisoned.get(states.untyped_storage())):
+            return states
+        place.readers.append(name)
+        if model.get_submodule(name).bias is None:
+            place.no_bias.add(f"{name}.bias")
+        return torch.zeros_like(states)
+
+    watches = {}
+    for name, module in model.named_modules():
+        if _weight(module) is not None:
+            watches[Site(name, "input")] = partial(shield, name)
+        elif isinstance(module, nn.LayerNorm) and module.bias is not None:
+            watches[Site(name, "output")] = partial(note, name)
+    poisons = {site: partial(poison, site) for site in sites}
+    with evaluating(model), hooked(model, poisons), hooked(model, watches):
+        require_clean(model(**sample)[0])
+    return places
+
+
+def _weight(module: Any) -> Tensor | None:
+    """A linear layer's weight as (outputs, inputs). GPT-2's `Conv1D` stores it transposed."""
+    from transformers.pytorch_utils import Conv1D
+
+    if isinstance(module, nn.Linear | Conv1D) and module.weight.is_floating_point():
+        return module.weight.T if isinstance(module, Conv1D) else module.weight
+    return None
+
+
+def _gains(model: Any) -> dict[str, set[str]]:
+    """For each setting that might switch biases on, the weights that the model then has."""
+    with torch.device("meta"):
+        return {
+            name: set(type(model)(_switched_on(model, [name])).state_dict())
+            for name, value in model.config.to_dict().items()
+            if "bias" in name and value is False
+        }
+
+
+def _switched_on(model: Any, switches: Iterable[str]) -> Any:
+    config = deepcopy(model.config)
+    config.update(dict.fromkeys(switches, True))
+    return config
+
+
+def _copy(model: Any, switches: list[str], changed: list[str]) -> Any:
+    """The model as transformers would load it, which starts the new biases at zero."""
+    config, own = _switched_on(model, switches), model.state_dict()
+    every = dict(model.named_parameters(remove_duplicate=False))
+    tied = every.keys() - dict(model.named_parameters())
+    if any(every[name] is every[f"{layer}.weight"] for name in tied for layer in changed):
+        config.tie_word_embeddings, tied = False, set()  # or the embeddings would change too
+    with quietly():
+        plain, report = type(model).from_pretrained(
+            None,
+            config=config,
+            state_dict={name: own[name].to("cpu", copy=True) for name in own if name not in tied},
+            dtype=model.dtype,
+            attn_implementation=model.config._attn_implementation,
+            ignore_mismatched_sizes=True,
+            output_loading_info=True,
+        )
+    if report["mismatched_keys"] or report["unexpected_keys"]:
+        raise NotFoldable("the model's layers are not those that its configuration describes.")
+    if model.can_generate():
+        plain.generation_config = deepcopy(model.generation_config)
+    return plain.to(model.device)
+
+
+def _write(layer: Any, erase: LowRankMap, norm: Any) -> None:
+    """W ← W P and b ← b + W c, in float64, a few rows at a time since a head can be vast."""
+    weight = _weight(layer)
+    assert weight is not None
+    parts = erase.removed, erase.reader, erase.centre
+    U, V, m = (part.to(weight.device, torch.float64) for part in parts)
+    for start in range(0, len(weight), 1024):
+        rows = slice(start, start + 1024)
+        W = weight[rows].double()
+        W, shift = W - W @ U @ V.T, W @ U @ (m @ V)
+        if norm is not None:
+            # With its γ and β set to 1 the norm gives out n + 1, where n has mean 0. So the mean of
+            # its output is the constant 1, which serves as a bias in W (γ n + β) + shift.
+            W, constant = W * norm.weight.double(), W @ norm.bias.double() + shift
+            W += (constant - W.sum(1))[:, None] / W.shape[1]
+        elif layer.bias is not None:
+            layer.bias[rows] += shift
+        weight[rows] = W

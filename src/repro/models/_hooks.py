@@ -1,8 +1,10 @@
 """Reading and changing what passes through a torch model, and leaving the model as it was."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from copy import deepcopy
 from typing import Any, Literal, NamedTuple, NoReturn
+from unittest.mock import patch
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +12,7 @@ from torch import Tensor, nn
 from repro.errors import InputError
 
 Change = Callable[[Tensor], Tensor]
-Inputs = Mapping[str, Any]  # a model's keyword arguments
+Arguments = Mapping[str, Any]  # a model's keyword arguments
 
 
 class Site(NamedTuple):
@@ -23,35 +25,49 @@ class Site(NamedTuple):
         return f"the {self.side} of {self.module}"
 
 
-def states_of(output: Any) -> Any:
-    """The hidden states among what a module returns."""
-    return output[0] if isinstance(output, tuple | list) and output else output
+@contextmanager
+def nested(blocks: Iterable[AbstractContextManager[Any]]) -> Iterator[None]:
+    """One `with` block for many."""
+    with ExitStack() as stack:
+        for block in blocks:
+            stack.enter_context(block)
+        yield
 
 
-def hook(model: nn.Module, site: Site, change: Change) -> Any:
-    """Pass the states at `site` through `change`. Use the result in a `with` statement."""
-
-    def among(value: Any) -> Any:
-        return change(value) if isinstance(value, Tensor) else (change(value[0]), *value[1:])
-
-    return _hook(model, site, among)
+def hooked(model: nn.Module, changes: Mapping[Site, Change]) -> AbstractContextManager[None]:
+    """Inside the block, the states at each site pass through its change."""
+    return nested(_hook(model, site, change) for site, change in changes.items())
 
 
-def read(model: nn.Module, site: Site, inputs: Inputs) -> Tensor:
+def remembering(
+    model: nn.Module, names: Iterable[str], outputs: dict[str, Any]
+) -> AbstractContextManager[None]:
+    """Inside the block, a named module runs only if its output is not yet in `outputs`."""
+
+    def remembered(name: str) -> AbstractContextManager[Any]:
+        module = model.get_submodule(name)
+        forward = module.forward
+
+        def once(*args: Any, **kwargs: Any) -> Any:
+            if name not in outputs:
+                outputs[name] = forward(*args, **kwargs)
+            output = outputs[name]  # which the model may change in place, so it gets a copy
+            return output.clone() if isinstance(output, Tensor) else deepcopy(output)
+
+        return patch.object(module, "forward", once)
+
+    return nested(map(remembered, names))
+
+
+def read(model: nn.Module, site: Site, inputs: Arguments) -> Tensor:
     """The states at `site`, before any change to an output. The model runs no further."""
-    states: Tensor = states_of(read_all(model, site, inputs))
-    return states
+    found: list[Tensor] = []
 
-
-def read_all(model: nn.Module, site: Site, inputs: Inputs) -> Any:
-    """As `read`, but with whatever else a module returns beside its states."""
-    found = []
-
-    def stop(value: Any) -> NoReturn:
-        found.append(value)
+    def stop(states: Tensor) -> NoReturn:
+        found.append(states)
         raise _Reached
 
-    with _hook(model, site, stop), suppress(_Reached):
+    with hooked(model, {site: stop}), suppress(_Reached):
         model(**inputs)
     if not found:
         raise InputError(f"This model is not supported: {site} cannot be read.")
@@ -59,72 +75,32 @@ def read_all(model: nn.Module, site: Site, inputs: Inputs) -> Any:
 
 
 @contextmanager
-def editing(model: nn.Module, changes: Mapping[Site, Change]) -> Iterator[None]:
-    """Hook each site. Saving is refused meanwhile, since no hook would be in what is saved."""
-
-    def refuse(*_: Any, **__: Any) -> NoReturn:
-        raise InputError(
-            "save_pretrained would save the model without its erasure. After this block, save "
-            "edit.fold(model), where edit comes from repro.scrub."
-        )
-
-    with ExitStack() as stack:
-        for site, change in changes.items():
-            stack.enter_context(hook(model, site, change))
-        for module in model.modules():
-            if hasattr(module, "save_pretrained"):
-                stack.enter_context(replaced(module, "save_pretrained", refuse))
-        yield
-
-
-def require_unedited(model: nn.Module) -> None:
-    if "save_pretrained" in vars(model):
-        raise InputError(
-            "An erasure is already applied to this model: leave its `with` block first. To stack "
-            "two edits, fold one and scrub the result."
-        )
-
-
-@contextmanager
-def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
-    """Give one object another attribute or method for a while."""
-    own = vars(owner)
-    earlier = {name: own[name]} if name in own else {}
-    own[name] = value
-    try:
-        yield
-    finally:
-        del own[name]
-        own.update(earlier)
-
-
-@contextmanager
 def evaluating(model: Any) -> Iterator[None]:
     """Run unpadded batches, with no dropout and no gradients."""
-    modes = [(module, module.training) for module in model.modules()]
     with ExitStack() as stack, torch.no_grad():
+        for module in model.modules():
+            stack.callback(setattr, module, "training", module.training)
         if getattr(model.config, "pad_token_id", 0) is None and not model.can_generate():
             # A decoder that classifies refuses a batch without one. No token has this id.
-            stack.enter_context(replaced(model.config, "pad_token_id", -1))
+            stack.enter_context(patch.object(model.config, "pad_token_id", -1))
         model.eval()
-        try:
-            yield
-        finally:
-            for module, training in modes:
-                module.training = training
+        yield
 
 
-def _hook(model: nn.Module, site: Site, change: Callable[[Any], Any]) -> Any:
+def _hook(model: nn.Module, site: Site, change: Change) -> Any:
+    def among(value: Any) -> Any:  # the states come alone, or first in a tuple
+        return change(value) if isinstance(value, Tensor) else (change(value[0]), *value[1:])
+
     def before(_: nn.Module, args: Any, kwargs: dict[str, Any]) -> Any:
         if args:
-            return (change(args[0]), *args[1:]), kwargs
+            return among(args), kwargs
         return args, kwargs | {"hidden_states": change(kwargs["hidden_states"])}
 
     module = model.get_submodule(site.module)
     if site.side == "input":
         return module.register_forward_pre_hook(before, with_kwargs=True)
     # First in line, so that the hooks with which transformers records hidden states see it.
-    return module.register_forward_hook(lambda *call: change(call[-1]), prepend=True)
+    return module.register_forward_hook(lambda *call: among(call[-1]), prepend=True)
 
 
 class _Reached(Exception):

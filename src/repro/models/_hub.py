@@ -1,15 +1,17 @@
-"""Loading a Hugging Face model and its tokenizer. No remote code is run."""
+"""Where models come from: the hub, a folder, or seconds of training. No remote code is run."""
 
 import errno
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from os.path import expanduser
 from pathlib import Path
 from typing import Any, Literal
 
 import torch
 
 from repro.errors import InputError, MissingDataError
+from repro.files import AnyPath
+from repro.tensors import choose_device, seeded
 
 Kind = Literal["encoder", "masked language model", "causal language model", "classifier"]
 
@@ -23,7 +25,7 @@ _LFS_POINTER = b"version https://git-lfs"
 
 
 def load_pretrained(
-    name: str | os.PathLike[str], kind: Kind = "encoder", dtype: torch.dtype | None = None
+    name: AnyPath, kind: Kind = "encoder", device: Any = "cpu", dtype: torch.dtype | str = "auto"
 ) -> tuple[Any, Any]:
     """The model, in its own dtype unless one is given, and its tokenizer.
 
@@ -31,27 +33,61 @@ def load_pretrained(
     """
     import transformers
 
-    name = os.path.expanduser(name)  # noqa: PTH111 (a Path would rewrite a name on the hub)
-    with quietly(), _explained(name, kind, "weights"):
+    name, device = expanduser(name), choose_device(device)  # noqa: PTH111 (keeps a hub's name)
+    with quietly(), _explained(name, kind):
         model, report = getattr(transformers, _CLASSES[kind]).from_pretrained(
-            name, dtype=dtype or "auto", trust_remote_code=False, output_loading_info=True
+            name, dtype=dtype, trust_remote_code=False, output_loading_info=True
         )
     made_up = [key for key in report["missing_keys"] if kind != "encoder" or "pooler" not in key]
     if made_up:
         raise InputError(f"{name} is not a trained {kind}: it lacks {min(made_up)}.")
-    with quietly(), _explained(name, kind, "tokenizer"):
+    with quietly(), _explained(name, "tokenizer"):
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    require_vocabulary(tokenizer, name)
-    return model, tokenizer
+    return model.to(device), tokenizer
 
 
-def require_vocabulary(tokenizer: Any, name: str) -> None:
-    """Given no tokenizer's files, transformers makes up one that knows only special tokens."""
-    if len(tokenizer) - len({*tokenizer.all_special_tokens}) < 3:
-        raise InputError(
-            f"{name} has no tokenizer, so every word would be unknown to it. Save one beside the "
-            "model, with tokenizer.save_pretrained(folder)."
-        )
+def is_decoder(name: str) -> bool:
+    """Whether the model's configuration is that of a causal language model."""
+    import transformers
+
+    try:
+        config = transformers.AutoConfig.from_pretrained(expanduser(name), trust_remote_code=False)  # noqa: PTH111
+    except (OSError, ValueError):  # loading the model will say what is wrong
+        return False
+    if type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING:
+        return bool(getattr(config, "is_decoder", False))
+    return type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+
+
+def tiny_tokenizer(pieces: Iterable[str], **options: Any) -> Any:
+    """BERT's tokenizer, with a vocabulary of its five special tokens and then `pieces`."""
+    from transformers import BertTokenizer
+
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *pieces]
+    vocabulary = {token: number for number, token in enumerate(tokens)}
+    return BertTokenizer(vocabulary, do_lower_case=True, **options)  # the default has varied
+
+
+def train_tiny_bert(
+    folder: AnyPath,
+    kind: Any,
+    tokenizer: Any,
+    losses: Callable[[Any], Iterable[torch.Tensor]],
+    seed: int,
+    adam: dict[str, Any],
+    **settings: Any,
+) -> None:
+    """Build two layers of the class `kind`, take a step for each of `losses(model)`, and save."""
+    shape = {"vocab_size": len(tokenizer), "num_hidden_layers": 2, "num_attention_heads": 2}
+    with seeded(seed):
+        model = kind(kind.config_class(**shape | settings))
+        optimiser = torch.optim.Adam(model.parameters(), **adam)
+        for loss in losses(model):
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+    for part in (model, tokenizer):
+        part.save_pretrained(Path(folder).expanduser())
 
 
 @contextmanager
@@ -71,32 +107,28 @@ def quietly() -> Iterator[None]:
 
 
 @contextmanager
-def _explained(name: str, kind: Kind, part: str) -> Iterator[None]:
-    """Turn a failure to load into one line."""
+def _explained(name: str, part: str) -> Iterator[None]:
+    """Turn a failure to load the tokenizer, or a kind of model, into one line."""
     try:
         yield
     except Exception as error:  # each file format has errors of its own, some a bare Exception
         cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         if "Unrecognized configuration class" in cause:
-            raise InputError(f"{name} is not a {kind}.") from error
-        if pointers := [file.name for file in sorted(Path(name).glob("*")) if _is_pointer(file)]:
-            raise InputError(
-                f"{name} holds a Git LFS pointer in place of {', '.join(pointers)}: "
-                "run `git lfs pull` there."
-            ) from error
+            raise InputError(f"{name} is not a {part}.") from error
+        for file in Path(name).glob("*"):
+            if file.is_file() and file.stat().st_size < 1024 and _LFS_POINTER in file.read_bytes():
+                raise InputError(
+                    f"{file} is only a Git LFS pointer: run `git lfs pull` in {name}."
+                ) from error
         if part == "tokenizer":
             raise InputError(f"{name} has no tokenizer that can be read: {cause}.") from error
         cut_short = getattr(error, "errno", None) == errno.EINVAL  # as torch.load reports it
         if isinstance(error, OSError | ValueError | ImportError | MemoryError) and not cut_short:
             raise MissingDataError(
-                f"Could not load the {kind} {name!r}: {cause}. Check the name, or download it "
+                f"Could not load the {part} {name!r}: {cause}. Check the name, or download it "
                 "from huggingface.co on another machine and pass its folder."
             ) from error
         raise InputError(
             f"The weights of {name} are damaged, or do not match its configuration "
             f"({cause.partition('. ')[0]}). Copy or download them again."
         ) from error
-
-
-def _is_pointer(path: Path) -> bool:
-    return path.is_file() and path.stat().st_size < 1024 and _LFS_POINTER in path.read_bytes()

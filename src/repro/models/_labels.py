@@ -2,79 +2,84 @@
 
 import re
 from collections.abc import Sized
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
 from repro.errors import InputError
-from repro.models._transformer import Batch
+from repro.models._transformer import Batch, text_columns
+from repro.validation import is_missing
 
-_IGNORED = -100  # what transformers calls an unlabelled token
+_LIST = list | tuple | np.ndarray | pd.Series
+
+
+def word_of_tokens(text: Any, encoding: Any) -> NDArray[np.intp]:
+    """The word that each token of `encoding` is a piece of, or -1 for one that is not from `text`.
+
+    A list of words must have been tokenised as running text, joined by spaces: some tokenizers
+    drop a word's leading space if given the words apart. A space goes with the next word.
+    """
+    ends = _word_ends(text)
+    word = np.searchsorted(ends, [start for start, _ in encoding.offsets], "right")
+    return np.where((np.array(encoding.sequence_ids) == 0) & (word < len(ends)), word, -1)
 
 
 class Labels:
     """The texts, and one table of labels with a row for each text, or else for each word.
 
     A text is a string, whose words are parted by white space, or a list of words. A row is
-    unlabelled where the concept or the task is None, NaN or -100.
+    unlabelled where the concept or the task is missing.
     """
 
     def __init__(self, texts: Any, concept: Any, y: Any) -> None:
         if concept is None:
             raise InputError("Pass the labels to erase by keyword, as concept=z; y is the task.")
         if isinstance(texts, str | pd.DataFrame):
-            raise InputError("Texts must be a list of strings, with none missing.")
+            raise InputError("Texts must be a list of strings, or of lists of words.")
         self._given = list(texts)
-        self.texts = [" ".join(map(str, t)) if _is_list(t) else t for t in self._given]
-        if not self.texts or not all(isinstance(text, str) for text in self.texts):
-            raise InputError("Texts must be a list of strings or of lists of words, none missing.")
+        joined = (" ".join(map(str, t)) if isinstance(t, _LIST) else t for t in self._given)
+        [self.texts] = text_columns(joined)
         given = {"concept": concept} if y is None else {"concept": concept, "y": y}
+        tables = {name: self._by_text(values, name) for name, values in given.items()}
         indexes = [v.index for v in (texts, concept, y) if isinstance(v, pd.Series | pd.DataFrame)]
-        tables = {name: self._rows(values, name) for name, values in given.items()}
         if not all(index.equals(indexes[0]) for index in indexes):
             raise InputError("The texts and their labels have different indexes: align them first.")
-        nested = {name for name, rows in tables.items() if _is_nested(rows)}
-        self.by_word = bool(nested)
-        if nested:
-            counts = np.array([len(self._word_ends(row)) for row in range(len(self.texts))])
+        self.by_word = any(map(_has_lists, tables.values()))
+        if self.by_word:
+            counts = np.array([len(_word_ends(text)) for text in self._given])
             self._first_word = counts.cumsum() - counts
-            for name, rows in tables.items():
-                flat = name not in nested
-                tables[name] = (
-                    rows.loc[rows.index.repeat(counts)] if flat else _words(rows, counts, name)
-                )
-        self._known = np.logical_and.reduce([_is_known(rows) for rows in tables.values()])
-        if not self._known.any():
-            raise InputError("Nothing is labelled: every label is None, NaN or -100.")
-        self._tables = {name: rows[self._known].infer_objects() for name, rows in tables.items()}
-        self._row = torch.from_numpy(np.where(self._known, self._known.cumsum() - 1, -1))
+            tables = {name: _by_word(rows, counts, name) for name, rows in tables.items()}
+        every = pd.concat(tables, axis=1).map(str, na_action="ignore")
+        known = ~every.apply(is_missing).any(axis=1).to_numpy()
+        if not known.any():
+            raise InputError("Nothing is labelled: every label is None, NaN, a blank or -100.")
+        self._tables = {name: rows[known].infer_objects() for name, rows in tables.items()}
+        self._row = torch.tensor(np.where(known, known.cumsum() - 1, -1))
 
-    def rows(self, batch: Batch) -> Tensor:
+    def rows(self, batch: Batch) -> torch.Tensor:
         """Each token's row of the table, or -1 if it has no label."""
-        if batch.starts is None:
+        if not self.by_word:
             return self._row[batch.rows, None].expand(batch.inputs["input_ids"].shape)
-        rows = torch.full_like(batch.starts, -1)
-        for position, text in enumerate(batch.rows.tolist()):
-            ends, starts = torch.tensor(self._word_ends(text)), batch.starts[position]
-            word = torch.searchsorted(ends, starts, right=True)  # a space goes with the next word
-            real = (starts >= 0) & (word < len(ends))
-            rows[position, real] = self._row[self._first_word[text] + word[real]]
+        if not batch.encodings:
+            raise InputError("Labels for words need a fast tokenizer, which knows their places.")
+        rows = torch.full(batch.inputs["input_ids"].shape, -1)
+        for own, text, encoding in zip(rows, batch.rows, batch.encodings, strict=True):
+            word = word_of_tokens(self._given[text], encoding)
+            own[word >= 0] = self._row[self._first_word[text] + word[word >= 0]]
         return rows
 
-    def take(self, rows: Tensor) -> tuple[Any, Any]:
+    def take(self, rows: torch.Tensor) -> tuple[Any, Any]:
         """The task, if there is one, and the concept."""
-        found = {name: table.iloc[rows.numpy()] for name, table in self._tables.items()}
-        plain = {
-            name: table.to_numpy() if table.ndim == 1 else table.reset_index(drop=True)
-            for name, table in found.items()
-        }
-        return plain.get("y"), plain["concept"]
+        found = {}
+        for name, table in self._tables.items():
+            some = table.iloc[rows.numpy()]
+            found[name] = some.to_numpy() if some.ndim == 1 else some.reset_index(drop=True)
+        return found.get("y"), found["concept"]
 
-    def _rows(self, values: Any, name: str) -> Any:
+    def _by_text(self, values: Any, name: str) -> Any:
         if isinstance(values, str) or not isinstance(values, Sized):
             raise InputError(f"{name} must hold a label, or a list of labels, for each text.")
         if len(values) != len(self.texts):
@@ -83,38 +88,29 @@ class Labels:
             )
         if isinstance(values, pd.DataFrame):
             return values.reset_index(drop=True)
-        return pd.Series([_plain(value) for value in _plain(values)], dtype=object)
-
-    def _word_ends(self, row: int) -> list[int]:
-        text = self._given[row]
-        if isinstance(text, str):
-            return [word.end() for word in re.finditer(r"\S+", text)]
-        return [int(end) - 1 for end in np.cumsum([len(str(word)) + 1 for word in text])]
+        return pd.Series([v.tolist() if hasattr(v, "tolist") else v for v in values], dtype=object)  # type: ignore[attr-defined]
 
 
-def _plain(values: Any) -> Any:
-    return values.tolist() if hasattr(values, "tolist") else values
+def _word_ends(text: Any) -> Any:
+    if isinstance(text, str):
+        return [word.end() for word in re.finditer(r"\S+", text)]
+    return np.cumsum([len(str(word)) + 1 for word in text]) - 1
 
 
-def _is_list(value: Any) -> bool:
-    return isinstance(value, list | tuple | np.ndarray | pd.Series)
+def _has_lists(rows: Any) -> bool:
+    return rows.ndim == 1 and any(isinstance(labels, _LIST) for labels in rows)
 
 
-def _is_nested(rows: Any) -> bool:
-    return rows.ndim == 1 and any(map(_is_list, rows))
-
-
-def _words(rows: pd.Series, counts: Any, name: str) -> pd.Series:
+def _by_word(rows: Any, counts: Any, name: str) -> Any:
+    """A row for each word, from a label or a list of labels for each text."""
+    if not _has_lists(rows):
+        return rows.loc[rows.index.repeat(counts)].reset_index(drop=True)
     for row, (labels, count) in enumerate(zip(rows, counts, strict=True)):
-        if not _is_list(labels) or len(labels) != count:
+        found = len(labels) if isinstance(labels, _LIST) else "no list of"
+        if found != count:
             raise InputError(
-                f"The text in row {row} has {count} words, but {name} has "
-                f"{len(labels) if _is_list(labels) else 'no list of'} labels for it. Give each "
-                "text as a list of words, or several concepts for each text as a DataFrame."
+                f"The text in row {row} has {count} words, but {name} has {found} labels for it. "
+                "Give each text as a list of words, or several concepts for each text as a "
+                "DataFrame."
             )
     return pd.Series([label for labels in rows for label in labels], dtype=object)
-
-
-def _is_known(rows: Any) -> Any:
-    ignored = rows.map(lambda label: isinstance(label, Integral) and label == _IGNORED)
-    return ~(rows.isna() | ignored.astype(bool)).to_numpy().reshape(len(rows), -1).any(1)

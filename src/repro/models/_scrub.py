@@ -1,10 +1,8 @@
 """Concept scrubbing (Belrose et al., 2023): erasers inside a model, fitted one after another."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from inspect import unwrap
-from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,18 +10,18 @@ from typing import Any
 import torch
 from sklearn.base import clone
 from torch import Tensor
-from tqdm.auto import tqdm
 
 from repro.erasure import Eraser, LowRankMap, make_eraser
 from repro.errors import InputError
-from repro.models._edit import Edit, placed
-from repro.models._fold import NotFoldable, find_places, has_offset
-from repro.models._hooks import Site, evaluating, read, require_unedited
+from repro.models._edit import Edit, fingerprint, has_offset, placed, require_unedited, without_room
+from repro.models._hooks import Site, evaluating, read
 from repro.models._labels import Labels
-from repro.models._replay import Replay
-from repro.models._transformer import HEAD, Transformer, gathered
+from repro.models._replay import replay, store
+from repro.models._transformer import HEAD, Transformer, is_norm
 from repro.tensors import at_least_float32
-from repro.validation import require_whole_number
+from repro.validation import require_whole_number, warn
+
+_ROWS_A_CHUNK = 20_000  # from here up, an eraser makes its products in single precision
 
 _Chunks = Iterable[tuple[Tensor, Tensor]]  # vectors, and the row of labels for each
 
@@ -52,7 +50,7 @@ def scrub(
         texts: Strings, or lists of words. They are cut at the model's longest input.
         y: The task, for an eraser that needs it, in either of the forms of `concept`.
         concept: A label for each text, or a list with a label for each word, or a DataFrame
-            with several concepts for each text. None, NaN and -100 mean "unlabelled".
+            with several concepts for each text. None, NaN, a blank and -100 mean "unlabelled".
         at: "head" (what the last linear layer reads), "all" (each norm's output), or layer
             numbers, where 0 is the embeddings and n the output of block n.
         eraser: An eraser, which is copied for each site, or its name in `ERASERS`.
@@ -65,135 +63,114 @@ def scrub(
     transformer, labels = Transformer(model, tokenizer), Labels(texts, concept, y)
     require_whole_number(max_rows, "max_rows", 2)
     require_whole_number(random_state, "random_state", 0)
-    eraser = _checked(make_eraser(eraser, random_state) if isinstance(eraser, str) else eraser)
     require_unedited(model)
-    maps: dict[Site, LowRankMap] = {}
-    in_place: dict[Site, LowRankMap] = {}
-    with evaluating(model), TemporaryDirectory(prefix="repro-scrub-") as folder:
-        sites = _sites(transformer, at)
-        _rehearse(transformer, sites, labels, Path(folder))
-        linear = _without_room(transformer, sites) if foldable else set()
-        batches = _labelled_batches(transformer, labels, second_texts)
-        replay = Replay(transformer, sites, batches, Path(folder))
-        if not replay.size:
-            raise InputError("No labelled word is among the tokens that the model reads.")
-        total = len(sites) * replay.size
-        with tqdm(desc="scrubbing", total=total, leave=False, delay=2, disable=None) as bar:
-            for site in sites:
-                with closing(replay.states(site, in_place)) as states:
-                    chunks = gathered(_labelled_vectors(transformer, site, states, bar))
-                    moments = _SecondMoments()
-                    chunks = moments.watch(chunks) if site in linear else chunks
-                    erase = _fit(clone(eraser), chunks, labels, max_rows, random_state)
-                if site in linear and has_offset(erase):
-                    erase = moments.without_offset(erase)
-                maps[site], in_place[site] = erase, placed(erase, model)
-    return Edit._of(transformer, maps)
-
-
-def _checked(eraser: Any) -> Eraser:
+    eraser = make_eraser(eraser, random_state) if isinstance(eraser, str) else eraser
     if not isinstance(eraser, Eraser):
         raise InputError(f"eraser must be a repro.erasure.Eraser, such as Leace(), not {eraser!r}.")
     if unwrap(type(eraser).transform) is not unwrap(Eraser.transform):
         raise InputError(f"{eraser!r} has a transform of its own, and scrub applies only its map_.")
-    return eraser
+
+    maps: dict[Site, LowRankMap] = {}
+    with evaluating(model), TemporaryDirectory(prefix="repro-scrub-") as folder:
+        sites = _sites(transformer, at)
+        _rehearse(transformer, sites, labels, folder)
+        linear = without_room(model, sites, transformer.sample) if foldable else []
+        files = [
+            store(Path(folder, str(number)), (batch.inputs, rows))
+            for number, batch in enumerate(transformer.batches(labels.texts, second_texts))
+            if (rows := labels.rows(batch)).max() >= 0
+        ]
+        if not files:
+            raise InputError("No labelled word is among the tokens that the model reads.")
+        if cut := transformer.truncated:
+            warn(f"{cut:,} texts were cut to {transformer.max_length} tokens for the fit.")
+        for site in sites:
+            with closing(replay(transformer, files, sites, site, placed(maps, model))) as batches:
+                chunks, moments = _chunks(batches), _SecondMoments()
+                chunks = moments.watch(chunks) if site in linear else chunks
+                erase = _fit(clone(eraser), chunks, labels, max_rows, random_state)
+            if site in linear and has_offset(erase):
+                erase = moments.without_offset(erase)
+            maps[site] = erase.cpu()
+    sample = {k: v.cpu() for k, v in transformer.sample.items() if isinstance(v, Tensor)}
+    return Edit(maps, type(model).__name__, fingerprint(model), sample)
 
 
 def _sites(transformer: Transformer, at: Any) -> list[Site]:
     """The sites that `at` names, in the order that they run."""
     wanted = list(at) if isinstance(at, Iterable) and not isinstance(at, str) else [at]
-    if wanted == ["all"]:
-        transformer.layer(0)  # which refuses all but a plain stack
-        sites = set(transformer.norms)
-    elif wanted and all(one == HEAD or isinstance(one, Integral) for one in wanted):
-        sites = {transformer.head if one == HEAD else transformer.layer(one) for one in wanted}
+    if wanted == ["all"] and transformer.depth:
+        sites = {  # four axes mean a norm of one attention head
+            site
+            for site, shape in transformer.trace
+            if site.side == "output" and is_norm(transformer.module(site)) and 0 < len(shape) < 4
+        }
     else:
-        raise InputError(f"at must be 'head', 'all' or layer numbers, not {at!r}.")
-    if HEAD in wanted:
-        last = transformer.model.get_submodule(transformer.head.module)
-        if last.out_features != transformer.logits_shape[-1]:
-            raise InputError(f"{transformer.name} does not end in a linear layer: name a layer.")
+        sites = set(map(transformer.site, wanted or [at]))  # an empty list is refused as a layer
+    if HEAD in wanted and transformer.last_layer.out_features != transformer.logits_shape[-1]:
+        raise InputError(f"{transformer.name} does not end in a linear layer: name a layer.")
     order = [site for site, _ in transformer.trace if site in sites]
     if not order or len(order) != len(sites):
         raise InputError(f"{transformer.name} does not pass at={at!r} exactly once in each run.")
     return order
 
 
-def _rehearse(transformer: Transformer, sites: list[Site], labels: Labels, folder: Path) -> None:
+def _rehearse(transformer: Transformer, sites: list[Site], labels: Labels, folder: str) -> None:
     """Try the sample first, so that a refusal comes before the work."""
     sample = transformer.sample
-    replay = Replay(transformer, sites, [(sample, None)], folder)
+    file = store(Path(folder, "sample"), (sample, None))
     for site in sites:
-        [(states, _, _)] = replay.states(site, {})
-        if transformer.vectors(site, states, sample["input_ids"]).ndim == 2 and labels.by_word:
+        [(vectors, _)] = replay(transformer, [file], sites, site, {})
+        if vectors.ndim == 2 and labels.by_word:
             raise InputError(
                 f"There is one vector a text at {site}, so labels for words cannot be used "
                 "there. Label the texts, or name layers."
             )
-    if len(sites) > 1 and not torch.allclose(
-        states, read(transformer.model, site, sample), 0.01, 1e-4
-    ):
+    plain = transformer.vectors(site, read(transformer.model, site, sample), sample)
+    if not vectors.allclose(plain, 0.01, 1e-4):
         raise InputError(
             f"The blocks of {transformer.name} share more than their hidden states, so it can be "
             "scrubbed at one site only."
         )
 
 
-def _without_room(transformer: Transformer, sites: list[Site]) -> set[Site]:
-    """The sites at which only an offset would stand in the way of a fold."""
-    with suppress(NotFoldable):
-        places = find_places(transformer.model, sites, transformer.sample)
-        return {site for site, place in places.items() if not place.takes_offset}
-    return set()
+def _chunks(batches: _Chunks) -> _Chunks:
+    """The labelled vectors, with small batches joined, since an eraser pays for each call."""
+    waiting: list[tuple[Tensor, Tensor]] = []
 
+    def joined() -> tuple[Tensor, Tensor]:
+        vectors, rows = zip(*waiting, strict=True)
+        waiting.clear()
+        return torch.cat(vectors), torch.cat(rows)
 
-def _labelled_batches(
-    transformer: Transformer, labels: Labels, second_texts: Any
-) -> Iterator[tuple[dict[str, Any], Tensor]]:
-    truncated = 0
-    for batch in transformer.batches(labels.texts, second_texts, starts=labels.by_word):
-        truncated += batch.truncated
-        if ((rows := labels.rows(batch)) >= 0).any():
-            yield batch.inputs, rows
-    if truncated:
-        message = f"{truncated:,} texts were cut to {transformer.max_length} tokens for the fit."
-        warnings.warn(message, stacklevel=4)
-
-
-def _labelled_vectors(transformer: Transformer, site: Site, batches: Any, bar: Any) -> _Chunks:
-    for states, inputs, rows in batches:
-        vectors = transformer.vectors(site, states, inputs["input_ids"])
-        rows = rows.flatten() if vectors.ndim == 3 else rows[:, 0]
-        vectors = vectors.reshape(len(rows), -1)  # the dtype tells an eraser what is only rounding
-        known = rows >= 0
-        yield (vectors, rows) if known.all() else (vectors[known], rows[known])
-        bar.update()
+    for vectors, rows in batches:  # their dtype stays: it tells an eraser what is only rounding
+        rows = rows if vectors.ndim == 3 else rows[:, 0]
+        waiting.append((vectors[rows >= 0], rows[rows >= 0]))
+        if sum(len(rows) for _, rows in waiting) >= _ROWS_A_CHUNK:
+            yield joined()
+    if waiting:
+        yield joined()
 
 
 def _fit(eraser: Any, chunks: _Chunks, labels: Labels, max_rows: int, seed: int) -> LowRankMap:
     streams = hasattr(eraser, "partial_fit")
-    for vectors, rows in chunks if streams else _sample(chunks, max_rows, seed):
+    for vectors, rows in chunks if streams else [_sample(chunks, max_rows, seed)]:
         task, concept = labels.take(rows)
         (eraser.partial_fit if streams else eraser.fit)(vectors, task, concept=concept)
     erase: LowRankMap = eraser.map_
     return erase
 
 
-def _sample(chunks: _Chunks, size: int, seed: int) -> _Chunks:
-    """One chunk of up to `size` rows, each as likely as any other (Vitter's reservoir)."""
-    generator, seen = torch.Generator().manual_seed(seed), 0
+def _sample(chunks: _Chunks, size: int, seed: int) -> tuple[Tensor, Tensor]:
+    """A uniform sample, in order: each row draws a number, and the `size` smallest stay."""
+    generator = torch.Generator().manual_seed(seed)
+    kept: list[Tensor] = []
     for vectors, rows in chunks:
-        if not seen:
-            kept, kept_rows = vectors.new_empty(size, vectors.shape[1]), rows.new_empty(size)
-        number = seen + torch.arange(len(rows))
-        drawn = (torch.rand(len(rows), generator=generator).double() * (number + 1)).long()
-        slots = torch.where(number < size, number, drawn).tolist()
-        latest = {slot: row for row, slot in enumerate(slots) if slot < size}
-        kept[list(latest)] = vectors[list(latest.values())]
-        kept_rows[list(latest)] = rows[list(latest.values())]
-        seen += len(rows)
-    if seen:
-        yield kept[:seen], kept_rows[:seen]
+        parts = [vectors, rows, torch.rand(len(rows), generator=generator)]
+        kept = list(map(torch.cat, zip(kept, parts, strict=True))) if kept else parts
+        chosen = kept[2].argsort()[:size].sort().values
+        kept = [part[chosen] for part in kept]
+    return kept[0], kept[1]
 
 
 class _SecondMoments:

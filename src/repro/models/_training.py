@@ -1,6 +1,10 @@
-"""One training loop, for plain fine-tuning (ERM) and for adversarial removal."""
+"""An encoder under a linear head, and one loop for fine-tuning and for adversarial removal.
 
-from collections.abc import Iterator
+Training draws its batches at random, so unlike those of `Transformer` they are padded.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -9,15 +13,82 @@ from zipfile import BadZipFile, ZipFile
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
-from tqdm.auto import tqdm
 
 from repro.errors import InputError
 from repro.files import atomic, cache_dir, digest
-from repro.models._classifier import Classifier, Inputs, collate, shuffled_batches
+from repro.models._transformer import progress
 from repro.tensor_file import cached, tensor_digest
 from repro.tensors import cpu_has_bfloat16, seeded
 
+# One vector a row as a matrix, or one (tokens, features) tensor a row.
+Inputs = Tensor | Sequence[Tensor]
+
+_BATCHES_SORTED_TOGETHER = 50
 _LARGE_MODEL = 30_000_000  # trainable weights
+
+
+def collate(inputs: Inputs, rows: Tensor, device: torch.device) -> tuple[Tensor, ...]:
+    """An encoder's arguments: a matrix, or padded sequences and their mask."""
+    if isinstance(inputs, Tensor):
+        return (inputs[rows].to(device),)
+    chosen = [inputs[i] for i in rows]
+    padded = nn.utils.rnn.pad_sequence(chosen, batch_first=True)
+    mask = torch.arange(padded.shape[1]) < torch.tensor([len(row) for row in chosen])[:, None]
+    return padded.to(device), mask.to(device)
+
+
+def select(inputs: Inputs, rows: Iterable[int]) -> Inputs:
+    return inputs[list(rows)] if isinstance(inputs, Tensor) else [inputs[i] for i in rows]
+
+
+def by_length(inputs: Inputs, rows: Tensor) -> Tensor:
+    return rows[torch.tensor([len(inputs[i]) for i in rows.tolist()]).argsort(stable=True)]
+
+
+def shuffled_batches(inputs: Inputs, size: int) -> list[Tensor]:
+    """Random batches whose rows have similar lengths, so that little work goes on padding."""
+    order = torch.randperm(len(inputs))
+    if isinstance(inputs, Tensor):
+        return list(order.split(size))
+    blocks = order.split(size * _BATCHES_SORTED_TOGETHER)
+    batches = [batch for block in blocks for batch in by_length(inputs, block).split(size)]
+    return [batches[i] for i in torch.randperm(len(batches)).tolist()]
+
+
+class Classifier(nn.Module):
+    """`head(encoder(inputs))`. The encoder's output is the representation that probes read."""
+
+    def __init__(self, encoder: nn.Module, width: int, classes: int = 2, *, seed: int = 0) -> None:
+        super().__init__()
+        self.encoder = encoder
+        with seeded(seed):
+            self.head = nn.Linear(width, classes)
+
+    @property
+    def device(self) -> torch.device:
+        return self.head.weight.device
+
+    def forward(self, *batch: Tensor) -> Tensor:
+        logits: Tensor = self.head(self.encoder(*batch))
+        return logits
+
+    @torch.no_grad()
+    def encode(self, inputs: Inputs, *, batch_size: int = 32, cache: bool = False) -> Tensor:
+        """One vector a row, in the rows' order. With `cache`, they are kept on disk."""
+        if cache:
+            key = digest(tensor_digest(self.encoder.parameters()), tensor_digest(inputs))
+            stored = cached(
+                "vectors", key, lambda: {"vectors": self.encode(inputs, batch_size=batch_size)}
+            )
+            return stored["vectors"].to(self.device)
+        self.eval()
+        if isinstance(inputs, Tensor):
+            vectors: Tensor = self.encoder(inputs.to(self.device))
+            return vectors
+        order = by_length(inputs, torch.arange(len(inputs)))
+        batches = progress(order.split(batch_size), "encoding")
+        parts = [self.encoder(*collate(inputs, rows, self.device)) for rows in batches]
+        return torch.cat(parts)[order.argsort()]
 
 
 @dataclass(frozen=True)
@@ -130,7 +201,8 @@ def train_epochs(
     weights = [w for w in modules.parameters() if w.requires_grad]
     optimiser = torch.optim.Adam(weights, lr=schedule.learning_rate, fused=True)
     scaler = torch.GradScaler(device.type, enabled=on_gpu)
-    mixed = on_gpu or _gains_from_bfloat16(weights)
+    # On a CPU, bfloat16 halves the time of large products, which dominate only a large model.
+    mixed = on_gpu or (cpu_has_bfloat16() and sum(map(torch.numel, weights)) >= _LARGE_MODEL)
     parts: dict[str, Any] = {"modules": modules, "optimiser": optimiser, "scaler": scaler}
     done = 0
     if checkpoint and (state := _read_checkpoint(checkpoint, device)):
@@ -143,7 +215,7 @@ def train_epochs(
         # A seed for each epoch makes a resumed run equal to an unbroken one.
         with seeded(schedule.seed * 10_000 + epoch):
             batches = shuffled_batches(inputs, schedule.batch_size)
-            for rows in tqdm(batches, f"epoch {epoch}", leave=False, delay=5, mininterval=2):
+            for rows in progress(batches, f"epoch {epoch}"):
                 with torch.autocast(device.type, enabled=mixed):
                     vectors = model.encoder(*collate(inputs, rows, device))
                     loss = cross_entropy(model.head(vectors), task[rows].to(device))
@@ -167,17 +239,10 @@ def train_epochs(
 
 def _read_checkpoint(path: Path, device: torch.device) -> dict[str, Any]:
     """Nothing if it is absent or damaged: training then starts again, and overwrites it."""
-    try:
-        with ZipFile(path) as archive:
-            intact = archive.testzip() is None  # torch.load would not notice a changed weight
-    except (FileNotFoundError, BadZipFile):
-        return {}
-    return dict(torch.load(path, map_location=device, weights_only=True)) if intact else {}
-
-
-def _gains_from_bfloat16(weights: list[nn.Parameter]) -> bool:
-    """Whether large products dominate a step, on a CPU that makes them twice as fast that way."""
-    return cpu_has_bfloat16() and sum(w.numel() for w in weights) >= _LARGE_MODEL
+    with suppress(FileNotFoundError, BadZipFile), ZipFile(path) as archive:
+        if not archive.testzip():  # torch.load would not notice a changed weight
+            return dict(torch.load(path, device, weights_only=True))
+    return {}
 
 
 def fine_tune(

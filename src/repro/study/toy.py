@@ -13,7 +13,7 @@ from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
 from repro.files import atomic
-from repro.models import SPECIAL, tiny_tokenizer, train_tiny_bert
+from repro.models import tiny_tokenizer, train_tiny_bert
 
 _LEXICON = {
     "DET": ["the", "my", "her", "our"],
@@ -51,7 +51,7 @@ def train_model(folder: Path, seed: int, steps: int = 150, **sizes: int) -> Path
     def losses(model: Any) -> Iterator[torch.Tensor]:
         for _ in range(steps):
             ids = corpus[torch.randint(len(corpus), (32,))]
-            words = ids >= len(SPECIAL)
+            words = ids >= len(tokenizer.all_special_ids)
             hidden = ids.masked_fill(words & (torch.rand(ids.shape) < 0.2), tokenizer.mask_token_id)
             logits = model(input_ids=hidden, attention_mask=ids > 0).logits
             yield cross_entropy(logits[words], ids[words])

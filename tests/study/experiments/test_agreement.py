@@ -13,7 +13,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from repro import Leace
 from repro.errors import InputError
-from repro.models._transformer import Transformer
+from repro.models import Transformer
 from repro.study.corpora import agreement as corpus
 from repro.study.experiments import agreement
 from repro.study.experiments.agreement import TOY_WORDS, checks, score_erasers

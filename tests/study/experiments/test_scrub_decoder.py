@@ -8,7 +8,7 @@ from sklearn.metrics import r2_score
 
 from repro import Leace
 from repro.errors import InputError
-from repro.models._transformer import Transformer
+from repro.models import Transformer, load_pretrained
 from repro.study.experiments import scrub_decoder
 from repro.study.experiments.scrub_decoder import Config
 from repro.study.toy import write_treebank
@@ -20,7 +20,7 @@ CONFIG = Config(train_words=1200, test_words=300)
 def toy(tmp_path_factory):
     scrub_decoder.train_toy(folder := tmp_path_factory.mktemp("toy"))
     paths = [write_treebank(folder / f"{seed}.conllu", 200, seed) for seed in (1, 2)]
-    return Transformer.load(folder, "causal language model", "cpu"), paths
+    return Transformer(*load_pretrained(folder, "causal language model")), paths
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from repro.errors import InputError
 from repro.files import expand
-from repro.models import load_pretrained
+from repro.models import Transformer, load_pretrained
 from repro.provenance import trace
 from repro.study.corpora.sources import find, missing
 from repro.tensor_file import tensor_digest
@@ -95,7 +95,7 @@ def _from_gensim(name: str, words: set[str]) -> Any:
 
 def _embedding_table(name: str, words: Sequence[str]) -> dict[str, list[float]]:
     """A word of several pieces gets their mean."""
-    model, tokenizer = load_pretrained(name)
-    table = model.get_input_embeddings().weight
-    pieces = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
+    lm = Transformer(*load_pretrained(name))
+    table = lm.model.get_input_embeddings().weight
+    pieces = lm.tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
     return {word: table[ids].mean(0).tolist() for word, ids in zip(words, pieces, strict=True)}

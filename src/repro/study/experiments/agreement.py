@@ -6,9 +6,9 @@ texts. Arrays are indexed by frame, then the other noun's number, then the conce
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,7 +22,15 @@ from repro.data import sample_at_kappa
 from repro.erasure import Leace, make_eraser, random_controls
 from repro.errors import FitWarning, InputError
 from repro.files import AnyPath
-from repro.models import HEAD, Change, Transformer, evaluating, hook, replaced, tiny_tokenizer
+from repro.models import (
+    HEAD,
+    Transformer,
+    evaluating,
+    hooked,
+    load_pretrained,
+    remembering,
+    tiny_tokenizer,
+)
 from repro.probes import leakage
 from repro.provenance import trace
 from repro.study.corpora.agreement import Noun, Words, agreement_words
@@ -71,7 +79,7 @@ def score_erasers(
     if not len(layers) or not len(kappas) or not all(0 < kappa < 1 for kappa in kappas):
         raise InputError("Give at least one layer and one kappa, with each kappa between 0 and 1.")
     _require_erasers(erasers)
-    lm = Transformer.load(model, "causal language model", device)
+    lm = Transformer(*load_pretrained(model, "causal language model", device))
     trace().inputs["model"] = tensor_digest(lm.model.parameters())
     fitted_on, held_out = _split(lm, words or agreement_words(), seed)
     rows = []
@@ -149,12 +157,8 @@ class _Run:
         [(self.keyword, self.cache)] = [(k, v) for k, v in output.items() if k != "logits"]
         self.cache.reorder_cache(own)
 
-        def keep(layer: str) -> Change:
-            return lambda states: self.states.setdefault(layer, states)
-
-        with ExitStack() as stack:
-            for layer, site in self.sites.items():
-                stack.enter_context(hook(lm.model, site, keep(layer)))
+        keeps = {site: partial(self.states.setdefault, layer) for layer, site in self.sites.items()}
+        with hooked(lm.model, keeps):
             logits = self._logits()
         self.states = {layer: self.states[layer][:, 0] for layer in self.sites}
         self.truth = _ideal(logits).log_softmax(1)
@@ -162,11 +166,11 @@ class _Run:
     def resume(self, layer: str, states: Tensor) -> Tensor:
         """The logits, given the last token's `states` at `layer`. Earlier blocks are skipped."""
         model, states = self.lm.model, states[:, None]
-        with ExitStack() as stack:
-            for name in self.lm.blocks[: None if layer == HEAD else int(layer)]:
-                block = model.get_submodule(name)
-                stack.enter_context(replaced(block, "forward", lambda *_, **__: states))
-            stack.enter_context(hook(model, self.sites[layer], lambda _: states))
+        below = self.lm.blocks[: None if layer == HEAD else int(layer)]
+        with (
+            remembering(model, below, dict.fromkeys(below, states)),
+            hooked(model, {self.sites[layer]: lambda _: states}),
+        ):
             return self._logits()
 
     def compare(self, logits: Tensor, concept: str) -> dict[str, float]:
@@ -276,7 +280,7 @@ def _tokens(tokenizer: Any, texts: Sequence[str]) -> Tensor:
 def _site(lm: Transformer, layer: str) -> Any:
     if layer != HEAD and not layer.isdecimal():
         raise InputError(f"A layer is a number or 'head', not {layer!r}.")
-    return lm.head if layer == HEAD else lm.layer(int(layer))
+    return lm.site(layer)
 
 
 def _require_erasers(erasers: Any) -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -28,7 +28,8 @@ from repro.models import (
     Site,
     Transformer,
     evaluating,
-    hook,
+    hooked,
+    load_pretrained,
     quietly,
     scrub,
     tiny_tokenizer,
@@ -66,7 +67,7 @@ def compute(config: Config, device: torch.device) -> pd.DataFrame:
         else:
             paths = [ewt_path(split) for split in ("train", "test")]
         name = folder if config.model == "toy" else config.model
-        lm = Transformer.load(name, "causal language model", device)
+        lm = Transformer(*load_pretrained(name, "causal language model", device))
         trace().inputs["model"] = tensor_digest(lm.model.parameters())
         return _compare(lm, *_sentences(paths, config), config)
 
@@ -168,12 +169,11 @@ def _run(
         states[site].append(found.flatten(0, 1).float().cpu())
         return found
 
-    with ExitStack() as stack, evaluating(lm.model):
-        for site in sites:
-            stack.enter_context(hook(lm.model, site, partial(keep, site)))
-        if edit:  # a later hook runs sooner, so `keep` sees what the erasers leave
-            stack.enter_context(edit.applied(lm.model))
-        for batch in lm.batches(labels.texts, starts=True):
+    keeps = {site: partial(keep, site) for site in sites}
+    erasing = edit.applied(lm.model) if edit else nullcontext()
+    # A later hook runs sooner, so `keep` sees what the erasers leave.
+    with evaluating(lm.model), hooked(lm.model, keeps), erasing:
+        for batch in lm.batches(labels.texts):
             ids, logits = batch.inputs["input_ids"], lm.model(**batch.inputs).logits
             loss = -logits[:, :-1].float().log_softmax(2).gather(2, ids[:, 1:, None])
             sentence = batch.rows.repeat_interleave(ids.shape[1] - 1)

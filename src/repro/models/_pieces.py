@@ -1,0 +1,161 @@
+"""A language model that is read, and edited, at the pieces of a treebank's words.
+
+A masked model names the piece that it reads, or that is hidden from it. A decoder always names
+the next piece: unmasked it is read at a word's own piece, and masked at the piece before.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from repro.errors import InputError
+from repro.files import digest
+from repro.models._hooks import Arguments, Change, hooked, read, remembering
+from repro.models._hub import Kind, is_decoder, load_pretrained
+from repro.models._labels import word_of_tokens
+from repro.models._transformer import HEAD, Layer, Transformer, progress
+from repro.tensor_file import cached, tensor_digest
+
+_TOKENS_A_BATCH = 2048
+
+Places = tuple[Tensor, Tensor]  # each piece's text within a batch, and its position in that text
+
+
+class Pieces(NamedTuple):
+    """The pieces to be predicted. Each tensor has one entry a piece."""
+
+    windows: list[list[int]]  # the token ids that the model is given
+    word: Tensor  # the position of its word in the treebank
+    target: Tensor  # the token id to be named
+    window: Tensor
+    position: Tensor  # where it is read, within that window
+
+
+class LanguageModel(Transformer):
+    """A masked language model or a decoder. The model's own code runs throughout, under hooks."""
+
+    def __init__(self, name: str, device: str | torch.device | None) -> None:
+        self.decodes = is_decoder(name)
+        kind: Kind = "causal language model" if self.decodes else "masked language model"
+        # In float32, because the selectivity test trains the last layer.
+        super().__init__(*load_pretrained(name, kind, device, torch.float32))
+        self.model.requires_grad_(False)
+        if not self.tokenizer.is_fast or not (self.decodes or self.tokenizer.mask_token):
+            raise InputError(f"{name} needs a fast tokenizer, with a mask token for an encoder.")
+        if self.config.is_encoder_decoder or not self.ends_in_linear():
+            raise InputError(
+                f"{name} is not supported: it must be an encoder or a decoder whose logits are the "
+                "output of its last linear layer, with no scaling or cap."
+            )
+        if self.decodes:
+            ids = self.sample["input_ids"]
+            whole, start = (self.model(input_ids=some).logits[:, :2] for some in (ids, ids[:, :2]))
+            if not whole.allclose(start, 1e-3, 1e-3):
+                raise InputError(f"{name} is not supported: it can see the piece to be predicted.")
+            self.max_length -= 1  # room for a mark of the beginning
+        else:  # two short of the table of positions, so that BERT and RoBERTa cut alike
+            positions = getattr(self.config, "max_position_embeddings", 514)
+            self.max_length = min(self.max_length, positions - 2)
+
+    def pieces(
+        self,
+        words: pd.DataFrame,
+        wanted: Any,
+        masked: bool = False,
+        enough: int | None = None,
+        seed: int = 0,
+    ) -> Pieces:
+        """The pieces of the words that are `wanted`; the other words serve as context.
+
+        With `enough`, whole sentences are drawn at random until they hold that many pieces.
+        """
+        forms, names, wanted = map(np.asarray, (words["form"], words["sentence"], wanted))
+        sentences = np.split(np.arange(len(words)), np.flatnonzero(names[1:] != names[:-1]) + 1)
+        if enough:
+            np.random.default_rng(seed).shuffle(sentences)
+        windows, pieces, drawn = [], [], 0
+        for rows in sentences:
+            if enough and drawn >= enough:
+                break
+            before, ids, after, owners = self._split(forms[rows])
+            room, opened = self.max_length - len(before) - len(after), None
+            if self.decodes and not before and self.tokenizer.bos_token_id is not None:
+                # The first position's vectors can be far larger than the rest: no word takes it.
+                before = [self.tokenizer.bos_token_id]
+            for index in np.flatnonzero(wanted[rows[owners]]).tolist():
+                drawn += 1
+                start = _window_start(index, len(ids), room)
+                text, at = ids[start : start + room], index - start - (masked and self.decodes)
+                if not 0 <= at < len(text) - self.decodes:  # a decoder needs both neighbours
+                    continue
+                target = text[at + self.decodes]
+                if masked and not self.decodes:  # each piece has a window of its own
+                    text[at], opened = self.tokenizer.mask_token_id, None
+                if start != opened:
+                    windows.append(before + text + after)
+                    opened = start
+                pieces.append((rows[owners[index]], target, len(windows) - 1, len(before) + at))
+        return Pieces(windows, *torch.tensor(pieces, dtype=torch.long).reshape(-1, 4).T)
+
+    def piece_batches(self, pieces: Pieces) -> Iterator[tuple[Tensor, Arguments, Places]]:
+        """For each batch: which pieces it holds, the model's arguments, and the pieces' places."""
+        rows_of = torch.arange(len(pieces.word)).split(pieces.window.bincount().tolist())
+        for windows, inputs in self._unpadded({"input_ids": pieces.windows}, _TOKENS_A_BATCH):
+            rows = torch.cat([rows_of[window] for window in windows])
+            texts = torch.searchsorted(windows, pieces.window[rows])
+            yield rows, inputs, (texts, pieces.position[rows])
+
+    def encode(self, pieces: Pieces, layer: Layer = HEAD, *, cache: bool = False) -> Tensor:
+        """One vector a piece. With `cache`, they are kept on disk."""
+        if cache:
+            tensors = tensor_digest([*self.model.parameters(), pieces.window, pieces.position])
+            key = digest(tensors, self.config.to_json_string(), pieces.windows, layer)
+            stored = cached("pieces", key, lambda: {"vectors": self.encode(pieces, layer)})
+            return stored["vectors"].to(self.device)
+        site = self.site(layer)
+        width = read(self.model, site, self.sample).shape[-1]
+        vectors = torch.empty(len(pieces.word), width, device=self.device)
+        with progress(desc="encoding", total=len(vectors)) as bar:
+            for rows, inputs, places in self.piece_batches(pieces):
+                vectors[rows] = read(self.model, site, inputs)[places]
+                bar.update(len(rows))
+        return vectors
+
+    def continuations(
+        self, inputs: Arguments, places: Places, layer: int, edits: Iterable[Change]
+    ) -> Iterator[Tensor]:
+        """For each edit of `layer`, the head's vectors for the pieces at `places`.
+
+        Only those pieces are edited, and not their context: on vectors unlike those it was fitted
+        on, LEACE can make huge changes. The blocks below the layer run only once.
+        """
+        outputs: dict[str, Any] = {}
+
+        def change(edit: Change, states: Tensor) -> Tensor:
+            return states.index_put(places, edit(states[places]))
+
+        for edit in edits:
+            changes = {self.site(layer): partial(change, edit)}
+            with remembering(self.model, self.blocks[:layer], outputs), hooked(self.model, changes):
+                vectors = read(self.model, self.site(HEAD), inputs)
+            yield vectors[places]
+
+    def _split(self, forms: Any) -> tuple[list[int], list[int], list[int], Any]:
+        """A sentence's opening marks, its pieces, its closing marks, and each piece's word."""
+        # A word spelt "[MASK]" is only a word.
+        tokens = self.tokenizer(" ".join(forms), split_special_tokens=True, verbose=False)
+        ids, word = tokens.input_ids, word_of_tokens(forms, tokens[0])
+        inner = np.flatnonzero(word >= 0)
+        first, last = (inner[0], inner[-1] + 1) if len(inner) else (0, 0)
+        return ids[:first], ids[first:last], ids[last:], word[first:last]
+
+
+def _window_start(index: int, length: int, room: int) -> int:
+    """Windows overlap by half, and a piece is read from the one in which it is most central."""
+    stride = max(1, room // 2)
+    return max(0, min(round((index + 0.5 - room / 2) / stride) * stride, length - room))
