@@ -275,7 +275,7 @@ ROW = np.arange(100)
         ({"scores": []}, "shape"),
         ({"task": Y[:50]}, "lengths differ"),
         ({"task": 0 * Y}, "only one class"),
-        ({"task": ROW % 3}, "for 2 classes, but the task has 3"),
+        ({"task": ROW % 3}, "for 2 classes, but the labels are '0', '1', '2'"),
         ({"concept": ["a", None] * 50}, "missing label.* row 1"),
         ({"concept": F}, "class per row"),
         ({"groups": ROW % 5}, "only 5 clusters"),

@@ -108,6 +108,7 @@ def test_groups_given_and_pairs_reach_the_audit():
         ({"genre": REVIEWS["text"]}, {}, "class per row"),
         ({"genre": ""}, {}, "Every row has a missing value"),
         ({"sentiment": "good"}, {}, "only one class"),
+        ({"sentiment": "good"}, {"score": None, "predicted": "genre"}, "only one class"),
         ({"age": [*map(str, range(399)), "old"]}, {"given": "age"}, "holds 'old'"),
     ],
 )

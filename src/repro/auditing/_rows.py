@@ -128,21 +128,27 @@ def repeated_rows(rows: Rows) -> Codes | None:
     table = pd.DataFrame({"task": rows.task, "score": score, "concept": rows.concept})
     if rows.levels or table["score"].is_unique:  # discrete scores tie too often to tell
         return None
+    table = table.sort_values(["task", "score"])
+    runs, concept = table.groupby(["task", "score"])["concept"], table["concept"].to_numpy()
+    size, pure = runs.size(), runs.nunique() == 1
+
     # Two rows of each run and one of the run below, at random, since the table may be sorted.
-    runs = table.sample(frac=1, random_state=0).groupby(["task", "score"])["concept"]
-    size, pure, one = runs.size(), runs.nunique() == 1, runs.first()
-    differs_inside = one != runs.last()
-    differs_below = (one.groupby("task").diff().abs() > 0) & (size > 1)
+    size_below, rng = size.groupby("task").shift(fill_value=0), np.random.default_rng(0)
+    tied = (size > 1) & (size_below > 0)
+    start, length = (size.cumsum() - size)[tied], size[tied]
+    one = rng.integers(length)
+    own = concept[start + one]
+    differs_inside = own != concept[start + (one + rng.integers(1, length)) % length]
+    differs_below = own != concept[start - 1 - rng.integers(size_below[tied])]
     inside, below = sum(differs_inside > differs_below), sum(differs_below > differs_inside)
     by_sign_test = 2 * inside < below and bdtr(inside, inside + below, 0.5) < _BY_CHANCE
-    # A few long runs can settle it too: the odd one out is the row below once in size + 1 times.
-    by_size = pure.all() and np.prod(1 / (size[differs_below] + 1)) < _BY_CHANCE
+    # A few long runs can settle it too: the odd one out is the row below once in length + 1 times.
+    by_size = pure.all() and np.prod(1 / (length[differs_below] + 1)) < _BY_CHANCE
     # One row copied many times. At either end of the scale that is saturation, and `nearby` is NaN.
     nearby = size.groupby("task").rolling(9, center=True).quantile(0.75).to_numpy()
     copied = (by_sign_test or by_size) | (pure & (size >= _LONE_RUN * nearby))
     if not copied.any():
         return None
-    table = table.sort_values(["task", "score"])
     table["row"] = np.where(copied.repeat(size), -1, table.index)  # the other rows stay apart
     return np.asarray(table.groupby(list(table), sort=False).ngroup().sort_index())
 

@@ -186,7 +186,7 @@ def _plain_scale(scores: Floats) -> str:
         "percentages": _mostly_within(scores, 100) and (high > 50 or (single and low > -0.1)),
     }
     for scale, plausible in suspects.items():
-        if plausible and not (points and high - low <= MAX_LEVELS):
+        if plausible and not (points and max(high, -low) <= MAX_LEVELS):
             raise InputError(
                 f"The scores run from {low:g} to {high:g}, and may be {scale}. If so, mend any "
                 f"that are out of range and give --scale {scale} (scale={scale!r}); if not, "
@@ -300,7 +300,7 @@ def _name_outputs(seen: list[Any], width: int, classes: Sequence[Any] | None) ->
     named = list(as_array(classes).ravel().tolist())
     if not len(named) == len(set(named)) == width:
         raise InputError(
-            f"The scores are for {width} classes, but the task has {len(set(named))}: "
+            f"The scores are for {width} classes, but the labels are "
             f"{listing(list(map(str, named)))}. Give a score for each class, and name each once, "
             "in order, with classes. If the score is the confidence in a predicted label, name "
             "that with --predicted COL (predicted=...)."

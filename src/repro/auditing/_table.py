@@ -238,7 +238,7 @@ def match_classes(
         if all(map(WHOLE_NUMBER.fullmatch, seen)):
             return sorted(seen, key=int)
         order = sorted(seen, key=lambda label: label_key(label) in _POSITIVE)
-        return order if _POSITIVE & spelling.keys() else None
+        return order if len(seen) == 1 or _POSITIVE & spelling.keys() else None
     for names in (outputs, map(str, range(len(outputs))) if by_position else ()):
         named = [_label_in(name, spelling) for name in names]
         if set(seen) <= set(named) and len(set(named)) == len(named):
