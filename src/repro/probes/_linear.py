@@ -73,7 +73,7 @@ class LinearProbe(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         vectors = as_vectors(X).double()
         require_width(vectors, self.n_features_in_)
-        return vectors @ self.coef_.to(vectors).T + self.intercept_.to(vectors)
+        return torch.addmm(self.intercept_.to(vectors), vectors, self.coef_.to(vectors).T)
 
 
 def indicators(codes: NDArray[np.intp]) -> Tensor:
@@ -130,7 +130,7 @@ class ProbeProblem:
         scores, direction = bias.to(X).expand_as(Y), -gradient / hessian
         for steps_left in reversed(range(min(steps or _MAX_STEPS, _MAX_STEPS))):
             steepness = float((gradient**2 / hessian).sum())
-            if steepness < max(1e-14, (100 * torch.finfo(X.dtype).eps) ** 2):
+            if steepness < max(1e-20, (100 * torch.finfo(X.dtype).eps) ** 2):
                 break
             change = torch.addmm(direction[-1].to(X), X, (axes @ direction[:-1]).to(X))
             terms = gradient, penalty * position, penalty * direction
