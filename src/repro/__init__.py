@@ -26,7 +26,7 @@ __all__ = [
     "repair",
     "scrub",
 ]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Those that need no torch come first, since it takes seconds to import.
 _PACKAGES = ("data", "auditing", "probes", "erasure", "models", "amnesic", "repairing")
