@@ -101,7 +101,7 @@ def test_the_example_runs_with_no_test_file_and_with_a_task(paths, tmp_path, cap
 
 def test_a_folder_that_cannot_be_written_is_found_before_the_work(run, paths):
     code, output = run("--property upos --model no/such-model --out", paths["train"] / "out")
-    assert code == 2 and "is not a folder" in output.err
+    assert code == 2 and "Cannot write in the folder" in output.err
 
 
 def test_a_table_without_the_columns_lists_those_it_has(run, tmp_path):

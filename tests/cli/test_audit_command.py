@@ -1,4 +1,5 @@
 import inspect
+import io
 import json
 import subprocess
 import sys
@@ -95,7 +96,7 @@ def test_the_flags_say_how_to_read_the_scores(tmp_path, capsys):
 def test_out_is_checked_before_the_table_is_read_and_a_failure_leaves_nothing(reviews, capsys):
     arguments = ["audit", reviews.with_name("absent.csv"), *COLUMNS, "--score", "x", "--out"]
     assert run(*arguments, reviews / "report") == 2
-    assert "not a folder" in capsys.readouterr().err
+    assert "Cannot write in the folder" in capsys.readouterr().err
     assert run(*arguments, reviews.with_name("report")) == 2
     assert list(reviews.parent.iterdir()) == [reviews]
 
@@ -107,3 +108,11 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     assert run("example", "~/r.csv") == 2
     assert run("audit", "~/r.csv", *COLUMNS, "--score", "clean_score", "--out", "~/report") == 0
     assert (tmp_path / "report/audit.html").exists()
+
+
+def test_a_label_that_the_terminal_cannot_show_is_escaped(tmp_path, monkeypatch):
+    example_table(200).replace("horror", "恐").to_csv(tmp_path / "t.csv")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(raw := io.BytesIO(), "cp1252"))
+    assert run("audit", tmp_path / "t.csv", *COLUMNS, "--score", "clean_score") == 0
+    sys.stdout.flush()
+    assert rb"\u6050" in raw.getvalue()

@@ -19,6 +19,7 @@ from repro.auditing.models import SequenceClassifier, example_model
 from repro.errors import InputError
 from repro.files import path_digest
 from repro.repairing import _judging, _remedies, _splits
+from repro.validation import warnings_as_notes
 
 HOSTILE = "<script>alert(1)</script> [a](http://b) ``` {x}"
 REVIEWS = example_table(2000, kappa=0.6)
@@ -222,13 +223,15 @@ def test_no_group_and_no_text_is_in_two_parts(authors):
     table = pd.concat([REVIEWS, REVIEWS[:300].assign(text=REVIEWS["text"].str.upper() + " ")])
     table["author"] = np.random.default_rng(0).integers(max(authors, 1), size=len(table))
     names = {"task": "sentiment", "concept": "genre", "text": "text"}
-    rows, _ = _splits.read(table, names | {"groups": "author" if authors else None})
-    rows, notes = _splits.split(rows, 0)
+    with warnings_as_notes(notes := []):
+        rows = _splits.read(table, names | {"groups": "author" if authors else None})
+        rows = _splits.split(rows, 0)
+        again = _splits.split(rows, 1)
     for key in (rows["text"].str.lower(), rows.get("groups", rows["unit"])):
         assert rows.groupby(key)["part"].nunique().max() == 1
     assert rows["part"].value_counts(normalize=True).between(0.12, 0.55).sum() == 3
     assert any("intervals count texts" in note for note in notes) == (authors == 12)
-    assert not rows["part"].equals(_splits.split(rows, 1)[0]["part"])
+    assert not rows["part"].equals(again["part"])
 
 
 def planted(classes, rows=3000, seed=0):
@@ -239,7 +242,7 @@ def planted(classes, rows=3000, seed=0):
     X[:, 7] = 1
     table = pd.DataFrame({"task": y.astype(str), "concept": z.astype(str), "output": y})
     table["groups"] = rng.integers(5, size=rows)
-    return X.astype(np.float32), table
+    return table.assign(vector=list(X.astype(np.float32)))
 
 
 @pytest.mark.parametrize("name", _remedies.REMEDIES)
@@ -251,9 +254,9 @@ def test_a_remedy_removes_a_planted_shortcut_and_keeps_the_scale(name, outputs, 
     head.weight.copy_(weight.diff(dim=0) if outputs == 1 else weight)
     if bias:
         head.bias.copy_(torch.arange(outputs) + 2)
-    new = _remedies.new_head(name, head, *planted(classes), seed=0)
-    X, rows = planted(classes, 6000, seed=1)
-    before, after = (_remedies.logits_of(each, X) for each in (head, new))
+    new = _remedies.new_head(name, head, planted(classes), seed=0)
+    rows = planted(classes, 6000, seed=1)
+    before, after = (_remedies.logits_of(each, rows) for each in (head, new))
     effects = [
         audit(x, rows["task"], rows["concept"], resamples=19).effect for x in (before, after)
     ]
@@ -264,7 +267,7 @@ def test_a_remedy_removes_a_planted_shortcut_and_keeps_the_scale(name, outputs, 
 
 def test_a_label_with_no_rows_is_not_refitted_away():
     with pytest.raises(InputError, match="no training rows"):
-        _remedies.new_head("logistic head", torch.nn.Linear(48, 3), *planted(2), seed=0)
+        _remedies.new_head("logistic head", torch.nn.Linear(48, 3), planted(2), seed=0)
 
 
 def test_a_decoder_without_a_bias_in_half_precision(classifier, tmp_path):

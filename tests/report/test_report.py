@@ -99,7 +99,7 @@ def test_control_characters_reach_neither_the_page_nor_its_plots(tmp_path):
 def test_a_report_is_written_whole_or_not_at_all(tmp_path):
     (tmp_path / "audit.json").write_text("earlier")
     (tmp_path / "audit.html").mkdir()
-    with pytest.raises(InputError, match="a folder has that name"):
+    with pytest.raises(InputError, match="has that name"):
         write_report(audited(example_table(200)), tmp_path)
     assert (tmp_path / "audit.json").read_text() == "earlier"
     assert len(list(tmp_path.iterdir())) == 2

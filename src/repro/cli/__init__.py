@@ -7,11 +7,12 @@ import warnings
 
 import typer
 
-from repro.cli import _library, _study
+from repro.cli._library import ListCommand, amnesic, audit, example, repair
+from repro.cli._study import claims, run, verify
 
 __all__ = ["main"]
 
-_OUT_OF_MEMORY = re.compile("allocate memory|out of memory")
+_OUT_OF_MEMORY = "allocate memory|out of memory"
 
 app = typer.Typer(
     help="Probe and erase concepts, and rerun the experiments of the book.",
@@ -20,11 +21,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (_library.audit, _library.repair, _library.example):
-    app.command()(command)
-app.command(cls=_library.ListCommand)(_library.amnesic)
-for study_command in (_study.run, _study.verify, _study.claims):
-    app.command()(study_command)
+for command in (audit, repair, example, amnesic, run, verify, claims):
+    app.command(cls=ListCommand)(command)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -40,7 +38,7 @@ def main(arguments: list[str] | None = None) -> None:
     except ModuleNotFoundError as error:
         _refuse(f"{error}. In a clone, run: pip install '.[book]'")
     except (MemoryError, RuntimeError) as error:  # torch has no one class for a lack of memory
-        if isinstance(error, RuntimeError) and not _OUT_OF_MEMORY.search(str(error)):
+        if isinstance(error, RuntimeError) and not re.search(_OUT_OF_MEMORY, str(error)):
             raise
         _refuse("There is not enough memory. Use fewer rows, or a smaller model.")
 

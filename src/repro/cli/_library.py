@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any
+from typing import Any
 
 from typer import Argument, Exit, Option
 from typer.core import TyperCommand
@@ -21,12 +21,13 @@ from repro.files import atomic, expand, writable_folder
 _EXAMPLE_SENTENCES = 400
 
 
-def option(description: str, metavar: str | None = None) -> Any:
-    return Option(help=description, metavar=metavar)
+def option(description: str, metavar: str, default: object = None) -> Any:
+    """An option whose value has a name in the help. A default of `...` makes it required."""
+    return Option(default, help=description, metavar=metavar)
 
 
-def column(description: str) -> Any:
-    return option(description, "COL")
+def column(description: str, default: object = None) -> Any:
+    return option(description, "COL", default)
 
 
 def _labels(description: str) -> Any:
@@ -35,78 +36,56 @@ def _labels(description: str) -> Any:
     def parse(line: str) -> list[str] | None:
         return next(csv.reader([line], skipinitialspace=True)) or None
 
-    return Option(help=description, metavar="A,B,...", parser=parse)
+    return Option(None, help=description, metavar="A,B,...", parser=parse)
 
 
-Device = Annotated[str | None, option("cpu, cuda or cuda:N. Default: a GPU if present.")]
-SecondText = Annotated[str | None, column("The second text, if the model reads two.")]
-Seed = Annotated[int, Option("--seed", help="Seeds everything that is random.")]
-AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+DEVICE = Option(None, help="cpu, cuda or cuda:N. Default: a GPU if present.")
+_SECOND_TEXT = column("The second text, if the model reads two.")
+_SEED = Option(0, "--seed", help="Seeds everything that is random.")
+_JSON = Option(False, "--json", help="Print one JSON object.")
 
 
 def audit(
-    table: Annotated[
-        Path, Argument(metavar="FILE", help="CSV, TSV, JSON Lines, Parquet or xlsx, up to 1 GiB.")
-    ],
-    task: Annotated[str, column("The true labels, of up to 1,000 classes.")],
-    concept: Annotated[str, column("The concept, of up to 250 classes.")],
-    score: Annotated[
-        list[str] | None, column("The model's scores. Once for two classes, or once for each.")
-    ] = None,
-    predicted: Annotated[
-        str | None, column("The model's label: alone, or with its confidence as --score.")
-    ] = None,
-    text: Annotated[str | None, column("Texts for --model to score.")] = None,
-    second_text: SecondText = None,
-    model: Annotated[
-        str | None, option("A Hugging Face classifier, or its folder.", "NAME")
-    ] = None,
-    classes: Annotated[
-        Sequence[str] | None,
-        _labels(
-            "The task label of each score or model output, in order. A single score favours "
-            "the second of two. Default: matched by name, and printed."
-        ),
-    ] = None,
-    probabilities: Annotated[
-        bool | None,
-        Option(
-            "--probabilities/--logits", help="Short for --scale probabilities and --scale logits."
-        ),
-    ] = None,
-    scale: Annotated[
-        str | None,
-        option(
-            "What the scores are: logits, probabilities, percentages, log-probabilities, "
-            "ratings or predictions. Default: told from their values, and printed; refused where "
-            "another scale is plausible.",
-            "KIND",
-        ),
-    ] = None,
-    threshold: Annotated[
-        float | None,
-        option(
-            "The least score that predicts the second class, for the true-positive rates.", "VALUE"
-        ),
-    ] = None,
-    groups: Annotated[
-        str | None, column("Marks rows that share an author or a premise. At least 20 groups.")
-    ] = None,
-    given: Annotated[list[str] | None, column("Another column to hold fixed. May repeat.")] = None,
-    pairs: Annotated[
-        str | None, column("Marks copies of one input that were edited in the concept alone.")
-    ] = None,
-    independent: Annotated[
-        bool, Option("--independent", help="Count rows separately even if they look copied.")
-    ] = False,
-    margin: Annotated[
-        float, option("The largest effect that does not matter, in task gaps.")
-    ] = 0.05,
-    resamples: Annotated[int, option("Shuffles behind the p-value.")] = 999,
-    random_state: Seed = 0,
-    device: Device = None,
-    as_json: AsJson = False,
-    out: Annotated[Path | None, option("Write audit.json and audit.html.", "DIR")] = None,
+    table: Path = Argument(
+        metavar="FILE", help="CSV, TSV, JSON Lines, Parquet or xlsx, up to 1 GiB."
+    ),
+    task: str = column("The true labels, of up to 1,000 classes.", ...),
+    concept: str = column("The concept, of up to 250 classes.", ...),
+    score: list[str] | None = column("The model's scores. Once for two classes, or once for each."),
+    predicted: str | None = column("The model's label: alone, or with its confidence as --score."),
+    text: str | None = column("Texts for --model to score."),
+    second_text: str | None = _SECOND_TEXT,
+    model: str | None = option("A Hugging Face classifier, or its folder.", "NAME"),
+    classes: Sequence[str] | None = _labels(
+        "The task label of each score or model output, in order. A single score favours "
+        "the second of two. Default: matched by name, and printed."
+    ),
+    probabilities: bool | None = Option(
+        None, "--probabilities/--logits", help="Short for --scale probabilities and --scale logits."
+    ),
+    scale: str | None = option(
+        "What the scores are: logits, probabilities, percentages, log-probabilities, "
+        "ratings or predictions. Default: told from their values, and printed; refused where "
+        "another scale is plausible.",
+        "KIND",
+    ),
+    threshold: float | None = option(
+        "The least score that predicts the second class, for the true-positive rates.", "VALUE"
+    ),
+    groups: str | None = column(
+        "Marks rows that share an author or a premise. At least 20 groups."
+    ),
+    given: list[str] | None = column("Another column to hold fixed. May repeat."),
+    pairs: str | None = column("Marks copies of one input that were edited in the concept alone."),
+    independent: bool = Option(
+        False, "--independent", help="Count rows separately even if they look copied."
+    ),
+    margin: float = Option(0.05, help="The largest effect that does not matter, in task gaps."),
+    resamples: int = Option(999, help="Shuffles behind the p-value."),
+    random_state: int = _SEED,
+    device: str | None = DEVICE,
+    as_json: bool = _JSON,
+    out: Path | None = option("Write audit.json and audit.html.", "DIR"),
 ) -> None:
     """Ask whether a model's scores depend on a concept, given the task.
 
@@ -126,47 +105,36 @@ def audit(
 
 
 def repair(
-    table: Annotated[
-        Path, Argument(metavar="FILE", help="A table, as for `repro audit`, of up to 200,000 rows.")
-    ],
-    task: Annotated[str, column("The true labels.")],
-    concept: Annotated[str, column("The concept, of two classes or more.")],
-    text: Annotated[str, column("The texts.")],
-    model: Annotated[str, option("A Hugging Face classifier, or its folder.", "NAME")],
-    out: Annotated[
-        Path,
-        option(
-            "Write repair.json, repair.html and, if a repair passes its test, DIR/model.", "DIR"
-        ),
-    ],
-    groups: Annotated[
-        str | None, column("Marks rows that must stay in one part of the split, as an author's.")
-    ] = None,
-    second_text: SecondText = None,
-    classes: Annotated[
-        Sequence[str] | None,
-        _labels("The task label of each model output, in order. Default: matched by name."),
-    ] = None,
-    ordinary: Annotated[
-        Path | None,
-        option(
-            "Everyday inputs, with the same text and task columns, on which the model must "
-            "keep its accuracy too.",
-            "FILE",
-        ),
-    ] = None,
-    margin: Annotated[
-        float, option("The largest dependence that does not matter, in task gaps.")
-    ] = 0.05,
-    max_loss: Annotated[
-        float, option("The largest fall in accuracy allowed; 0.02 is two points.")
-    ] = 0.02,
-    resamples: Annotated[int, option("Draws behind the intervals.")] = 399,
-    random_state: Annotated[
-        int, Option("--seed", help="Seeds the split, and all else that is random.")
-    ] = 0,
-    device: Device = None,
-    as_json: AsJson = False,
+    table: Path = Argument(
+        metavar="FILE", help="A table, as for `repro audit`, of up to 200,000 rows."
+    ),
+    task: str = column("The true labels.", ...),
+    concept: str = column("The concept, of two classes or more.", ...),
+    text: str = column("The texts.", ...),
+    model: str = option("A Hugging Face classifier, or its folder.", "NAME", ...),
+    out: Path = option(
+        "Write repair.json, repair.html and, if a repair passes its test, DIR/model.", "DIR", ...
+    ),
+    groups: str | None = column(
+        "Marks rows that must stay in one part of the split, as an author's."
+    ),
+    second_text: str | None = _SECOND_TEXT,
+    classes: Sequence[str] | None = _labels(
+        "The task label of each model output, in order. Default: matched by name."
+    ),
+    ordinary: Path | None = option(
+        "Everyday inputs, with the same text and task columns, on which the model must "
+        "keep its accuracy too.",
+        "FILE",
+    ),
+    margin: float = Option(0.05, help="The largest dependence that does not matter, in task gaps."),
+    max_loss: float = Option(
+        0.02, help="The largest fall in accuracy allowed; 0.02 is two points."
+    ),
+    resamples: int = Option(399, help="Draws behind the intervals."),
+    random_state: int = Option(0, "--seed", help="Seeds the split, and all else that is random."),
+    device: str | None = DEVICE,
+    as_json: bool = _JSON,
 ) -> None:
     """Give a classifier a new last layer that depends less on a concept.
 
@@ -183,16 +151,14 @@ def repair(
 
 
 def example(
-    file: Annotated[Path, Argument(metavar="FILE", help="The CSV file to create.")],
-    rows: Annotated[int, Option(max=10**6, help="How many rows.")] = 2000,
-    people: Annotated[
-        bool,
-        Option(
-            "--people",
-            help="Instead, up to 3,840 remarks, each made of a gay and of a straight person, "
-            "to try `repro repair` on.",
-        ),
-    ] = False,
+    file: Path = Argument(metavar="FILE", help="The CSV file to create."),
+    rows: int = Option(2000, max=10**6, help="How many rows."),
+    people: bool = Option(
+        False,
+        "--people",
+        help="Instead, up to 3,840 remarks, each made of a gay and of a straight person, "
+        "to try `repro repair` on.",
+    ),
 ) -> None:
     """Write a table of generated film reviews to try `repro audit` on."""
     from repro.auditing import example_people, example_table
@@ -214,77 +180,56 @@ def _example_words(file: Path | None) -> None:
 
 
 def amnesic(
-    *,
-    model: Annotated[str, option("A masked or causal language model: its name or folder.", "NAME")],
-    train: Annotated[
-        str,
-        option(
-            "Words to fit erasers and probes on: CoNLL-U, or a table with one row a word.", "FILE"
-        ),
-    ],
-    test: Annotated[
-        str | None,
-        option("Words to measure on. Default: a fifth of the training sentences.", "FILE"),
-    ] = None,
-    property: Annotated[
-        str,
-        Option(
-            "--property",
-            "--label",
-            metavar="P",
-            help="A table's column of labels. In CoNLL-U: upos, xpos, deprel, dep (without "
-            "subtypes), or a FEATS or MISC key such as Number. Words without it serve only as "
-            "context.",
-        ),
-    ],
-    task: Annotated[
-        str | None, option("A second property, for conditioned erasers to spare.", "P")
-    ] = None,
-    word: Annotated[str, column("A table's column of words.")] = "form",
-    sentence: Annotated[str, column("The column that names each word's sentence.")] = "sentence",
-    layers: Annotated[
-        list[str] | None,
-        option("Numbers (0 is the embeddings), all, or head (the default).", "L..."),
-    ] = None,
-    masked: Annotated[
-        bool,
-        Option(
-            "--masked",
-            help="Hide each piece while it is predicted, which is much slower. In a decoder, erase "
-            "the next piece's property and not that of the piece just read.",
-        ),
-    ] = False,
-    erasers: Annotated[
-        list[str] | None,
-        option(
-            "Default: INLP MP LEACE. With --task, also such as 'LEACE, within' and SPLINCE.", "E..."
-        ),
-    ] = None,
-    draws: Annotated[int, option("Draws of each random control.")] = 5,
-    placebos: Annotated[
-        int, option("Nonsense properties for MP and LEACE to erase. 0 is none.")
-    ] = 5,
-    selectivity: Annotated[str, option("laptop, paper (hours) or none.")] = "laptop",
-    train_pieces: Annotated[
-        int | None, option("Draw sentences up to about this many pieces. Default: all.")
-    ] = None,
-    test_pieces: Annotated[int | None, option("The same for the test file.")] = None,
-    cache: Annotated[
-        bool, Option("--cache", help="Keep the vectors on disk for later runs.")
-    ] = False,
-    random_state: Seed = 0,
-    device: Device = None,
-    as_json: Annotated[bool, Option("--json", help="Print one object of tables.")] = False,
-    out: Annotated[Path | None, option("Write the tables as CSV and JSON.", "DIR")] = None,
-    example: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE",
-            callback=_example_words,
-            is_eager=True,
-            help="Write a CSV table of generated sentences to try this command on, and stop.",
-        ),
-    ] = None,
+    model: str = option("A masked or causal language model: its name or folder.", "NAME", ...),
+    train: str = option(
+        "Words to fit erasers and probes on: CoNLL-U, or a table with one row a word.", "FILE", ...
+    ),
+    test: str | None = option(
+        "Words to measure on. Default: a fifth of the training sentences.", "FILE"
+    ),
+    property: str = Option(
+        ...,
+        "--property",
+        "--label",
+        metavar="P",
+        help="A table's column of labels. In CoNLL-U: upos, xpos, deprel, dep (without "
+        "subtypes), or a FEATS or MISC key such as Number. Words without it serve only as "
+        "context.",
+    ),
+    task: str | None = option("A second property, for conditioned erasers to spare.", "P"),
+    word: str = column("A table's column of words.", "form"),
+    sentence: str = column("The column that names each word's sentence.", "sentence"),
+    layers: list[str] | None = option(
+        "Numbers (0 is the embeddings), all, or head (the default).", "L..."
+    ),
+    masked: bool = Option(
+        False,
+        "--masked",
+        help="Hide each piece while it is predicted, which is much slower. In a decoder, erase "
+        "the next piece's property and not that of the piece just read.",
+    ),
+    erasers: list[str] | None = option(
+        "Default: INLP MP LEACE. With --task, also such as 'LEACE, within' and SPLINCE.", "E..."
+    ),
+    draws: int = Option(5, help="Draws of each random control."),
+    placebos: int = Option(5, help="Nonsense properties for MP and LEACE to erase. 0 is none."),
+    selectivity: str = Option("laptop", help="laptop, paper (hours) or none."),
+    train_pieces: int | None = Option(
+        None, help="Draw sentences up to about this many pieces. Default: all."
+    ),
+    test_pieces: int | None = Option(None, help="The same for the test file."),
+    cache: bool = Option(False, "--cache", help="Keep the vectors on disk for later runs."),
+    random_state: int = _SEED,
+    device: str | None = DEVICE,
+    as_json: bool = Option(False, "--json", help="Print one object of tables."),
+    out: Path | None = option("Write the tables as CSV and JSON.", "DIR"),
+    example: Path | None = Option(
+        None,
+        metavar="FILE",
+        callback=_example_words,
+        is_eager=True,
+        help="Write a CSV table of generated sentences to try this command on, and stop.",
+    ),
 ) -> None:
     """Erase a property from a language model, and measure what it loses."""
     options = _for_the_library(locals())

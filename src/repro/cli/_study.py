@@ -3,38 +3,31 @@
 import json
 import random
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 from typer import Argument, Exit, Option
 
-from repro.cli._library import Device, option
+from repro.cli._library import DEVICE, option
 from repro.errors import InputError
 from repro.files import writable_folder, write_csv
 
 if TYPE_CHECKING:
     from repro.study.runs import Experiment
 
-Names = Annotated[
-    list[str] | None, Argument(metavar="[NAME]...", help="Experiments. Default: all.")
-]
-Overrides = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="A setting. Commas separate several values."),
-]
+_NAMES = Argument(None, metavar="[NAME]...", help="Experiments. Default: all.")
+_OVERRIDES = Option(
+    None, "--set", metavar="KEY=VALUE", help="A setting. Commas separate several values."
+)
 
 
 def run(
-    names: Names = None,
-    profile: Annotated[str, option("smoke, laptop or paper.")] = "laptop",
-    overrides: Overrides = None,
-    device: Device = None,
-    publish: Annotated[
-        bool, Option("--publish", help="Write the cells into the checkout.")
-    ] = False,
-    out: Annotated[str | None, option("Write each experiment's table as CSV.", "DIR")] = None,
-    scheduler: Annotated[
-        str | None, option("A Dask scheduler, whose workers compute the cells.", "ADDRESS")
-    ] = None,
+    names: list[str] | None = _NAMES,
+    profile: str = Option("laptop", help="smoke, laptop or paper."),
+    overrides: list[str] | None = _OVERRIDES,
+    device: str | None = DEVICE,
+    publish: bool = Option(False, "--publish", help="Write the cells into the checkout."),
+    out: str | None = option("Write each experiment's table as CSV.", "DIR"),
+    scheduler: str | None = option("A Dask scheduler, whose workers compute the cells.", "ADDRESS"),
 ) -> None:
     """Compute the cells of experiments. Finished cells are kept, so a stopped run resumes."""
     folder = writable_folder(out) if out else None
@@ -63,24 +56,23 @@ def run(
 
 
 def verify(
-    names: Names = None,
-    sample: Annotated[
-        int | None, Option(min=1, help="Cells to draw from each experiment. Default: all.")
-    ] = None,
-    overrides: Overrides = None,
-    device: Device = None,
+    names: list[str] | None = _NAMES,
+    sample: int | None = Option(
+        None, min=1, help="Cells to draw from each experiment. Default: all."
+    ),
+    overrides: list[str] | None = _OVERRIDES,
+    device: str | None = DEVICE,
 ) -> None:
     """Recompute published cells and compare. Exits with 1 if any disagrees."""
     from repro.study import runs
 
     settings, outcomes = _parse(overrides), []
     for chosen in _experiments(names):
-        wanted = [asdict(config) for config in chosen.combinations("laptop", settings)]
         cells = [
             (cell, config)
             for cell in runs.published().cells(chosen.name)
             for config in chosen.combinations("laptop", cell.config)
-            if any(all(getattr(config, key) == one[key] for key in settings) for one in wanted)
+            if config in chosen.combinations("laptop", {**cell.config, **settings})
         ]
         for cell, config in random.sample(cells, min(sample, len(cells))) if sample else cells:
             result = runs.verify(chosen, cell, device)
@@ -109,7 +101,7 @@ def _parse(overrides: list[str] | None) -> dict[str, str]:
 
 
 def claims(
-    as_json: Annotated[bool, Option("--json", help="Print a list of objects.")] = False,
+    as_json: bool = Option(False, "--json", help="Print a list of objects."),
 ) -> None:
     """Print the ledger: what each paper claims, what we found, and the verdict."""
     from repro.study.claims import all_claims

@@ -1,6 +1,7 @@
 """From a table and a classifier to a classifier that depends less on a concept.
 
 Split, audit, try the remedies, choose one on validation rows, and test it on the rest.
+Whatever a step warns of becomes a note in the report.
 """
 
 from collections.abc import Sequence
@@ -13,16 +14,29 @@ import numpy as np
 import pandas as pd
 from torch import nn
 
-from repro.auditing import AuditResult, audit, describe_match, match_classes
+from repro.auditing import AuditResult, audit_rows, describe_match, match_classes
 from repro.auditing.models import SequenceClassifier
 from repro.errors import InputError
 from repro.files import AnyPath, expand
-from repro.repairing import _judging, _splits
-from repro.repairing._judging import DEPENDENCE, ORDINARY, UNTOUCHED
+from repro.repairing import _splits
+from repro.repairing._judging import (
+    DEPENDENCE,
+    KEPT,
+    UNTOUCHED,
+    Lines,
+    as_table,
+    bootstrapped,
+    choose,
+    codes,
+    judge,
+    leakages,
+    point_estimates,
+    reason_to_stop,
+)
 from repro.repairing._remedies import BY_GROUP, REMEDIES, logits_of, new_head
 from repro.repairing._result import Repair, free_folder
 from repro.repairing._splits import Table
-from repro.validation import require_whole_number, warnings_as_notes
+from repro.validation import require_whole_number, warn, warnings_as_notes
 
 __all__ = ["Repair", "repair"]
 
@@ -74,48 +88,67 @@ def repair(
     if not isinstance(max_loss, Real) or not 0 <= max_loss < 1:
         raise InputError(f"max_loss is a share from 0 to 1, such as 0.02, not {max_loss!r}.")
     source = model.model.name_or_path if isinstance(model, SequenceClassifier) else str(model)
-    given = (source, table, ordinary)
+    given = source, table, ordinary
     sources = [expand(each).resolve() for each in given if isinstance(each, str | PathLike)]
     if out is not None:
         free_folder(out, sources)
 
     names = {"task": task, "text": text, "second_text": second_text}
-    rows, notes = _splits.read(table, names | {"concept": concept, "groups": groups})
-    if len(rows) > _MAX_ROWS:
-        raise InputError(f"The limit is {_MAX_ROWS:,} rows, not {len(rows):,}. Take a sample.")
     options: dict[str, Any] = {
         "margin": margin,
         "resamples": resamples,
         "random_state": random_state,
     }
-    # On stand-in scores first, so that a mistake is not found after an hour of encoding.
-    blank = np.zeros((len(rows), rows["task"].nunique()))
-    audit(blank, rows["task"], rows["concept"], **options, scale="logits", independent=True)
-    rows, said = _splits.split(rows, random_state)
-    notes += said
-    others = None
-    if ordinary is not None:
-        others, said = _splits.read(ordinary, names)
-        others = _splits.split_ordinary(others, rows, random_state)
-        notes += [f"In the ordinary table: {note}" for note in said]
-
-    if not isinstance(model, SequenceClassifier):
-        model = SequenceClassifier(source, device)
-    trial = _Trial(model, rows, others, classes, options, notes)
+    notes: list[str] = []
     with warnings_as_notes(notes):
-        remedies, choice = trial.decide(max_loss)
+        rows = _splits.read(table, names | {"concept": concept, "groups": groups})
+        if len(rows) > _MAX_ROWS:
+            raise InputError(f"The limit is {_MAX_ROWS:,} rows, not {len(rows):,}. Take a sample.")
+        _rehearse(rows, rows["task"].nunique(), **options)
+        rows, everyday = _splits.split(rows, random_state), None
+        if ordinary is not None:
+            everyday = _splits.read(ordinary, names, "In the ordinary table: ")
+            everyday = _splits.split_ordinary(everyday, rows, random_state)
+        if not isinstance(model, SequenceClassifier):
+            model = SequenceClassifier(source, device)
+        encoded, options["classes"] = _encoded(model, rows, everyday, classes)
+
+        found = _audit(model.last_layer, _part(encoded, "training", "validation"), options)
+        match = describe_match(model.labels, options["classes"])
+        if found.gap <= 0:
+            raise InputError(
+                f"The model's scores do not favour the right classes. {match} "
+                "If that is wrong, name the labels in the outputs' order with --classes."
+            )
+        warn(match)
+        stop = reason_to_stop(found)
+        heads, warned = {UNTOUCHED: model.last_layer}, {name: list[str]() for name in REMEDIES}
+        training = _part(encoded, "training")
+        for name in () if stop else REMEDIES:
+            if name == BY_GROUP and not groups:
+                continue
+            try:
+                with warnings_as_notes(warned[name], f"With {name!r}: "):
+                    heads[name] = new_head(name, model.last_layer, training, random_state)
+            except InputError as error:
+                warn(f"The remedy {name!r} was left out: {error}")
+        remedies = pd.DataFrame(
+            [_validated(head, encoded) for head in heads.values()], pd.Index(heads, name="remedy")
+        )
+
+        choice = stop or choose(remedies, max_loss)
         remedy = choice if isinstance(choice, str) else None
-        measures, audits, chance = trial.test(remedy)
-    outcome, conclusion = (
-        _judging.judge(measures, choice, margin, max_loss) if isinstance(choice, str) else choice
-    )
-    head = trial.heads[remedy or UNTOUCHED]
+        tested = {"before": model.last_layer} | ({"after": heads[remedy]} if remedy else {})
+        measures, audits, chance = _tested(tested, encoded, options)
+
+    if isinstance(choice, str):
+        notes += warned[choice]  # the other remedies' warnings do not bear on the result
+        choice = judge(measures, choice, margin, max_loss)
+    head, sample = heads[remedy or UNTOUCHED], _part(encoded, "test")[:4]
     settings = {"table": _name(table), "model": source, **names, "concept": concept}
-    settings |= {"groups": groups, "ordinary": None if ordinary is None else _name(ordinary)}
-    settings |= {"classes": trial.classes, "max_loss": max_loss, **options}
+    settings |= {"groups": groups, "ordinary": _name(ordinary), "max_loss": max_loss, **options}
     result = Repair(
-        outcome,
-        conclusion,
+        *choice,
         remedy,
         measures,
         remedies,
@@ -125,132 +158,90 @@ def repair(
         settings=settings,
         notes=tuple(dict.fromkeys(notes)),
         _classifier=model,
-        _head=head if outcome in _judging.KEPT else None,
+        _head=head if choice[0] in KEPT else None,
         _sources=sources,
-        _sample=trial.sample(head),
+        _sample=(_texts(sample), logits_of(head, sample)),
     )
     if out is not None:
         result.save(out)
     return result
 
 
-class _Trial:
-    """The rows with their vectors. Each distinct text goes through the model once."""
+def _encoded(
+    model: SequenceClassifier,
+    rows: pd.DataFrame,
+    ordinary: pd.DataFrame | None,
+    classes: Sequence[str] | None,
+) -> tuple[pd.DataFrame, list[str]]:
+    """Both tables' rows with their `vector` and right `output`, and the label of each output.
 
-    def __init__(
-        self,
-        classifier: SequenceClassifier,
-        rows: pd.DataFrame,
-        ordinary: pd.DataFrame | None,
-        classes: Sequence[str] | None,
-        options: dict[str, Any],
-        notes: list[str],
-    ) -> None:
-        self.head, self.options, self.notes = classifier.last_layer, options, notes
-        self.heads = {UNTOUCHED: self.head}  # and later that of each remedy
-        self.seed, outputs = options["random_state"], classifier.labels
-        named = match_classes(outputs, rows["task"], classes, by_position=True)
-        blank = np.zeros((len(rows), len(outputs)))  # to check the classes before the model runs
-        audit(blank, rows["task"], rows["concept"], classes=named, scale="logits", resamples=19)
-        if ordinary is not None:
-            task = _splits.respelt(ordinary["task"], named or list(rows["task"].unique()))
-            rows = pd.concat(
-                [rows, ordinary.assign(task=task, part="ordinary " + ordinary["part"])]
-            )
+    Each distinct text goes through the model once.
+    """
+    named = match_classes(model.labels, rows["task"], classes, by_position=True)
+    _rehearse(rows, len(model.labels), classes=named, resamples=19)
+    if ordinary is not None:
+        task = _splits.respelt(ordinary["task"], named or list(rows["task"].unique()))
+        rows = pd.concat([rows, ordinary.assign(task=task)])
+    text = rows.groupby(_texts(rows), sort=False).ngroup()
+    _, vectors = model.run(*_texts(rows[~text.duplicated()]))
+    if vectors is None:
+        raise InputError("This model's logits do not come from one last linear layer.")
+    if model.truncated:
+        warn(f"{model.truncated:,} texts were cut to the model's longest input.")
+    rows = rows.assign(vector=[vectors[i] for i in text])
+    if named is None:  # one output, which favours the class that it scores higher
+        seen = _part(rows, "training")
+        means = pd.Series(logits_of(model.last_layer, seen)[:, 0]).groupby(seen["task"]).mean()
+        named = list(means.sort_values().index)
+    return rows.assign(output=pd.Index(named).get_indexer(rows["task"])), named
 
-        self.rows = rows.assign(vector=rows.groupby(_texts(rows), sort=False).ngroup().to_numpy())
-        _, self.vectors = classifier.run(*_texts(self.rows.drop_duplicates("vector")))
-        if self.vectors is None:
-            raise InputError("This model's logits do not come from one last linear layer.")
-        if classifier.truncated:
-            notes.append(f"{classifier.truncated:,} texts were cut to the model's longest input.")
-        if named is None:
-            seen = self.part("training")
-            means = pd.Series(self.logits(self.head, seen)[:, 0]).groupby(seen["task"].array).mean()
-            named = list(means.sort_values().index)
-        notes.append(describe_match(outputs, named))
-        self.classes: list[str] = named
-        self.rows["output"] = pd.Index(named).get_indexer(rows["task"])
 
-    def part(self, *names: str) -> pd.DataFrame:
-        return self.rows[self.rows["part"].isin(names)].reset_index(drop=True)
+def _validated(head: nn.Linear, encoded: pd.DataFrame) -> dict[str, float]:
+    found: dict[str, float] = {}
+    for _, rows in _part(encoded, "validation", "ordinary validation").groupby("part", sort=False):
+        found |= point_estimates(logits_of(head, rows), *codes(rows))
+    return found
 
-    def logits(self, head: nn.Linear, rows: pd.DataFrame) -> Any:
-        return logits_of(head, self.vectors[rows["vector"]])
 
-    def audit(self, head: nn.Linear, rows: pd.DataFrame) -> AuditResult:
-        columns = self.logits(head, rows), rows["task"], rows["concept"], rows["unit"]
-        return audit(*columns, classes=self.classes, scale="logits", **self.options)
-
-    def decide(self, max_loss: float) -> tuple[pd.DataFrame, str | _judging.Outcome]:
-        """Each head's validation scores, and a remedy to test or else an outcome.
-
-        No test row is read.
-        """
-        found = self.audit(self.head, self.part("training", "validation"))
-        if found.gap <= 0:
-            raise InputError(
-                f"The model's scores do not favour the right classes. {self.notes[-1]} "
-                "If that is wrong, name the labels in the outputs' order with --classes."
-            )
-        stop = _judging.reason_to_stop(found)
-        warned = {} if stop else self._fit_remedies()
-        remedies = pd.DataFrame(
-            map(self._validated, self.heads.values()), pd.Index(self.heads, name="remedy")
+def _tested(
+    heads: dict[str, nn.Linear], encoded: pd.DataFrame, options: dict[str, Any]
+) -> tuple[pd.DataFrame, dict[str, AuditResult], float]:
+    """The measures and audits of the test rows, and a probe's score by chance."""
+    seed = options["random_state"]
+    lines: Lines = {}
+    for _, rows in _part(encoded, "test", "ordinary test").groupby("part", sort=False):
+        logits = [logits_of(head, rows) for head in heads.values()]
+        lines |= bootstrapped(logits, rows, options["resamples"], seed)
+    rows = _part(encoded, "test")
+    audits = {when: _audit(head, rows, options) for when, head in heads.items()}
+    lines[DEPENDENCE][: len(heads)] = [(each.effect, *each.interval) for each in audits.values()]
+    if np.isinf(audits["before"].interval[1]):
+        warn(
+            "Some combinations of task and concept have too few test rows, so the dependence "
+            "has no upper bound, and a repair is not shown to hold for them."
         )
-        choice = stop or _judging.choose(remedies, max_loss)
-        if isinstance(choice, str):
-            self.notes += warned[choice]
-        return remedies, choice
+    leaks, chance = leakages([logits_of(head, rows) for head in heads.values()], rows, seed)
+    return as_table(lines | leaks), audits, chance
 
-    def test(self, remedy: str | None) -> tuple[pd.DataFrame, dict[str, AuditResult], float]:
-        """The measures and audits of the test rows, and a probe's score by chance."""
-        heads = {"before": self.head} | ({"after": self.heads[remedy]} if remedy else {})
-        rows, ordinary = self.part("test"), self.part("ordinary test")
-        logits = [self.logits(each, rows) for each in heads.values()]
-        lines = _judging.bootstrapped(logits, rows, self.options["resamples"], self.seed)
-        audits = {when: self.audit(each, rows) for when, each in heads.items()}
-        lines[DEPENDENCE][: len(heads)] = [(a.effect, *a.interval) for a in audits.values()]
-        if np.isinf(audits["before"].interval[1]):
-            self.notes.append(
-                "Some combinations of task and concept have too few test rows, so the dependence "
-                "has no upper bound, and a repair is not shown to hold for them."
-            )
-        if len(ordinary):
-            everyday = [self.logits(each, ordinary) for each in heads.values()]
-            lines[ORDINARY] = _judging.ordinary_accuracy(everyday, ordinary, self.seed)
-        leaks, chance = _judging.leakages(logits, self.vectors[rows["vector"]], rows, self.seed)
-        return _judging.as_table(lines | leaks), audits, chance
 
-    def sample(self, head: nn.Linear) -> tuple[list[pd.Series], Any]:
-        """A few test texts and their logits, on which a saved model is checked."""
-        rows = self.part("test")[:4]
-        return _texts(rows), self.logits(head, rows)
+def _audit(head: nn.Linear, rows: pd.DataFrame, options: dict[str, Any]) -> AuditResult:
+    return audit_rows(logits_of(head, rows), rows.assign(groups=rows["unit"]), **options)
 
-    def _fit_remedies(self) -> dict[str, list[str]]:
-        """Add to `heads`. Returns each fit's warnings, since only the chosen one's matter."""
-        rows = self.part("training")
-        vectors = self.vectors[rows["vector"]]
-        warned = {name: list[str]() for name in REMEDIES if name != BY_GROUP or "groups" in rows}
-        for name, notes in warned.items():
-            try:
-                with warnings_as_notes(notes, f"With {name!r}: "):
-                    self.heads[name] = new_head(name, self.head, vectors, rows, self.seed)
-            except InputError as error:
-                self.notes.append(f"The remedy {name!r} was left out: {error}")
-        return warned
 
-    def _validated(self, head: nn.Linear) -> dict[str, float]:
-        rows, ordinary = self.part("validation"), self.part("ordinary validation")
-        found = _judging.point_estimates(self.logits(head, rows), rows)
-        if len(ordinary):
-            found[ORDINARY] = _judging.is_right(self.logits(head, ordinary), ordinary).mean()
-        return found
+def _part(rows: pd.DataFrame, *names: str) -> pd.DataFrame:
+    return rows[rows["part"].isin(names)].reset_index(drop=True)
+
+
+def _rehearse(rows: pd.DataFrame, outputs: int, **options: Any) -> None:
+    """Audit stand-in scores, so that a mistake is not found after an hour of encoding."""
+    audit_rows(
+        np.zeros((len(rows), outputs)), rows[["task", "concept"]], independent=True, **options
+    )
 
 
 def _texts(rows: pd.DataFrame) -> list[pd.Series]:
     return [rows[name] for name in ("text", "second_text") if name in rows]
 
 
-def _name(table: Table) -> str:
-    return "a table" if isinstance(table, pd.DataFrame) else Path(table).name
+def _name(table: Table | None) -> str | None:
+    return "a table" if isinstance(table, pd.DataFrame) else Path(table).name if table else None

@@ -11,7 +11,7 @@ import pandas as pd
 
 from repro.auditing import ALPHA, AuditResult, largest_effect, relative_logits
 from repro.errors import InputError
-from repro.intervals import Resampler, rate_interval
+from repro.intervals import rate_interval
 from repro.probes import leakage
 from repro.validation import warn
 
@@ -96,81 +96,78 @@ def reweighting(task: Any, concept: Any) -> Any:
     return weights * (np.bincount(y) / np.bincount(y, weights))[y]
 
 
-def is_right(logits: Any, rows: pd.DataFrame) -> Any:
-    chosen = logits[:, 0] > 0 if logits.shape[1] == 1 else logits.argmax(1)
-    return chosen == rows["output"].to_numpy()
-
-
-def point_estimates(logits: Any, rows: pd.DataFrame, units: Any = None) -> dict[str, float]:
-    """The dependence is the audit's effect: its largest part, in task gaps."""
-    task, concept = rows["output"].to_numpy(), pd.factorize(rows["concept"], sort=True)[0]
-    right = is_right(logits, rows)
+def point_estimates(logits: Any, task: Any, concept: Any, units: Any = None) -> dict[str, float]:
+    """The dependence is the audit's effect. Ordinary rows have no concept, and only an accuracy."""
+    right = _is_right(logits, task)
+    if concept.max() < 0:
+        return {ORDINARY: right.mean()}
     return {
         DEPENDENCE: largest_effect(logits, task, concept, units),
         ACCURACY: right.mean(),
         REWEIGHTED: np.average(right, weights=reweighting(task, concept)),
-        WORST: pd.Series(right).groupby([task, concept]).mean().min(),
+        WORST: np.divide(*_by_group(right, task, concept)).min(),
     }
+
+
+def codes(rows: pd.DataFrame) -> tuple[Any, Any]:
+    """The position of each row's right output, and of its concept class, or -1 if it has none."""
+    return rows["output"].to_numpy(), pd.factorize(rows["concept"], sort=True)[0]
 
 
 def bootstrapped(logits: list[Any], rows: pd.DataFrame, resamples: int, seed: int) -> Lines:
     """Every model is scored on the same draws of whole units, so a change has a narrow interval."""
-    rows = rows[["output", "unit"]].assign(concept=pd.factorize(rows["concept"], sort=True)[0])
-    members = list(rows.groupby(pd.factorize(rows["unit"])[0]).indices.values())
+    task, concept = codes(rows)
+    members = list(rows.groupby("unit", sort=False).indices.values())
 
-    def measure(units: list[Any]) -> Any:
+    def measure(units: list[Any]) -> pd.DataFrame:
         chosen = np.concatenate(units)
         unit = np.arange(len(units)).repeat(list(map(len, units)))
-        found = [point_estimates(each[chosen], rows.iloc[chosen], unit).values() for each in logits]
-        return _with_change(list(map(list, found)))
+        found = pd.DataFrame(
+            point_estimates(each[chosen], task[chosen], concept[chosen], unit) for each in logits
+        )
+        return pd.concat([found, found.diff()[1:]]).T  # a column for before, after and the change
 
-    value, rng = measure(members), np.random.default_rng(seed)
+    # Not `redraw`, whose other draws would move the published intervals by more than is allowed.
+    value, rng, count = measure(members), np.random.default_rng(seed), len(members)
     draws = [
-        measure([members[i] for i in rng.integers(len(members), size=len(members))])
-        for _ in range(resamples)
+        measure([members[i] for i in rng.integers(count, size=count)]) for _ in range(resamples)
     ]
-    estimates = np.dstack([value] * 3)  # (before, after and change; measure; value, low and high)
+    estimates = np.dstack([value] * 3)  # each interval starts as a point
     _widen(estimates, *np.nanquantile(draws, [0.025, 0.975], axis=0, method="inverted_cdf"))
+    lines = dict(zip(value.index, estimates, strict=True))
     # A bootstrap cannot draw a mistake that it has not seen, so exact bounds are a floor.
-    for each, own in zip(logits, estimates, strict=False):
-        accuracies, worst = own[1:3], own[3]
-        groups = pd.Series(is_right(each, rows)).groupby([rows["output"], rows["concept"]])
-        _widen(accuracies, *rate_interval(accuracies[:, 0] * len(rows), len(rows)))
-        _widen(worst, *np.min(rate_interval(groups.sum(), groups.size()), axis=1))
-    return dict(
-        zip((DEPENDENCE, ACCURACY, REWEIGHTED, WORST), estimates.swapaxes(0, 1), strict=True)
-    )
+    for name, line in lines.items():
+        for each, estimate in zip(logits, line, strict=False):
+            counts = estimate[:1] * len(rows), len(rows)
+            if name == WORST:
+                counts = _by_group(_is_right(each, task), task, concept)
+            if name != DEPENDENCE:
+                _widen(estimate, *np.min(rate_interval(*counts), axis=1))
+    return lines
 
 
-def ordinary_accuracy(logits: list[Any], rows: pd.DataFrame, seed: int) -> Any:
-    right = np.array([is_right(each, rows) for each in logits], float)
-    resampler = Resampler(rows["unit"], seed)
-    line = np.array([list(resampler.mean(each, "").values()) for each in _with_change(right)])
-    _widen(line[: len(right)], *rate_interval(right.sum(1), len(rows)))
-    return line
-
-
-def leakages(logits: list[Any], vectors: Any, rows: pd.DataFrame, seed: int) -> tuple[Lines, float]:
+def leakages(logits: list[Any], rows: pd.DataFrame, seed: int) -> tuple[Lines, float]:
     """How well probes read the concept within task classes, and what they would score by chance.
 
     A new head changes no vector, so the vectors leak as much afterwards as before.
     """
     try:
-        hidden, *shown = (
+        found = [
             leakage(X, rows["concept"], rows["task"], rows["unit"], seed).within
-            for X in (vectors, *map(relative_logits, logits))
-        )
+            for X in (np.stack(rows["vector"]), *map(relative_logits, logits))
+        ]
     except InputError as error:
         warn(f"Leakage was not measured: {error}")
         return {}, np.nan
-    if not hidden or not (within := list(filter(None, shown))):
+    if not any(found):
         return {}, np.nan
-    if within[-1].nonlinear_interval[0] > within[0].nonlinear_interval[1]:
+    hidden, *shown = filter(None, found)
+    if shown[-1].nonlinear_interval[0] > shown[0].nonlinear_interval[1]:
         warn("A probe reads the concept from the new logits better than from the old: see leakage.")
     return {
-        "leakage from logits, linear": [(x.linear, *x.linear_interval) for x in within],
-        "leakage from logits, non-linear": [(x.nonlinear, *x.nonlinear_interval) for x in within],
-        "leakage from vectors, linear": [(hidden.linear, *hidden.linear_interval)] * len(within),
+        "leakage from logits, linear": [(x.linear, *x.linear_interval) for x in shown],
+        "leakage from logits, non-linear": [(x.nonlinear, *x.nonlinear_interval) for x in shown],
+        "leakage from vectors, linear": [(hidden.linear, *hidden.linear_interval)] * len(shown),
     }, hidden.chance
 
 
@@ -179,9 +176,14 @@ def as_table(lines: Lines) -> pd.DataFrame:
     return pd.DataFrame(values, pd.Index(lines, name="measure"), _COLUMNS)
 
 
-def _with_change(values: Any) -> Any:
-    """Before and after, and below them their difference. Before alone stays as it is."""
-    return np.vstack([values, np.diff(values, axis=0)])
+def _is_right(logits: Any, task: Any) -> Any:
+    return task == (logits[:, 0] > 0 if logits.shape[1] == 1 else logits.argmax(1))
+
+
+def _by_group(right: Any, task: Any, concept: Any) -> tuple[Any, Any]:
+    """The right answers and the rows of each combination of task and concept that has any."""
+    group = pd.factorize(task * (concept.max() + 1) + concept)[0]
+    return np.bincount(group, right), np.bincount(group)
 
 
 def _widen(estimates: Any, low: Any, high: Any) -> None:

@@ -39,13 +39,14 @@ _LEAST_DRAWN = 20  # from each combination that has as many, so that one rare on
 Affine = Callable[[Tensor], Tensor]
 
 
-def new_head(name: str, head: nn.Linear, vectors: Any, rows: pd.DataFrame, seed: int) -> nn.Linear:
+def new_head(name: str, head: nn.Linear, rows: pd.DataFrame, seed: int) -> nn.Linear:
     """The remedy as a layer of the same shape and dtype as `head`.
 
-    `rows` has the `task`, the `concept`, the `groups`, and as `output` the task class's position.
+    `rows` has the `vector`, `task`, `concept` and `groups`, and as `output` the task's position.
+    Its index counts from 0.
     """
     old = deepcopy(head).to("cpu", torch.float64).requires_grad_(False)
-    X, remedy = torch.as_tensor(vectors).double(), clone(REMEDIES[name])
+    X, remedy = torch.tensor(np.stack(rows["vector"])).double(), clone(REMEDIES[name])
     if isinstance(remedy, LinearProbe):
         scores = _refitted(remedy, X, rows, old.out_features, seed)
     else:
@@ -66,9 +67,9 @@ def new_head(name: str, head: nn.Linear, vectors: Any, rows: pd.DataFrame, seed:
 
 
 @torch.no_grad()
-def logits_of(head: nn.Linear, vectors: Any) -> Any:
+def logits_of(head: nn.Linear, rows: pd.DataFrame) -> Any:
     """In the head's own precision, as the model would give them."""
-    return head(torch.as_tensor(vectors).to(head.weight)).double().cpu().numpy()
+    return head(torch.tensor(np.stack(rows["vector"])).to(head.weight)).double().cpu().numpy()
 
 
 def _task_and_group(rows: pd.DataFrame, width: int) -> Any:
@@ -82,7 +83,7 @@ def _refitted(probe: LinearProbe, X: Tensor, rows: pd.DataFrame, outputs: int, s
     """The mean of heads trained on draws with equal groups (Kirichenko et al., 2023)."""
     if rows["output"].nunique() < max(outputs, 2):
         raise InputError("some of the model's labels have no training rows, and would be lost.")
-    rows, rng = rows.reset_index(drop=True), np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     size = max(rows.groupby(["task", "concept"]).size().min(), _LEAST_DRAWN)
     probes = []
     for _ in range(_DRAWS):

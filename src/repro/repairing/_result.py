@@ -16,17 +16,9 @@ from repro.auditing.models import SequenceClassifier
 from repro.errors import InputError
 from repro.files import AnyPath, expand, together, writable_folder
 from repro.models import quietly
-from repro.repairing._splits import PARTS
-from repro.report import number, render, span, write_json_and_html
+from repro.report import render, write_json_and_html
 
 _FORMAT = 1  # raised when a key of `to_dict` goes or changes its meaning
-_CAVEATS = (
-    "The figures hold for rows like the test rows. Other wordings may carry the concept still.",
-    "Only the last layer is new. The layers below hold the concept as before, and training the "
-    "model further can bring the dependence back.",
-    "The dependence is that of group averages. Single texts can still move with the concept.",
-    "Running again until a repair passes uses up the test rows.",
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +68,7 @@ class Repair:
         A folder that already has a `model`, or that lies in the source's, is refused.
         """
         with together(free_folder(folder, self._sources)) as temporary:
-            shown = self._for_templates()
-            write_json_and_html(temporary, "repair", self.to_dict(), cells=self._cells(), **shown)
+            write_json_and_html(temporary, "repair", self.to_dict(), repair=self)
             if self.has_model:
                 self._write_model(temporary / "model")
                 self._check_model(temporary / "model")
@@ -92,7 +83,7 @@ class Repair:
             "conclusion": self.conclusion,
             "has_model": self.has_model,
             "remedy": self.remedy,
-            "rows": self._sizes(),
+            "rows": self.parts.value_counts().to_dict(),
             "measures": self.measures.to_dict("index"),
             "chance": self.chance,
             "remedies": self.remedies.to_dict("index"),
@@ -103,32 +94,10 @@ class Repair:
         return dict(jsonable(content))
 
     def __str__(self) -> str:
-        return render("repair.txt", **self._for_templates())
+        return render("repair.txt", repair=self)
 
     def __repr__(self) -> str:
         return f"Repair(outcome={self.outcome!r}, remedy={self.remedy!r})"
-
-    def _sizes(self) -> dict[str, int]:
-        return {name: int((self.parts == name).sum()) for name in PARTS}
-
-    def _for_templates(self) -> dict[str, Any]:
-        """What the terminal, the model card and the page all show, with the tables as text."""
-        times = ("before", "after", "change") if self.remedy else ("before",)
-        measures = {when: self.measures.apply(_with_interval, axis=1, when=when) for when in times}
-        return {
-            "repair": self,
-            "rows": self._sizes(),
-            "measures": pd.DataFrame(measures),
-            "remedies": self.remedies.map(number).rename({self.remedy: f"{self.remedy} (chosen)"}),
-            "caveats": _CAVEATS if self.has_model else (),
-        }
-
-    def _cells(self) -> pd.DataFrame:
-        """The accuracy in each combination of task and concept, for the hundred worst off."""
-        rates = pd.DataFrame({when: audit.cells["tpr"] for when, audit in self.audits.items()})
-        worst = rates.min(axis=1).fillna(-1).nsmallest(100).index.sort_values()
-        cells = self.audits["before"].cells[["task", "concept", "rows"]]
-        return cells.join(rates.map(number)).loc[worst]
 
     def _write_model(self, folder: Path) -> None:
         tokenizer = deepcopy(self._classifier.tokenizer)
@@ -136,8 +105,9 @@ class Repair:
         with quietly():
             self.model.save_pretrained(folder)
             tokenizer.save_pretrained(folder)
-        source = self.settings["model"]
-        name = expand(source).resolve().name if expand(source).exists() else source
+        name = self.settings["model"]
+        if expand(name).exists():  # a folder's path is nobody else's business
+            name = expand(name).resolve().name
         card = render("model-card.txt", repair=self, source=name)
         (folder / "README.md").write_text(card, encoding="utf-8")
 
@@ -155,23 +125,16 @@ class Repair:
 
 def free_folder(out: AnyPath, sources: list[Path]) -> Path:
     """The folder, if writing there can replace neither a source nor any other model."""
-    folder = expand(out)
-    real = Path(os.path.realpath(folder))
+    real = Path(os.path.realpath(expand(out)))
     touched = list(
         filter(os.path.exists, [real, *real.parents, real / "repair.json", real / "repair.html"])
     )
     for source in filter(Path.exists, sources):
         if any(map(source.samefile, touched)):
-            raise InputError(f"Writing in {folder} would change {source}. Choose another folder.")
+            raise InputError(f"Writing in {out} would change {source}. Choose another folder.")
     if os.path.lexists(real / "model"):
         raise InputError(
-            f"{folder / 'model'} already exists, and no model is ever overwritten. "
+            f"{Path(out, 'model')} already exists, and no model is ever overwritten. "
             "Choose another folder."
         )
-    return writable_folder(folder)
-
-
-def _with_interval(line: pd.Series, when: str) -> str:
-    value, low, high = line.filter(like=when)
-    sign = "+" if when == "change" else ""
-    return f"{number(value, sign)} ({span(low, high)})" if np.isfinite(value) else ""
+    return writable_folder(out)

@@ -9,30 +9,35 @@ from repro.auditing import MIN_CLUSTERS, MIN_UNITS, read_columns, varies
 from repro.data import label_key, listing, read_table
 from repro.errors import InputError
 from repro.files import AnyPath
+from repro.validation import warn
 
 Table: TypeAlias = AnyPath | pd.DataFrame
 
-PARTS = ("training", "validation", "test")
+_PARTS = ("training", "validation", "test")
 _DEAL = np.array([0, 2, 1, 0, 2])  # 40%, 20% and 40% of the groups
 
 
-def read(table: Table, names: dict[str, str | None]) -> tuple[pd.DataFrame, list[str]]:
-    """The complete rows by role, with a `wording` that the repeats of a text share."""
+def read(table: Table, names: dict[str, str | None], lead: str = "") -> pd.DataFrame:
+    """The complete rows by role, with a `wording` that the repeats of a text share.
+
+    What there is to say about them is given as warnings, which begin with `lead`.
+    """
     frame = table.reset_index(drop=True) if isinstance(table, pd.DataFrame) else read_table(table)
     rows, notes = read_columns(frame, names, [], pd.DataFrame(index=frame.index))
-    texts = rows.filter(["text", "second_text"]).itertuples(index=False)
-    return rows.assign(wording=["\n".join(map(label_key, each)) for each in texts]), notes
+    for note in notes:
+        warn(lead + note)
+    texts = rows.filter(like="text").to_numpy()
+    return rows.assign(wording=["\n".join(map(label_key, each)) for each in texts])
 
 
-def split(rows: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, list[str]]:
+def split(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Add `part`, and `unit`: a code shared by rows that an interval must count as one."""
     text = pd.factorize(rows["wording"])[0]
     group = pd.factorize(rows["groups"])[0] if "groups" in rows else text
     part = _dealt(group, rows.groupby(["task", "concept"]).ngroup().to_numpy(), seed)
     kept = part == pd.Series(part).groupby(text).transform("min").to_numpy()
-    notes = []
     if not kept.all():
-        notes.append(f"Left out {(~kept).sum():,} rows whose text is also in an earlier part.")
+        warn(f"Left out {(~kept).sum():,} rows whose text is also in an earlier part.")
 
     unit, tested = group, len(np.unique(group[kept & (part == 2)]))
     if tested < MIN_CLUSTERS and "groups" in rows:
@@ -42,14 +47,14 @@ def split(rows: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, list[str]]:
                 f"tested, and it takes {MIN_CLUSTERS} where a group has one class of the concept."
             )
         unit = text
-        notes.append(
+        warn(
             f"The test rows come from only {tested} groups, so the intervals count texts. They "
             "hold for those groups, and do not say how much other groups would differ."
         )
-    rows = rows.assign(part=np.array(PARTS)[part], unit=unit)[kept]
-    for name in PARTS:
+    rows = rows.assign(part=np.array(_PARTS)[part], unit=unit)[kept]
+    for name in _PARTS:
         _require_enough(rows[rows["part"] == name], name)
-    return rows, notes
+    return rows
 
 
 def split_ordinary(ordinary: pd.DataFrame, rows: pd.DataFrame, seed: int) -> pd.DataFrame:
@@ -62,7 +67,9 @@ def split_ordinary(ordinary: pd.DataFrame, rows: pd.DataFrame, seed: int) -> pd.
             f"which is too few to tell: it takes {2 * MIN_CLUSTERS}."
         )
     part = _dealt(unit, pd.factorize(ordinary["task"])[0], seed)
-    return ordinary.assign(part=np.where(part == 0, "validation", "test"), unit=unit)
+    return ordinary.assign(
+        part=np.where(part == 0, "ordinary validation", "ordinary test"), unit=unit
+    )
 
 
 def respelt(task: pd.Series, classes: list[str]) -> pd.Series:
@@ -72,7 +79,7 @@ def respelt(task: pd.Series, classes: list[str]) -> pd.Series:
         raise InputError(
             f"The ordinary table has the label {unknown[0]!r}, which is none of {listing(classes)}."
         )
-    return task.map(lambda label: spelling[label_key(label)])
+    return task.map(label_key).map(spelling)
 
 
 def _dealt(group: Any, cell: Any, seed: int) -> Any:

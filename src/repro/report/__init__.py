@@ -11,22 +11,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
-from repro.auditing import AuditResult, TableAudit
+from repro.auditing import TableAudit
 from repro.files import AnyPath, expand, together
-from repro.report._text import number, printable, render, short, span, write_json_and_html
+from repro.report._text import printable, render, short, write_json_and_html
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 __all__ = [
-    "number",
     "plot_effects",
     "plot_scores",
     "printable",
     "render",
-    "span",
     "summarise",
     "write_json_and_html",
     "write_report",
@@ -36,30 +33,23 @@ _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9")
 _LINES = ("-", "--", "-.", ":", "-")
 _OVER, _UNDER, _UNSURE = "#D55E00", "#0072B2", "#666666"
 _PARTS, _PANELS = 16, 6
-_PRINTED_ROWS, _PAGE_ROWS = 12, 100
 _SCORE_NAMES = {"ratings": "rating", "predictions": "prediction"}  # all else becomes a logit
 
 
 def summarise(audited: TableAudit) -> str:
     """The verdict and its grounds, as plain text."""
-    result, cells = audited.result, _cell_table(audited, _PRINTED_ROWS)
-    return render("audit.txt", audited=audited, result=result, facts=_facts(result), cells=cells)
+    return render("audit.txt", audited=audited)
 
 
 def write_report(audited: TableAudit, folder: AnyPath) -> tuple[Path, Path]:
     """Write `audit.json` and `audit.html` into the folder, both or neither. Returns their paths."""
-    result = audited.result
     with together(folder) as temporary:
         write_json_and_html(
             temporary,
             "audit",
             audited.to_dict(),
             audited=audited,
-            result=result,
-            facts=_facts(result),
-            cells=_cell_table(audited, _PAGE_ROWS),
-            parts=result.largest(_PAGE_ROWS).sort_index(),
-            effects_plot=None if result.effects.empty else _embedded(plot_effects(audited)),
+            effects_plot=None if audited.result.effects.empty else _embedded(plot_effects(audited)),
             scores_plot=_embedded(plot_scores(audited)),
         )
     return expand(folder) / "audit.json", expand(folder) / "audit.html"
@@ -84,8 +74,11 @@ def plot_effects(audited: TableAudit) -> "Figure":
         output = f" of {short(part.output, 14)}" * (result.effects["output"].nunique() > 1)
         names.append(f"{short(part.task, 18)}, {short(part.concept, 18)}: {part.measure}{output}")
     ax.set_yticks(range(len(parts)), names, parse_math=False)
-    ax.set(xlim=(-edge, edge), ylim=(max(len(parts), 1) - 0.5, -0.5))
-    ax.set_xlabel("against the rest, in task gaps")
+    ax.set(
+        xlim=(-edge, edge),
+        ylim=(max(len(parts), 1) - 0.5, -0.5),
+        xlabel="against the rest, in task gaps",
+    )
     ax.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside lower right", frameon=False)
     return figure
@@ -100,19 +93,16 @@ def plot_scores(audited: TableAudit) -> "Figure":
     columns = 2 if len(tasks) in (2, 4) else 3
     lines = math.ceil(len(tasks) / columns)
     figure = _figure(0.8 + 2.2 * lines)
-    axes = figure.subplots(lines, columns, sharex=True, sharey=True, squeeze=False).ravel()
-    shares, drawn = np.linspace(0, 1, 201), {}
-    for ax, task in zip(axes, tasks, strict=False):
+    shares, drawn, ax = np.linspace(0, 1, 201), {}, None
+    for panel, task in enumerate(tasks, 1):
+        ax = figure.add_subplot(lines, columns, panel, sharex=ax, sharey=ax)
         own = rows[rows["task"] == task]
         for concept, colour, line in zip(concepts, _COLOURS, _LINES, strict=False):
             if len(scores := own["score"][own["concept"] == concept]):
                 points = np.quantile(scores, shares, method="inverted_cdf")
                 [drawn[concept]] = ax.plot(points, shares, color=colour, linestyle=line)
-        ax.tick_params(labelbottom=True)
         ax.set_title(f"task: {short(task, 24)}", parse_math=False, fontsize=10)
         ax.spines[["top", "right"]].set_visible(False)
-    for ax in axes[len(tasks) :]:
-        ax.remove()
     classes = audited.settings["classes"]
     owner = short(classes[1]) if len(classes) == 2 else "the row's own class"
     score = f"{_SCORE_NAMES.get(str(audited.result.scale), 'logit')} for {owner}"
@@ -125,44 +115,6 @@ def plot_scores(audited: TableAudit) -> "Figure":
     for text in legend.get_texts():
         text.set_parse_math(False)
     return figure
-
-
-def _facts(result: AuditResult) -> dict[str, str]:
-    rows = f"{result.n:,}, with kappa = {result.kappa:.2f} (how often task and concept agree)"
-    if result.effects.empty:
-        return {"Rows": rows}
-    top = result.effects.iloc[int((result.effects["effect"].abs() == result.effect).argmax())]
-    found = {
-        "Effect": f"{number(result.effect)} of the gap between task classes (95% interval "
-        f"{span(*result.interval)}; margin {result.margin:g})",
-        "Largest in": f"the {top.measure} of the score for {top.output!r}, in {top.task!r} rows, "
-        f"{top.concept!r} against the rest: {number(top.effect, '+')}",
-        "p-value": f"{result.p_value:.3g}",
-        "Rows": rows,
-        "Detectable": f"an effect of {number(result.detectable)} would be found four times in five"
-        if math.isfinite(result.detectable)
-        else "some effects would be missed, however large",
-    }
-    if result.label_noise is not None:
-        share = f"{100 * result.label_noise:.2g}%"
-        found["Label noise"] = f"{share} wrong task labels would explain this away"
-    elif result.verdict == "depends" and not result.causal:
-        found["Label noise"] = "wrong task labels, scattered evenly, would not explain this"
-    return found
-
-
-def _cell_table(audited: TableAudit, limit: int) -> pd.DataFrame:
-    """The cells with the widest gaps in true-positive rate, in their own order, as text."""
-    cells = audited.result.cells
-    cells = cells.loc[cells["tpr_gap"].abs().fillna(0).nlargest(limit).index].sort_index()
-    table = {
-        "task": cells["task"].map(short),
-        "concept": cells["concept"].map(short),
-        "rows": cells["rows"].map("{:,}".format),
-        "true-positive rate": cells["tpr"].map(number),
-        "gap to the rest": cells["tpr_gap"].map(lambda gap: number(gap, "+")),
-    }
-    return pd.DataFrame(table).iloc[:, : 5 if cells["tpr"].notna().any() else 3]
 
 
 def _figure(height: float) -> "Figure":

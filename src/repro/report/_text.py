@@ -10,6 +10,7 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 import repro
@@ -26,9 +27,20 @@ def render(template: str, **values: Any) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters |= {"number": number, "span": span, "short": short, "wrap": _wrap}
-    text = environment.get_template(template).render(version=repro.__version__, **values)
-    return printable(text, keep="\n")
+    environment.filters |= {
+        "number": _number,
+        "thousands": "{:,}".format,
+        "short": short,
+        "wrap": _wrap,
+    }
+    environment.globals |= {
+        "version": repro.__version__,
+        "render": render,
+        "span": _span,
+        "cell_table": _cell_table,
+    }
+    environment.tests["finite"] = math.isfinite
+    return printable(environment.get_template(template).render(values), keep="\n")
 
 
 def write_json_and_html(folder: Path, name: str, content: dict[str, Any], **values: Any) -> None:
@@ -37,18 +49,6 @@ def write_json_and_html(folder: Path, name: str, content: dict[str, Any], **valu
     page = render(f"{name}.html", settings=content["settings"], **values)
     (folder / f"{name}.json").write_text(data, encoding="utf-8")
     (folder / f"{name}.html").write_text(page, encoding="utf-8")
-
-
-def number(value: float, sign: str = "") -> str:
-    if math.isfinite(value):
-        return f"{value:{sign}z.3f}"
-    return "-" if math.isnan(value) else "unbounded"
-
-
-def span(lower: float, upper: float) -> str:
-    if math.isfinite(upper):
-        return f"{number(lower)} to {number(upper)}"
-    return f"{number(lower)} or more" if math.isfinite(lower) else "unbounded"
 
 
 def short(label: object, width: int = 40) -> str:
@@ -69,3 +69,25 @@ def _wrap(text: str, lead: str = "") -> str:
         subsequent_indent=" " * len(lead),
         break_on_hyphens=False,  # a flag stays whole
     )
+
+
+def _number(value: float, sign: str = "") -> str:
+    if math.isfinite(value):
+        return f"{value:{sign}z.3f}"
+    return "-" if math.isnan(value) else "unbounded"
+
+
+def _span(lower: float, upper: float) -> str:
+    if math.isfinite(upper):
+        return f"{_number(lower)} to {_number(upper)}"
+    return f"{_number(lower)} or more" if math.isfinite(lower) else "unbounded"
+
+
+def _cell_table(cells: pd.DataFrame, limit: int) -> pd.DataFrame:
+    """An audit's cells with the widest gaps in true-positive rate, in their own order, as text."""
+    widest = cells.loc[cells["tpr_gap"].abs().fillna(0).nlargest(limit).index].sort_index()
+    table = widest[["task", "concept"]].map(short).assign(rows=widest["rows"].map("{:,}".format))
+    if widest["tpr"].notna().any():
+        table["true-positive rate"] = widest["tpr"].map(_number)
+        table["gap to the rest"] = widest["tpr_gap"].apply(_number, sign="+")
+    return table
