@@ -302,7 +302,7 @@ def _write(layer: Any, erase: LowRankMap, norm: Any) -> None:
             # With its γ and β set to 1 the norm gives out n + 1, where n has mean 0. So the mean of
             # its output is the constant 1, which serves as a bias in W (γ n + β) + shift.
             W, constant = W * norm.weight.double(), W @ norm.bias.double() + shift
-            W += (constant - W.sum(1))[:, None] / W.shape[1]
+            W += (constant - W.sum(1)).unsqueeze(1) / W.shape[1]
         elif layer.bias is not None:
             layer.bias[rows] += shift
         weight[rows] = W
