@@ -114,7 +114,7 @@ def test_a_table_without_the_columns_lists_those_it_has(run, tmp_path):
     ("options", "message"),
     [
         ("--property Case", "It has: upos, deprel, Number."),
-        ("--property upos --layers 1 7", "no layer '7'"),
+        ("--property upos --layers 1 7", "no layer 7"),
         ("--property upos --test absent.conllu", "no file absent.conllu"),
     ],
 )
