@@ -82,7 +82,7 @@ def _scoring(lm: LanguageModel, vectors: Tensor, target: Tensor) -> Pair:
 
     def ours() -> Any:
         scores = score(head_readout(lm.last_layer, vectors), maps, target)
-        return np.array([(one.correct.mean(), one.kl.mean()) for one in scores])
+        return np.array([(correct.mean(), kl.mean()) for correct, kl, _ in scores.values()])
 
     def full_passes() -> Any:
         totals = vectors.new_zeros(len(maps), 2)

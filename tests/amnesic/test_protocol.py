@@ -120,14 +120,12 @@ def test_tiles_of_a_large_vocabulary_add_up_to_the_whole():
     maps.append(Leace().fit(x + 2, concept=np.arange(300) % 3).map_)
     target = head(x).argmax(1)
     found = _readout.score(_readout.head_readout(head, x), maps, target)
-    for erase, scores in zip(maps, found, strict=True):
+    for erase, (correct, kl, loss) in found.items():
         p, q = (softmax(head(v).double().numpy(), 1) for v in (x, erase(x)))
-        assert (scores.correct == (q.argmax(1) == target.numpy())).all()
-        np.testing.assert_allclose(scores.kl, rel_entr(p, q).sum(1), atol=1e-4, rtol=1e-4)
-        np.testing.assert_allclose(
-            scores.loss, -np.log(q[np.arange(300), target]), atol=1e-4, rtol=1e-4
-        )
-    assert 0.2 < found[0].correct.mean() < 0.8 and target.max() > 2048
+        assert (correct == (q.argmax(1) == target.numpy())).all()
+        np.testing.assert_allclose(kl, rel_entr(p, q).sum(1), atol=1e-4, rtol=1e-4)
+        np.testing.assert_allclose(loss, -np.log(q[np.arange(300), target]), atol=1e-4, rtol=1e-4)
+    assert 0.2 < found[maps[0]][0].mean() < 0.8 and target.max() > 2048
 
 
 def correlated(seed):

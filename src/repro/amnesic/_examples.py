@@ -1,17 +1,15 @@
 """The rows that the protocol works on, and the labelled words that they come from."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Self, TypeAlias
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-import torch
 
 from repro.data import label_key, labels, read_conllu, read_table, texts, word_labels
 from repro.errors import InputError
-from repro.files import AnyPath, expand
-from repro.tensors import as_matrix, at_least_float32, require_finite
+from repro.files import AnyPath, existing_file
+from repro.tensors import as_vectors
 from repro.validation import as_labels
 
 Treebank: TypeAlias = AnyPath | pd.DataFrame
@@ -39,35 +37,24 @@ class Examples:
     word: Any = None
     task: Any = None
 
-    def _checked(self, name: str, device: torch.device | None = None) -> Self:
-        """The same rows, with tensors for vectors and targets, and arrays for the labels."""
-        vectors = at_least_float32(as_matrix(self.vectors, f"{name}.vectors"))
-        require_finite(vectors, f"{name}.vectors")
-        rows, device = len(vectors), device or vectors.device
-        given = {
-            "concept": self.concept,
-            "target": self.target,
-            "sentence": np.arange(rows) if self.sentence is None else self.sentence,
-            "category": self.concept if self.category is None else self.category,
-            "word": self.word,
-            "task": self.task,
-        }
-        checked: dict[str, Any] = {
-            field: as_labels(values, f"{name}.{field}", rows)
-            for field, values in given.items()
-            if values is not None or field not in ("word", "task")
+    def _checked(self, name: str, like: Any = None) -> "Examples":
+        """The rows with arrays of labels, and vectors of the dtype and device of `like`."""
+        vectors = as_vectors(self.vectors, f"{name}.vectors").to(like)
+        checked = {
+            field: as_labels(values, f"{name}.{field}", len(vectors))
+            for field, values in vars(self).items()
+            if field in ("concept", "target") or (field != "vectors" and values is not None)
         }
         if checked["target"].dtype.kind not in "biuf" or checked["target"].min() < 0:
-            raise InputError(
-                f"{name}.target must be positions among the logits: 0, 1, 2 and so on."
-            )
-        checked["target"] = torch.from_numpy(checked["target"].astype(np.int64)).to(device)
-        return replace(self, vectors=vectors.to(device), **checked)
+            raise InputError(f"{name}.target must be positions among the logits: 0, 1 and so on.")
+        checked["target"] = checked["target"].astype(int)
+        defaults = {"sentence": np.arange(len(vectors)), "category": checked["concept"]}
+        return Examples(vectors, **defaults | checked)
 
 
 def count_classes(concept: Any, name: str, width: int = _MAX_CLASSES) -> int:
     """With more classes than dimensions, erasure would delete the whole space."""
-    classes, most = int(pd.Series(concept).nunique()), min(width, _MAX_CLASSES)
+    classes, most = len(pd.unique(concept)), min(width, _MAX_CLASSES)
     if not 2 <= classes <= most:
         raise InputError(f"{name} must have 2 to {most} classes in training, but has {classes}.")
     return classes
@@ -102,9 +89,9 @@ def labelled_words(
     count_classes(as_labels(known, columns.property), repr(columns.property))
     # Two files may spell one label in two ways, which a probe would count as its own mistake.
     spellings = {label_key(label): label for label in known.unique()}
-    if len(spellings) == known.nunique() and not second["concept"].dropna().isin(known).all():
-        respelt = second["concept"].map(lambda label: spellings.get(label_key(label), label))
-        second = second.assign(concept=respelt.where(second["concept"].notna()))
+    if len(spellings) == known.nunique():
+        keys = second["concept"].map(label_key, na_action="ignore")
+        second = second.assign(concept=keys.map(spellings).fillna(second["concept"]))
     if not second["concept"].isin(known).any():
         raise InputError(f"No test word has a value of {columns.property!r} that training has.")
     return {"train": first, "test": second}
@@ -125,36 +112,40 @@ def _words(treebank: Treebank, columns: Columns, name: str) -> pd.DataFrame:
         raise InputError(f"{source} must list the words of each sentence together, in order.")
     concept = word_labels(words, columns.property, source)
     tagged = "upos" in words and words["upos"].notna().any()
-    found = pd.DataFrame(
-        {
-            "sentence": sentence,
-            "form": words[columns.word].astype(str),
-            "concept": concept,
-            "category": words["upos"].astype("string").fillna("_") if tagged else concept,
-        }
-    )
-    if columns.task is None:
-        return found
-    task = word_labels(words, columns.task, source)
-    return found.assign(concept=concept.where(task.notna()), task=task)
+    found = {
+        "sentence": sentence,
+        "form": words[columns.word].astype(str),
+        "concept": concept,
+        "category": words["upos"].astype("string").fillna("_") if tagged else concept,
+    }
+    if columns.task:
+        task = word_labels(words, columns.task, source)
+        found |= {"concept": concept.where(task.notna()), "task": task}
+    return pd.DataFrame(found)
 
 
 def _read(path: AnyPath, columns: Columns) -> pd.DataFrame:
-    """A CoNLL file, or else any table that has the named columns."""
+    """A CoNLL file, or else any table that has the named columns. In both, `_` is no label."""
+    file = existing_file(path)
     try:
-        return read_conllu(path)
+        return read_conllu(file)
     except InputError as error:
-        if ".conll" in Path(path).name.lower() or not expand(path).is_file():
+        if ".conll" in file.name.lower():
             raise
         not_conll = error
     try:
-        table = read_table(path)
-        plain = {name: texts(table, name) for name in (columns.word, columns.sentence)}
-        named = {name: labels(table, name) for name in (columns.property, columns.task) if name}
+        table = read_table(file)
+        words = {name: texts(table, name) for name in (columns.word, columns.sentence)}
+        # Case can be all that parts two classes, as it does the word shapes Xxxx and XXXX.
+        words |= {
+            name: labels(table, name, keep_case=True).replace("_", pd.NA)
+            for name in (columns.property, columns.task, *table.filter(["upos"]))
+            if name
+        }
     except InputError as error:
         raise InputError(
             f"{path} is neither a table of words nor a treebank. As a table: {error} "
             f"As a treebank: {not_conll}"
         ) from error
-    tags = {"upos": labels(table, "upos")} if "upos" in table else {}
-    return pd.DataFrame(tags | named | plain).reset_index(drop=True)
+    words[columns.sentence] = words[columns.sentence].ffill()  # its first word may name it for all
+    return pd.DataFrame(words)

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from repro.amnesic._controls import Erasers, Settings
 from repro.amnesic._examples import Columns, Examples, Treebank, labelled_words
-from repro.amnesic._protocol import METHODS, Erasers, Settings, run_protocol
+from repro.amnesic._protocol import METHODS, AmnesicResult, run_protocol, stack
 from repro.amnesic._readout import chunks, head_readout, measure
-from repro.amnesic._result import AmnesicResult, stack
 from repro.erasure import LowRankMap
 from repro.errors import InputError
 from repro.files import AnyPath

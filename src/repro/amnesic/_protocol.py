@@ -1,8 +1,9 @@
 """The protocol of Elazar et al. (2021) and Dobrzeniecka et al. (2025), on any vectors."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import json
 from dataclasses import dataclass
-from typing import Any, Self
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,72 +11,150 @@ import torch
 from tqdm.auto import tqdm
 
 from repro.amnesic._controls import (
-    ERASED,
-    PLACEBO,
-    RETRAINING,
-    SELECTIVITY_COLUMNS,
     UNERASED,
-    Intervention,
+    Erasers,
+    Interventions,
     Retraining,
+    Rows,
+    Settings,
     fitted,
     interventions,
     nominal_count,
     selectivity_rows,
 )
 from repro.amnesic._examples import Examples, count_classes
-from repro.amnesic._readout import Head, Readout, Scores, as_head, head_readout, score
-from repro.amnesic._result import AmnesicResult
-from repro.erasure import ERASERS, Eraser, LowRankMap, make_eraser
+from repro.amnesic._readout import Head, Readout, as_head, head_readout, score
+from repro.erasure import LowRankMap
 from repro.errors import InputError
+from repro.files import AnyPath, together, write_csv
 from repro.intervals import Resampler
 from repro.metrics import mean_cosine, rank_change
 from repro.probes import LinearProbe
-from repro.validation import require_whole_number
+from repro.validation import warnings_as_notes
 
-Erasers = str | Sequence[str] | Mapping[str, Eraser]
-Rows = Iterator[dict[str, Any]]
+Scores = dict[tuple[str, str], np.ndarray]  # by method and kind, of the shape (3, draws, rows)
+
+_OWN = UNERASED, "erased"  # the kinds of intervention that are no control
 METHODS = ("INLP", "MP", "LEACE")
+_SELECTIVITY = (
+    "method labels n untrained accuracy accuracy_low accuracy_high gain gain_low gain_high"
+)
+_QUESTIONS = {
+    "probing": "Can a linear probe read the property?",
+    "directions": "How many dimensions are removed?",
+    "behaviour": "What does the model lose?",
+    "controls": "Does erasure cost more accuracy than its controls?",
+    "categories": "Which categories pay?",
+    "selectivity": "Do gold labels help more than retraining alone?",
+}
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The choices that both entry points share, checked before any work starts."""
+@dataclass(frozen=True, eq=False, repr=False)
+class AmnesicResult:
+    """Tidy tables about the test set. The method "none" erases nothing.
 
-    erasers: dict[str, Eraser]
-    draws: int
-    retraining: Retraining | None
-    seed: int
-    placebos: int
-    centred: bool = False  # whether random controls keep the mean where their eraser does
+    Accuracies are shares from 0 to 1, and `_low` and `_high` bound a 95% interval.
 
-    @classmethod
-    def parse(
-        cls, erasers: Erasers, draws: int, selectivity: str | None, seed: int, placebos: int
-    ) -> Self:
-        if placebos != 0:
-            require_whole_number(placebos, "placebos, unless it is 0,", 2, 100)
-        require_whole_number(draws, "draws", 2, 100)
-        require_whole_number(seed, "The seed", 0, 2**31)
-        if selectivity not in (None, "none", *RETRAINING):
-            raise InputError(f"selectivity is 'laptop', 'paper' or 'none', not {selectivity!r}.")
-        retraining = RETRAINING.get(str(selectivity))
-        return cls(_named(erasers, seed), draws, retraining, int(seed), int(placebos))
+    - `probing`: a fresh linear probe's `accuracy`, beside the `majority` class.
+    - `directions`: the `nominal` count (rounds × classes), the eraser's `rank`, and the
+      `rank_change` of the matrix of test vectors.
+    - `behaviour`: `accuracy`, `kl`, `cosine` and `loss` after erasure and under each control.
+      The loss is the target's cross-entropy, in nats.
+      `_sd` is the standard deviation over a control's draws.
+    - `controls`: the `excess` accuracy lost to erasure over each control, a `verdict` on
+      that, and the same for KL and loss as `excess_kl` and `excess_loss`.
+    - `categories`: accuracy `before` and `after` erasure in each category, with its size `n`.
+    - `selectivity`: `accuracy` after retraining with each kind of `labels`, and its `gain` over
+      retraining with none. It is empty if the test was not run.
+    """
 
-    def require_task(self, task: Any) -> None:
-        if task is None and (needy := [name for name, e in self.erasers.items() if e.needs_task]):
-            raise InputError(f"The eraser {needy[0]!r} needs task labels: give `task` too.")
+    probing: pd.DataFrame
+    directions: pd.DataFrame
+    behaviour: pd.DataFrame
+    controls: pd.DataFrame
+    categories: pd.DataFrame
+    selectivity: pd.DataFrame
+    notes: tuple[str, ...] = ()
+    title: str = ""
+
+    @property
+    def answer(self) -> str:
+        """One line on whether the model uses the property. A case is one eraser at one layer."""
+        random, placebo = (
+            self.controls.query(f"control == {kind!r}")["verdict"] == "passes"
+            for kind in ("random", "placebo")
+        )
+        if not _readable(self.probing):
+            verdict = "cannot tell, since a linear probe does not clearly read the property"
+        elif not random.any():
+            verdict = (
+                "accuracy cannot tell, though the loss rises more than under random directions"
+                if len(self.controls.query("control == 'random' and excess_loss_low > 0"))
+                else "no clear sign that the model uses the property"
+            )
+        elif placebo.empty:
+            verdict = "cannot tell without a placebo, since nonsense too can beat random directions"
+        elif not placebo.any():
+            verdict = "no clear sign that the property matters more than nonsense does"
+        elif random.all() and placebo.all():
+            verdict = "evidence, though not proof, that the model uses the property"
+        else:
+            verdict = "it depends on the eraser or the layer"
+        erased = self.behaviour.query("intervention == 'erased'")["accuracy"]
+        cost = 100 * (self.behaviour["accuracy"].iloc[0] - erased)
+        points = " to ".join(dict.fromkeys(f"{end:z.1f}" for end in (cost.min(), cost.max())))
+        nonsense = f", and than a placebo in {placebo.sum()} of {len(placebo)}" * (len(placebo) > 0)
+        return (
+            f"Answer{f' ({self.title})' if self.title else ''}: {verdict}. Erasure costs {points} "
+            f"points of accuracy, clearly more than random directions in {random.sum()} of "
+            f"{len(random)} cases{nonsense}."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The notes, the answer, and each table as a list of rows, ready for JSON."""
+        tables = {name: table.to_dict("records") for name, table in self.tables.items()}
+        return {"notes": list(self.notes), "answer": self.answer, **tables}
+
+    def save(self, folder: AnyPath) -> None:
+        """Write each table as CSV, and all of them with the notes as `result.json`."""
+        with together(folder) as new:
+            for name, table in self.tables.items():
+                write_csv(table, new / f"{name}.csv")
+            (new / "result.json").write_text(json.dumps(self.to_dict(), indent=2, default=str))
+
+    def __repr__(self) -> str:
+        blocks = [
+            f"{_QUESTIONS[name]}\n{_printed(table)}"
+            for name, table in self.tables.items()
+            if not table.empty
+        ]
+        return "\n\n".join(["\n".join(self.notes), *blocks, self.answer]).lstrip()
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The six tables, by name."""
+        return {name: getattr(self, name) for name in _QUESTIONS}
 
 
-def _named(erasers: Erasers, seed: int) -> dict[str, Eraser]:
-    if not isinstance(erasers, Mapping):
-        spelling = {name.casefold(): name for name in ERASERS}
-        names = map(str, [erasers] if isinstance(erasers, str) else erasers)
-        erasers = {spelling.get(name.casefold(), name): make_eraser(name, seed) for name in names}
-    if UNERASED in erasers or not all(isinstance(e, Eraser) for e in erasers.values()):
-        raise InputError(f"erasers must map names other than {UNERASED!r} to repro's erasers.")
-    if not erasers:
-        raise InputError("Name at least one eraser.")
-    return dict(erasers)
+def _printed(table: pd.DataFrame) -> str:
+    """Each interval shares a column with its value, and spreads are left out, to fit a screen."""
+    shown = table.filter(regex="^(?!.*_(low|high|sd)$)").copy()
+    for name in shown:
+        if f"{name}_low" in table:
+            ends = table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+            shown[name] = ["{:z.3f} [{:z.3f}, {:z.3f}]".format(*row) for row in ends]
+    return str(shown.to_string(index=False, float_format="{:.3f}".format))
+
+
+def stack(results: dict[Any, AmnesicResult], notes: list[str], title: str) -> AmnesicResult:
+    """One result from those of several layers, with a first column `layer` in every table."""
+    tables = {}
+    for name in _QUESTIONS:
+        parts = {layer: result.tables[name] for layer, result in results.items()}
+        rows = [(layer, *row) for layer, part in parts.items() for row in part.itertuples(False)]
+        tables[name] = pd.DataFrame(rows, columns=["layer", *next(iter(parts.values()))])
+    own = [f"Layer {layer}: {note}" for layer, result in results.items() for note in result.notes]
+    return AmnesicResult(**tables, notes=(*notes, *own), title=title)
 
 
 def probe_vectors(
@@ -86,7 +165,7 @@ def probe_vectors(
     erasers: Erasers = METHODS,
     draws: int = 5,
     placebos: int = 5,
-    selectivity: str | None = "laptop",
+    selectivity: str | Retraining | None = "laptop",
     random_state: int = 0,
 ) -> AmnesicResult:
     """Amnesic probing of any `head`: a torch module, or a function from vectors to logits.
@@ -97,14 +176,14 @@ def probe_vectors(
     settings = Settings.parse(erasers, draws, selectivity, random_state, placebos)
     settings.require_task(train.task)
     train = train._checked("train")
-    test = test._checked("test", train.vectors.device)
     x = train.vectors[:2]
-    if (test.vectors.shape[1], test.vectors.dtype) != (x.shape[1], x.dtype):
-        raise InputError("The training and test vectors must have the same width and dtype.")
+    test = test._checked("test", x)
+    if test.vectors.shape[1] != x.shape[1]:
+        raise InputError("The training and test vectors must have the same width.")
     head = as_head(head, x)
     with torch.no_grad():
         outputs = head(x).shape[1]
-    if (largest := int(max(train.target.max(), test.target.max()))) >= outputs:
+    if (largest := max(train.target.max(), test.target.max())) >= outputs:
         raise InputError(f"A target is {largest}, but the head has only {outputs} classes.")
     if settings.retraining and not _differentiable(head, x):
         raise InputError("The selectivity test needs a head in torch: pass selectivity=None.")
@@ -115,59 +194,69 @@ def run_protocol(
     train: Examples, test: Examples, readout: Readout, head: Head | None, settings: Settings
 ) -> AmnesicResult:
     """The protocol on checked examples. Without a `head` there is no selectivity test."""
-    classes = count_classes(train.concept, "The property", train.vectors.shape[1])
-    if len(pd.unique(test.sentence)) < 2:
+    vectors = test.vectors
+    width = vectors.shape[1]
+    classes = count_classes(train.concept, "The property", width)
+    if len(set(test.sentence)) < 2:
         raise InputError("The test set needs at least two sentences that have the property.")
-    fitting = tqdm(settings.erasers.items(), "fitting erasers", leave=False, delay=5)
-    erasers, notes = {}, []
-    for name, eraser in fitting:
-        erasers[name], doubts = fitted(eraser, train, train.concept)
-        notes += [f"{name}: {doubt}" for doubt in doubts]
-    planned = interventions(
-        erasers,
-        classes,
-        train,
-        settings.draws,
-        settings.placebos,
-        settings.seed,
-        centred=settings.centred,
-    )
-    placebos = {one.method for one in planned if one.kind == PLACEBO}
-    if settings.placebos and train.word is not None and (left := erasers.keys() - placebos):
-        notes.append(f"No placebo was fitted for {' or '.join(sorted(left))}.")
-    if len(test.vectors) < test.vectors.shape[1]:
-        notes.append("There are fewer test rows than dimensions, so rank_change understates.")
-    erasures = {one.method: one.maps[0] for one in planned if one.kind in (UNERASED, ERASED)}
+    notes: list[str] = []
+    erasers = {}
+    for name, eraser in tqdm(settings.erasers.items(), "fitting erasers", leave=False, delay=5):
+        with warnings_as_notes(notes, f"{name}: "):
+            erasers[name] = fitted(eraser, train, train.concept)
+    plan = interventions(erasers, classes, train, settings)
+    erasures = {method: plan[method, kind][0] for method, kind in plan if kind in _OWN}
+    distinct = list(dict.fromkeys(chain(*plan.values())))
+    found = score(readout, distinct, torch.tensor(test.target, device=vectors.device))
+    scores = {key: np.stack([found[erase] for erase in maps], 1) for key, maps in plan.items()}
 
-    maps = list(dict.fromkeys(erase for one in planned for erase in one.maps))
-    scores = dict(zip(maps, score(readout, maps, test.target), strict=True))
-    correct = {method: scores[erase].correct for method, erase in erasures.items()}
     resampler = Resampler(test.sentence, settings.seed)
-    restored: Rows = iter(())
+    probing = pd.DataFrame(_probing(train, test, erasures, resampler))
+    directions = pd.DataFrame(
+        {
+            "method": method,
+            "width": width,
+            "classes": classes,
+            "nominal": nominal_count(eraser, classes),
+            "rank": eraser.rank_,
+            "rank_change": rank_change(vectors, eraser.map_(vectors)),
+        }
+        for method, eraser in erasers.items()
+    )
+    restored = None
     if head is not None and settings.retraining:
         restored = selectivity_rows(head, train, test, erasures, settings.retraining, settings.seed)
-    probing = pd.DataFrame(_probing(train, test, erasures, resampler))
-    directions = pd.DataFrame(_directions(test, erasers, classes))
+
+    without = sorted(method for method in erasers if (method, "placebo") not in plan)
+    if without and settings.placebos and train.word is not None:
+        notes.append(f"No placebo was fitted for {' or '.join(without)}.")
+    if len(vectors) < width:
+        notes.append("There are fewer test rows than dimensions, so rank_change understates.")
+    if not _readable(probing):
+        notes.append("Even before erasure, the probe does not clearly beat the majority class.")
+    for method, eraser in erasers.items():
+        if eraser.rank_ == width:
+            notes.append(
+                f"{method} deleted the whole space, so no control can do more harm than it does."
+            )
+        if eraser.needs_task:
+            notes.append(
+                f"{method} spares the task, so a probe may still read the property by way of it."
+            )
     return AmnesicResult(
-        probing=probing,
-        directions=directions,
-        behaviour=pd.DataFrame(_behaviour(test, planned, scores, resampler)),
-        controls=pd.DataFrame(_controls(planned, erasures, scores, resampler)),
-        categories=pd.DataFrame(_categories(test, correct)),
-        selectivity=pd.DataFrame(restored, columns=SELECTIVITY_COLUMNS),
-        notes=(*notes, *_warnings(probing, directions, erasers)),
+        probing,
+        directions,
+        pd.DataFrame(_behaviour(vectors, plan, scores, resampler)),
+        pd.DataFrame(_controls(scores, resampler)),
+        pd.DataFrame(_categories(test.category, scores)),
+        pd.DataFrame(restored, columns=_SELECTIVITY.split()),
+        tuple(notes),
     )
 
 
-def _warnings(
-    probing: pd.DataFrame, directions: pd.DataFrame, erasers: dict[str, Eraser]
-) -> Iterator[str]:
-    if probing["accuracy_low"][0] <= probing["majority"][0]:
-        yield "Even before erasure, the probe does not clearly beat the majority class."
-    for method in directions["method"][directions["rank"] == directions["width"]]:
-        yield f"{method} deleted the whole space, so no control can do more harm than it does."
-    for method in (name for name, eraser in erasers.items() if eraser.needs_task):
-        yield f"{method} spares the task, so a probe may still read the property by way of it."
+def _readable(probing: pd.DataFrame) -> bool:
+    """Whether a probe clearly reads the property before erasure, at some layer."""
+    return len(probing.query("method == 'none' and accuracy_low > majority")) > 0
 
 
 def _probing(
@@ -183,76 +272,57 @@ def _probing(
         yield {"method": method, **resampler.mean(correct, "accuracy"), "majority": majority}
 
 
-def _directions(test: Examples, erasers: dict[str, Eraser], classes: int) -> Rows:
-    """How much was removed: by the paper's count, by the map's rank, and in the test matrix."""
-    for method, eraser in erasers.items():
-        yield {
-            "method": method,
-            "width": test.vectors.shape[1],
-            "classes": classes,
-            "nominal": nominal_count(eraser, classes),
-            "rank": eraser.rank_,
-            "rank_change": rank_change(test.vectors, eraser.map_(test.vectors)),
-        }
-
-
 def _behaviour(
-    test: Examples,
-    planned: list[Intervention],
-    scores: dict[LowRankMap, Scores],
-    resampler: Resampler,
+    vectors: torch.Tensor, plan: Interventions, scores: Scores, resampler: Resampler
 ) -> Rows:
     """What does the model lose?"""
-    cosines = {erase: mean_cosine(test.vectors, erase(test.vectors)) for erase in scores}
-    for one in planned:
-        correct = np.array([scores[erase].correct for erase in one.maps])
-        kl = np.array([scores[erase].kl for erase in one.maps])
-        loss = np.array([scores[erase].loss for erase in one.maps])
+
+    def summary(draws: np.ndarray, name: str) -> dict[str, float]:
+        spread = draws.mean(1, dtype=float).std(ddof=1) if len(draws) > 1 else 0.0
+        return resampler.mean(draws, name) | {f"{name}_sd": spread}
+
+    for (method, kind), maps in plan.items():
+        correct, kl, loss = scores[method, kind]
         yield {
-            "method": one.method,
-            "intervention": one.kind,
-            "rank": max(erase.rank for erase in one.maps),
-            **resampler.mean(correct, "accuracy"),
-            "accuracy_sd": _spread(correct),
-            **resampler.mean(kl, "kl"),
-            "kl_sd": _spread(kl),
-            "cosine": np.mean([cosines[erase] for erase in one.maps]),
-            **resampler.mean(loss, "loss"),
-            "loss_sd": _spread(loss),
+            "method": method,
+            "intervention": kind,
+            "rank": max(erase.rank for erase in maps),
+            **summary(correct, "accuracy"),
+            **summary(kl, "kl"),
+            "cosine": np.mean([mean_cosine(vectors, erase(vectors)) for erase in maps]),
+            **summary(loss, "loss"),
         }
 
 
-def _spread(draws: Any) -> float:
-    return float(draws.mean(1, dtype=float).std(ddof=1)) if len(draws) > 1 else 0.0
-
-
-def _controls(
-    planned: list[Intervention],
-    erasures: dict[str, LowRankMap],
-    scores: dict[LowRankMap, Scores],
-    resampler: Resampler,
-) -> Rows:
+def _controls(scores: Scores, resampler: Resampler) -> Rows:
     """The information control: does erasure cost more accuracy than its control does?"""
-    for one in planned:
-        if one.kind not in (UNERASED, ERASED):
-            own, others = scores[erasures[one.method]], [scores[erase] for erase in one.maps]
-            gap = resampler.mean([1.0 * other.correct - own.correct for other in others], "excess")
+    for (method, kind), control in scores.items():
+        if kind not in _OWN:
+            correct, kl, loss = scores[method, "erased"] - control
+            gap = resampler.mean(0 - correct, "excess")  # -correct would give -0.0
             verdict = "fails" if gap["excess_high"] <= 0 else "inconclusive"
-            verdict = "passes" if gap["excess_low"] > 0 else verdict
-            kl = resampler.mean([own.kl - other.kl for other in others], "excess_kl")
-            loss = resampler.mean([own.loss - other.loss for other in others], "excess_loss")
-            yield {"method": one.method, "control": one.kind, **gap, "verdict": verdict} | kl | loss
+            yield {
+                "method": method,
+                "control": kind,
+                **gap,
+                "verdict": "passes" if gap["excess_low"] > 0 else verdict,
+                **resampler.mean(kl, "excess_kl"),
+                **resampler.mean(loss, "excess_loss"),
+            }
 
 
-def _categories(test: Examples, correct: dict[str, Any]) -> Rows:
+def _categories(categories: np.ndarray, scores: Scores) -> Rows:
     """Which kinds of row pay for the erasure?"""
-    for category in pd.Series(test.category).value_counts().index:
-        rows = test.category == category
-        before = correct[UNERASED][rows].mean()
-        for method in list(correct)[1:]:
-            after = correct[method][rows].mean()
-            scores = {"before": before, "after": after, "drop": before - after}
-            yield {"category": category, "n": int(rows.sum()), "method": method, **scores}
+    for category, n in pd.Series(categories).value_counts().items():
+        accuracy = {
+            method: correct[0, categories == category].mean(dtype=float)
+            for (method, kind), (correct, _, _) in scores.items()
+            if kind in _OWN
+        }
+        before = accuracy.pop(UNERASED)
+        for method, after in accuracy.items():
+            change = {"before": before, "after": after, "drop": before - after}
+            yield {"category": category, "n": n, "method": method, **change}
 
 
 @torch.enable_grad()

@@ -6,12 +6,12 @@ The logits of a test set would take gigabytes, so they only ever exist for one c
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.linalg import vecdot
 from torch.nn.functional import pad
 from tqdm.auto import tqdm
 
@@ -20,21 +20,12 @@ from repro.errors import InputError
 from repro.tensors import as_floats
 
 Head = Callable[[Tensor], Tensor]
-# Given maps and targets: chunks of rows, each with its `Scores` as one (3, maps, rows) tensor.
+# Given maps and targets: chunks of rows, each with its scores as one (3, maps, rows) tensor.
 Readout = Callable[[Sequence[LowRankMap], Tensor], Iterator[tuple[Tensor, Tensor]]]
 
 _LOGITS_A_CHUNK = 2**22
-_LOGITS_IN_CACHE = 2**17
 _TILE_COLUMNS = 1024
 _BITS_A_NAT = 1 / math.log(2)
-
-
-class Scores(NamedTuple):
-    """For each row: whether the top logit is the target's, KL(original ‖ erased), and the loss."""
-
-    correct: NDArray[np.bool_]
-    kl: NDArray[np.float32]  # in nats, as is the target's cross-entropy
-    loss: NDArray[np.float32]
 
 
 def as_head(head: Any, vectors: Tensor) -> Head:
@@ -63,20 +54,26 @@ def chunks(rows: int, outputs: int) -> tuple[Tensor, ...]:
     return torch.split(torch.arange(rows), max(1, _LOGITS_A_CHUNK // outputs))
 
 
-def score(readout: Readout, maps: Sequence[LowRankMap], target: Tensor) -> list[Scores]:
-    """The scores under each map, from one pass of the original logits."""
-    correct, kl, loss = score_on_device(readout, maps, target)
-    if not kl.isfinite().all():
+def score(
+    readout: Readout, maps: Sequence[LowRankMap], target: Tensor
+) -> dict[LowRankMap, np.ndarray]:
+    """`(3, rows)` scores under each map, from one pass of the original logits.
+
+    They are 1 where the top logit is the target's, KL(original ‖ erased), and the target's
+    cross-entropy. The last two are in nats.
+    """
+    scores = score_on_device(readout, maps, target).cpu()
+    if not scores[1].isfinite().all():
         raise InputError("The head gave logits that are NaN or infinite.")
-    parts = correct.bool(), kl.clamp(min=0), loss
-    return list(map(Scores, *(part.cpu().numpy() for part in parts)))
+    scores[1].clamp_(min=0)  # rounding can take a KL below zero
+    return dict(zip(maps, scores.transpose(0, 1).numpy(), strict=True))
 
 
 @torch.no_grad()
 def score_on_device(readout: Readout, maps: Sequence[LowRankMap], target: Tensor) -> Tensor:
     """The same as one `(3, maps, rows)` tensor. Nothing here waits for a GPU."""
     scores = target.new_empty(3, len(maps), len(target), dtype=torch.float32)
-    with tqdm(desc="scoring", total=len(target), leave=False, delay=5, mininterval=2) as bar:
+    with tqdm(desc="scoring", total=len(target), leave=False, delay=5) as bar:
         for rows, part in readout(maps, target):
             scores.index_copy_(2, rows.to(target.device), part.float())
             bar.update(len(rows))
@@ -90,12 +87,12 @@ def head_readout(head: Head, vectors: Tensor) -> Readout:
         # At a high rank the shortcut saves little, and W U would be nearly as large as W.
         most = head.in_features // 2 if isinstance(head, nn.Linear) else 0
         low = [erase for erase in maps if 0 < erase.rank <= most]
+        rest = [erase for erase in maps if erase not in low]
         shortcut = _Shortcut(head, low) if low else None
         for rows in chunks(len(vectors), head(vectors[:2]).shape[1]):
             x, wanted = vectors[rows], target[rows]
             log_p = (logits := head(x)).log_softmax(1)
-            found = dict(zip(low, shortcut(x, log_p, wanted), strict=True)) if shortcut else {}
-            rest = [erase for erase in maps if erase not in found]
+            found = shortcut(x, log_p, wanted) if shortcut else {}
             versions = (head(erase(x)) if erase.rank else logits for erase in rest)
             found |= zip(rest, measure(log_p, versions, wanted), strict=True)
             yield rows, torch.stack([found[erase] for erase in maps], dim=1)
@@ -105,15 +102,11 @@ def head_readout(head: Head, vectors: Tensor) -> Readout:
 
 def measure(log_p: Tensor, versions: Iterable[Tensor], wanted: Tensor) -> Iterator[Tensor]:
     """`(3, rows)` scores for each version of the logits, against the original `log_p`."""
-    size = max(1, _LOGITS_IN_CACHE // log_p.shape[1]) if log_p.is_cpu else len(log_p)
-    original = [part.split(size) for part in (log_p.exp(), log_p, wanted)]
+    p = log_p.exp()
     for logits in versions:
-        blocks = []
-        for z, p, log, right in zip(logits.split(size), *original, strict=True):
-            log_q = z.log_softmax(1)
-            loss = -_pick(log_q, right)
-            blocks.append(torch.stack([_top(z) == right, -log_q.sub_(log).mul_(p).sum(1), loss]))
-        yield torch.cat(blocks, dim=1)
+        log_q = logits.log_softmax(1)
+        loss = -_pick(log_q, wanted)
+        yield torch.stack([_top(logits) == wanted, -log_q.sub_(log_p).mul_(p).sum(1), loss])
 
 
 class _Shortcut:
@@ -121,46 +114,44 @@ class _Shortcut:
 
     A map x - U Vᵀ (x - m) turns the log-probabilities log p into the logits
 
-        z = log p - (W U) Vᵀ (x - m),    so that    KL = logsumexp(z) - p·z + p·log p.
+        z = log p - (W U) Vᵀ (x - m),    so that    KL = logsumexp(z) - p·(z - log p).
 
     Each term adds up over the vocabulary, so z is only ever made in tiles that fit a CPU's cache.
     """
 
     def __init__(self, head: Any, maps: list[LowRankMap]) -> None:
-        self.weight = W = head.weight
-        self.maps = [[part.to(W) for part in (e.removed, e.reader, e.centre)] for e in maps]
+        self.maps, self.weight = maps, (W := head.weight)
         self.columns = _TILE_COLUMNS if W.is_cpu else len(W)
-        removed, ranks = torch.cat([U.T for U, _, _ in self.maps]), [e.rank for e in maps]
+        removed, ranks = torch.cat([e.removed.T.to(W) for e in maps]), [e.rank for e in maps]
         self.shifts = [(removed @ tile.T).split(ranks) for tile in W.split(self.columns)]
 
-    def __call__(self, x: Tensor, log_p: Tensor, wanted: Tensor) -> tuple[Tensor, ...]:
-        amounts = [(x - m) @ V for _, V, m in self.maps]
-        tiles = zip(log_p.split(self.columns, dim=1), self.shifts, strict=True)
-        sums = [self._tile(tile, amounts, shifts) for tile, shifts in tiles]
-        place, peak, total, dot = (torch.stack(part, dim=-1) for part in zip(*sums, strict=True))
-        best = peak.argmax(-1)
-        correct = best * self.columns + _pick(place, best) == wanted
-        log_total = (peak / _BITS_A_NAT + total.log()).logsumexp(-1)
-        own_rows = self.weight.index_select(0, wanted)
-        moves = [(own_rows @ U * a).sum(1) for (U, _, _), a in zip(self.maps, amounts, strict=True)]
-        loss = log_total - _pick(log_p, wanted) + torch.stack(moves)
-        return torch.stack([correct, log_total - dot.sum(-1) / _BITS_A_NAT, loss]).unbind(1)
-
-    @staticmethod
-    def _tile(log_p: Tensor, amounts: list[Tensor], shifts: Sequence[Tensor]) -> list[Tensor]:
-        """By map and row: the place and value of z's peak, Σ 2^(z - peak), and p·(z - log p)."""
-        p, bits = log_p.exp(), log_p * _BITS_A_NAT  # exp2 can be twice as fast as exp
-        z, own, found = torch.empty_like(bits), torch.linalg.vecdot(p, bits), []
-        for amount, shift in zip(amounts, shifts, strict=True):
-            torch.addmm(bits, amount, shift, alpha=-_BITS_A_NAT, out=z)
-            place, dot = _top(z), torch.linalg.vecdot(p, z) - own
-            peak = _pick(z, place)
-            found.append((place, peak, z.sub_(peak.unsqueeze(1)).exp2_().sum(1), dot))
-        return [torch.stack(part) for part in zip(*found, strict=True)]
+    def __call__(self, x: Tensor, log_p: Tensor, wanted: Tensor) -> dict[LowRankMap, Tensor]:
+        amounts = [(x - e.centre.to(x)) @ e.reader.to(x) for e in self.maps]
+        sums = []
+        for tile, shifts in zip(log_p.split(self.columns, dim=1), self.shifts, strict=True):
+            p, bits = tile.exp(), tile * _BITS_A_NAT  # exp2 can be twice as fast as exp
+            z, own = torch.empty_like(bits), vecdot(p, bits)
+            for amount, shift in zip(amounts, shifts, strict=True):
+                torch.addmm(bits, amount, shift, alpha=-_BITS_A_NAT, out=z)
+                place, dot = _top(z), vecdot(p, z) - own
+                peak = _pick(z, place)
+                sums.append(
+                    torch.stack([place, peak, z.sub_(peak.unsqueeze(1)).exp2_().sum(1), dot])
+                )
+        found, own_rows = {}, self.weight.index_select(0, wanted)
+        for number, erase in enumerate(self.maps):
+            # Each by row and tile: where z peaks, that peak, Σ 2^(z - peak), and p·(z - log p).
+            place, peak, total, dot = torch.stack(sums[number :: len(amounts)], dim=2)
+            best, log_total = _top(peak), (peak / _BITS_A_NAT + total.log()).logsumexp(1)
+            correct = best * self.columns + _pick(place, best) == wanted
+            move = vecdot(own_rows @ erase.removed.to(x), amounts[number])
+            loss = log_total - _pick(log_p, wanted) + move
+            found[erase] = torch.stack([correct, log_total - dot.sum(1) / _BITS_A_NAT, loss])
+        return found
 
 
 def _pick(values: Tensor, places: Tensor) -> Tensor:
-    return values.gather(-1, places.unsqueeze(-1)).squeeze(-1)
+    return values.gather(1, places.unsqueeze(1)).squeeze(1)
 
 
 def _top(logits: Tensor) -> Tensor:

@@ -72,7 +72,7 @@ def protocol(config: ProtocolConfig, device: torch.device) -> pd.DataFrame:
     )
     probed = _probed(config, device)
     sizes = pd.DataFrame({"split": name, **probed.size(name)} for name in probed.words)
-    return _one_table(probed.run(HEAD, settings)._tables() | {"data": sizes})
+    return _one_table(probed.run(HEAD, settings).tables | {"data": sizes})
 
 
 def as_the_authors(config: TreebankConfig, device: torch.device) -> pd.DataFrame:
@@ -86,7 +86,7 @@ def as_the_authors(config: TreebankConfig, device: torch.device) -> pd.DataFrame
     result = probed.run(HEAD, ProtocolSettings.parse(erasers, config.draws, None, config.seed, 0))
     train, test = (probed.examples(name, HEAD) for name in probed.words)
     ranks = _numpy_ranks(train.vectors, train.concept, test.vectors)
-    return _one_table(result._tables() | {"categories": None, "ranks": pd.DataFrame([ranks])})
+    return _one_table(result.tables | {"categories": None, "ranks": pd.DataFrame([ranks])})
 
 
 def across_layers(config: TreebankConfig, device: torch.device) -> pd.DataFrame:

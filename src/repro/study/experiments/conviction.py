@@ -7,21 +7,13 @@ import pandas as pd
 import torch
 from tqdm import trange
 
-from repro.amnesic import (
-    RETRAINING,
-    UNERASED,
-    AmnesicResult,
-    Examples,
-    as_head,
-    head_readout,
-    run_protocol,
-)
-from repro.amnesic import Settings as ProtocolSettings
+from repro.amnesic import RETRAINING, AmnesicResult, Examples, probe_vectors
 from repro.study.experiments import scenarios, synthetic_text
 from repro.study.experiments.amnesic import published_erasers
 from repro.study.experiments.scenarios import ScenarioConfig
 from repro.study.runs import Experiment
 from repro.study.runs.grid import Settings
+from repro.tensors import as_vectors
 
 # A binary head needs far fewer steps than a decoder, and bears a higher rate.
 _RETRAINING = replace(RETRAINING["laptop"], steps=60, learning_rate=1e-2)
@@ -47,18 +39,22 @@ def _run(
     samples = [scenario.draw(kappa, part, rng) for part in ("pool", "test")]
     train, test = (_examples(sample, device) for sample in samples)
     weight = torch.from_numpy(clean.weight).to(train.vectors)
-    head = as_head(lambda x: x @ weight + clean.bias, train.vectors[:2])
-    settings = ProtocolSettings.parse(published_erasers(seed), _DRAWS, None, seed, 0)
-    readout = head_readout(head, test.vectors)
-    settings = replace(settings, retraining=_RETRAINING)
-    result = run_protocol(train, test, readout, head, settings)
+    result = probe_vectors(
+        lambda x: x @ weight + clean.bias,
+        train,
+        test,
+        erasers=published_erasers(seed),
+        draws=_DRAWS,
+        selectivity=_RETRAINING,
+        random_state=seed,
+    )
     effect = scenarios.edit_effect(clean(samples[1].vectors), clean(samples[1].edited), samples[1])
     return _summary(result).assign(edit_effect=round(effect, 6))
 
 
 def _examples(rows: scenarios.Sample, device: torch.device) -> Examples:
     blocks = np.arange(len(rows.task)) % _BLOCKS  # as valid to resample as rows, and far faster
-    return Examples(rows.vectors, rows.concept, rows.task, blocks)._checked("rows", device)
+    return Examples(as_vectors(rows.vectors).to(device), rows.concept, rows.task, blocks)
 
 
 def _summary(result: AmnesicResult) -> pd.DataFrame:
@@ -67,7 +63,7 @@ def _summary(result: AmnesicResult) -> pd.DataFrame:
     gain = result.selectivity.query("labels == 'gold'").set_index("method")["gain_low"]
     columns = {
         "rank": result.directions.set_index("method")["rank"],
-        "before": accuracy.loc[UNERASED, UNERASED],
+        "before": accuracy.loc["none", "none"],
         "after": accuracy["erased"],
         "random": accuracy["random"],
         "information": verdicts == "passes",
