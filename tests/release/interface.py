@@ -1,6 +1,5 @@
 """What the manual shows. Run this in a release's checkout to record that release."""
 
-import dataclasses
 import inspect
 import json
 import re
@@ -15,8 +14,6 @@ from repro import cli
 
 
 def parameters(function):
-    if dataclasses.is_dataclass(function) and function.__name__ != "Examples":
-        return []  # a result, which only the package makes
     try:
         found = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):

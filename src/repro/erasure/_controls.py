@@ -1,6 +1,7 @@
 """Controls that remove as many dimensions as an eraser does, but chosen at random."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import torch
@@ -13,10 +14,10 @@ from repro.tensors import as_vectors
 from repro.validation import require_whole_number
 
 
+@dataclass(eq=False, repr=False)
 class _Control(Eraser):
-    def __init__(self, rank: int = 1, random_state: int | None = 0) -> None:
-        self.rank = rank
-        self.random_state = random_state
+    rank: int = 1
+    random_state: int | None = 0
 
     def fit(self, X: Any, y: Any = None, *, concept: Any = None) -> Self:
         """Draw the directions. Only the width and the device of `X` matter."""

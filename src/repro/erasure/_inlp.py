@@ -7,6 +7,7 @@ basis for its weights, the eraser after n rounds is
 """
 
 from copy import copy
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -33,6 +34,7 @@ _FEWEST_STEPS = 2
 _LEVEL = 0.01  # the chance that a gap between classes is taken for real when it is not
 
 
+@dataclass(eq=False, repr=False)
 class Inlp(Eraser):
     """Train a linear probe, project out its weights, and repeat.
 
@@ -57,34 +59,17 @@ class Inlp(Eraser):
         "INLP": {},
         "INLP, as published": {"stop": "accuracy", "steps": None, "rescale": False},
     }
-    classes_: NDArray[Any]
-    probes_: list[LinearProbe]
-    rounds_: pd.DataFrame
-    stop, rescale = "gap", True  # for a pickle that lacks them
-    steps: int | str | None = "auto"
 
-    def __init__(
-        self,
-        max_rounds: int = 20,
-        *,
-        loss: str = "logistic",
-        alpha: float = 1e-3,
-        tolerance: float | None = 0.01,
-        validation_fraction: float = 0.2,
-        random_state: int | None = 0,
-        stop: str = "gap",
-        steps: int | str | None = "auto",
-        rescale: bool = True,
-    ) -> None:
-        self.max_rounds = max_rounds
-        self.loss = loss
-        self.alpha = alpha
-        self.tolerance = tolerance
-        self.validation_fraction = validation_fraction
-        self.random_state = random_state
-        self.stop = stop
-        self.steps = steps
-        self.rescale = rescale
+    max_rounds: int = 20
+    _: KW_ONLY
+    loss: str = "logistic"
+    alpha: float = 1e-3
+    tolerance: float | None = 0.01
+    validation_fraction: float = 0.2
+    random_state: int | None = 0
+    stop: str = "gap"
+    steps: int | str | None = "auto"
+    rescale: bool = True
 
     def fit(self, X: Any, y: Any = None, *, concept: Any = None) -> Self:
         self._check_parameters()

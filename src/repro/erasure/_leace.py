@@ -9,6 +9,7 @@ Of all affine maps that make Σxz zero, this one moves the vectors least. SPLINC
 al., 2025) is the least such change that also leaves Σxy, the covariance with the task, as it was.
 """
 
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import ClassVar
 
@@ -16,13 +17,13 @@ import torch
 from torch import Tensor
 
 from repro.erasure._base import LowRankMap
-from repro.erasure._concept import ConceptType
 from repro.erasure._moments import SINGLE, Covariances, MomentEraser, Moments, conditioned_names
 from repro.errors import InputError
 
 _LEAST_SINE = 1e-3  # of the whitened angle between task and concept; SPLINCE stretches by 1 / sine
 
 
+@dataclass(eq=False, repr=False)
 class Leace(MomentEraser):
     """Make the vectors uncorrelated with the concept, by the least squared change.
 
@@ -36,18 +37,7 @@ class Leace(MomentEraser):
     names: ClassVar = conditioned_names("LEACE")
     _needs_covariance = True
 
-    def __init__(
-        self,
-        conditioning: str | None = None,
-        *,
-        concept_type: ConceptType = "auto",
-        missing: str = "error",
-        shrinkage: float | str = 0.0,
-    ) -> None:
-        self.conditioning = conditioning
-        self.concept_type = concept_type
-        self.missing = missing
-        self.shrinkage = shrinkage
+    shrinkage: float | str = field(default=0.0, kw_only=True)
 
     def _erase(self, found: Covariances) -> LowRankMap:
         return leace(whitening(found, self.shrinkage), found.xz, found.mean)
@@ -87,6 +77,7 @@ def _oracle_share(correlation: Tensor, rows: int) -> float:
     return min(1.0, (squares + total**2) / unevenness) if unevenness > 0 else 1.0
 
 
+@dataclass(eq=False, repr=False)
 class Splince(Leace):
     """LEACE under one more constraint: the task's class means stay put.
 
@@ -95,18 +86,8 @@ class Splince(Leace):
     """
 
     names: ClassVar = {"SPLINCE": {}}
-    conditioning = "within"  # not an option: it makes the sums be kept by task class
-
-    def __init__(
-        self,
-        *,
-        concept_type: ConceptType = "auto",
-        missing: str = "error",
-        shrinkage: float | str = 0.0,
-    ) -> None:
-        self.concept_type = concept_type
-        self.missing = missing
-        self.shrinkage = shrinkage
+    # Not an option: it makes the sums be kept by task class.
+    conditioning: str = field(default="within", init=False)
 
     def _map_from(self, moments: Moments) -> LowRankMap:
         found = moments.pooled().covariances()

@@ -6,15 +6,16 @@ differences between the class means. With Q an orthonormal basis for them,
     x ↦ x - Q Qᵀ x,    or, centred,    x ↦ x - Q Qᵀ (x - μ).
 """
 
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import torch
 
 from repro.erasure._base import LowRankMap
-from repro.erasure._concept import ConceptType
 from repro.erasure._moments import Covariances, MomentEraser, conditioned_names
 
 
+@dataclass(eq=False, repr=False)
 class MeanProjection(MomentEraser):
     """Project orthogonally along the directions in which the vectors covary with the concept.
 
@@ -31,21 +32,9 @@ class MeanProjection(MomentEraser):
     """
 
     names: ClassVar = conditioned_names("MP") | {"MP, centred": {"centre": True}}
-    centre = False
     _needs_covariance = False
 
-    def __init__(
-        self,
-        conditioning: str | None = None,
-        *,
-        concept_type: ConceptType = "auto",
-        missing: str = "error",
-        centre: bool = False,
-    ) -> None:
-        self.conditioning = conditioning
-        self.concept_type = concept_type
-        self.missing = missing
-        self.centre = centre
+    centre: bool = field(default=False, kw_only=True)
 
     def _erase(self, found: Covariances) -> LowRankMap:
         Q = torch.linalg.qr(found.xz).Q

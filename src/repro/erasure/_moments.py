@@ -4,11 +4,11 @@ A concept is a vector z with one entry for each quantity, and an indicator for e
 are kept apart for each group of rows, which is what conditioning on the task needs.
 """
 
-import json
+from ast import literal_eval
 from collections.abc import Iterable
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from itertools import compress, product
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import torch
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
@@ -93,10 +94,10 @@ class Moments:
         # A stream's group sizes are known only at its end, so balancing keeps groups apart.
         apart = conditioning == "balanced"
         zeros: dict[str, float | None] = {}
-        terms, z, zz, zx = [], [], [], []
+        terms, z, zz, entries = [], [], [], [(group, w)]
         for name, (values, classes) in concept.items():
             if classes is None:
-                zeros[name] = zero = float(values[0])
+                zeros[name] = zero = float(values.double().mean())
                 codes, value = group, values.to(w) - zero
                 terms += [Term(g, name, None) for g in groups]
             else:
@@ -105,10 +106,17 @@ class Moments:
                 terms += [Term(groups[i // k], name, classes[i % k]) for i in pairs.tolist()]
             z.append(codes.bincount(w * value))
             zz.append(codes.bincount(w * value**2))
-            zx.append((codes, w * value))
-        x, *totals, xx = _weighted_sums(X, origin, [(group, w), *zx], squares=not full)
+            entries.append((codes, w * value))
+
         if full:
             _require_room(len(groups) if apart else 1, origin)
+        xx, x, *zx = (w.new_zeros(len(part), len(origin)) for part in (groups, groups, *z))
+        for rows in gen_batches(len(X), chunk_rows(X)):
+            shifted = X[rows].to(origin) - origin
+            for total, (codes, factor) in zip([x, *zx], entries, strict=True):
+                total.index_add_(0, codes[rows], factor[rows, None] * shifted)
+            if not full:
+                xx.index_add_(0, group[rows], w[rows, None] * shifted**2)
         if full and apart:
             xx = torch.stack([gram(X, origin, w * (group == g)) for g in range(len(groups))])
         elif full and not conditioning and (w == 1).all():
@@ -121,7 +129,7 @@ class Moments:
         exact = all(v.dtype == torch.float64 for v in inputs)
         precision = 1e-13 if exact else max(SINGLE, torch.finfo(X.dtype).eps)
         by_group = tuple(groups), group.bincount(w), x, xx if apart else xx.sum(0, keepdim=True)
-        by_term = tuple(terms), torch.cat(z), torch.cat(zz), torch.cat(totals)
+        by_term = tuple(terms), torch.cat(z), torch.cat(zz), torch.cat(zx)
         return cls(origin, zeros, *by_group, *by_term, len(X), precision, apart)
 
     def merge(self, other: Self) -> Self:
@@ -205,14 +213,6 @@ class Moments:
             self, origin=origin, zeros=zeros, weights=weights, x=x, xx=xx, z=z, zz=zz, zx=zx
         )
 
-    def about_the_means(self) -> Self:
-        """Fit to be passed on, since a batch's first row is its origin."""
-        whole, zeros = self.pooled(), dict(self.zeros)
-        for term, shift in zip(whole.terms, (whole.z / whole.weights).tolist(), strict=True):
-            if term.label is None:
-                zeros[term.column] += shift
-        return self.about(self.mean, zeros)
-
     def varying(self) -> set[str]:
         """The concept's columns that vary within some group."""
         spreads = zip(self.terms, self._scatter.tolist(), strict=True)
@@ -266,8 +266,7 @@ class Moments:
 def gram(X: Tensor, centre: Tensor, weight: Tensor | None = None) -> Tensor:
     """Σ w (x - centre)(x - centre)ᵀ, with products in the dtype of `centre` and a float64 total."""
     total = centre.new_zeros(len(centre), len(centre), dtype=torch.float64)
-    for start in range(0, len(X), _GRAM_ROWS):
-        rows = slice(start, start + _GRAM_ROWS)
+    for rows in gen_batches(len(X), _GRAM_ROWS):
         x = X[rows] - centre
         if weight is not None:
             counted = weight[rows] > 0
@@ -299,33 +298,6 @@ def quick_gram(X: Tensor, mean: Tensor) -> Tensor:
     return total - len(X) * torch.outer(mean - centre, mean - centre)
 
 
-def _weighted_sums(
-    X: Tensor, origin: Tensor, entries: list[tuple[Tensor, Tensor]], *, squares: bool
-) -> list[Tensor]:
-    """Σ z (x - origin) by code, for each entry's codes and values z, and then Σ z (x - origin)².
-
-    That last is for the first entry, and is left at zero unless `squares` is set.
-    """
-    sums = [origin.new_zeros(int(c.max()) + 1, len(origin)) for c, _ in (*entries, entries[0])]
-    ones = [bool((z == 1).all()) for _, z in entries]
-
-    def add(total: Tensor, x: Tensor, entry: int) -> None:
-        codes, z = (part[rows] for part in entries[entry])
-        if len(total) == 1:
-            total += z @ x
-        else:
-            total.index_add_(0, codes, x if ones[entry] else z[:, None] * x)
-
-    for start in range(0, len(X), size := chunk_rows(X)):
-        rows = slice(start, start + size)
-        x = X[rows].to(origin, copy=True).sub_(origin)
-        for entry in range(len(entries)):
-            add(sums[entry], x, entry)
-        if squares:
-            add(sums[-1], x.square_(), 0)
-    return sums
-
-
 def _summed(keys: Iterable[Any], *tensors: Tensor) -> tuple[Any, ...]:
     """The distinct keys, and each tensor with the rows of one key added up."""
     position: dict[Any, int] = {}
@@ -352,19 +324,19 @@ def conditioned_names(name: str) -> dict[str, dict[str, Any]]:
     return {name: {}} | {f"{name}, {kind}": {"conditioning": kind} for kind in _CONDITIONINGS}
 
 
+@dataclass(eq=False, repr=False)
 class MomentEraser(Eraser):
     """An eraser whose `_erase` needs only the covariances of the vectors and the concept."""
 
     __metadata_request__fit: ClassVar = {"concept": True}
     __metadata_request__partial_fit: ClassVar = {"concept": True}
     _needs_covariance: ClassVar[bool]
-    _moments: Moments
-    _gathered_for: str | None
-    _guessed: Iterable[str] = ()  # the columns whose type the user did not give
-    conditioning: str | None
+    _guessed = frozenset[str]()  # the columns whose type the user did not give
+
+    conditioning: str | None = None
+    _: KW_ONLY
     concept_type: ConceptType = "auto"
-    missing = "error"
-    shrinkage: float | str = 0.0
+    missing: str = "error"
 
     @property
     def needs_task(self) -> bool:
@@ -463,7 +435,7 @@ class MomentEraser(Eraser):
         labels = Labels(X, y, concept, sample_weight, *settings)
         if not labels.kept.any():
             return None
-        self._guessed = labels.guessed
+        self._guessed = frozenset(labels.guessed)
         moments = Moments.of(vectors, labels, self.conditioning, full=self._needs_covariance)
         if not (moments.xx.isfinite().all() and moments.zz.isfinite().all()):
             require_finite(vectors)
@@ -471,27 +443,21 @@ class MomentEraser(Eraser):
         return moments
 
     def _state(self) -> tuple[Tensors, Any]:
-        """The sums too, unless JSON would change a label, as it would a date."""
-        sums = vars(self._moments.about_the_means()) if hasattr(self, "_moments") else {}
-        tensors = {name: value for name, value in sums.items() if isinstance(value, Tensor)}
-        history = {name: value for name, value in sums.items() if name not in tensors}
-        if not sums or _frozen(json.loads(json.dumps(sums["terms"], default=str))) != sums["terms"]:
-            return super()._state()
-        with suppress(InputError):  # a shard of one class has no map
-            tensors |= self.map_.state_dict()
-        return tensors, history
+        """The sums too, about their mean so that no row is in the file."""
+        with suppress(AttributeError, ValueError):  # there are none, or a label is such as a date
+            moments = self._moments.about(self._moments.mean, self._moments.zeros)
+            tensors = {name: getattr(moments, name) for name in ("origin", *_SUMS)}
+            rest = {name: value for name, value in vars(moments).items() if name not in tensors}
+            literal_eval(history := repr(rest | {"terms": tuple(map(tuple, moments.terms))}))
+            with suppress(InputError):  # a shard of one class has no map
+                tensors |= self.map_.state_dict()
+            return tensors, history
+        return super()._state()
 
     def _restore(self, tensors: Tensors, history: Any) -> None:
         if history:
-            history["groups"] = _frozen(history["groups"])
-            history["terms"] = tuple(Term(*term) for term in _frozen(history["terms"]))
-            history |= {name: tensors[name] for name in ("origin", *_SUMS)}
-            self._keep(Moments(**history))
-            self.n_features_in_ = len(tensors["origin"])
+            fields = literal_eval(history) | {name: tensors[name] for name in ("origin", *_SUMS)}
+            fields["terms"] = tuple(map(Term._make, fields["terms"]))
+            self._keep(Moments(**fields)).n_features_in_ = len(fields["origin"])
         if "centre" in tensors:
             super()._restore(tensors, history)
-
-
-def _frozen(value: Any) -> Any:
-    """With tuples for the lists that JSON made of them."""
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value

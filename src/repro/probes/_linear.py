@@ -1,5 +1,6 @@
 """The linear probe. scikit-learn fits the plain one, and conjugate gradients fit the rest."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ _MAX_STEPS = 300
 _MAX_TRIALS = 12  # in one line search
 
 
+@dataclass(eq=False, repr=False)
 class LinearProbe(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A linear classifier trained to convergence, on the device of its input.
 
@@ -28,12 +30,9 @@ class LinearProbe(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     deviation.
     """
 
-    def __init__(
-        self, loss: str = "logistic", alpha: float = 1e-3, scale: float | None = None
-    ) -> None:
-        self.loss = loss
-        self.alpha = alpha
-        self.scale = scale
+    loss: str = "logistic"
+    alpha: float = 1e-3
+    scale: float | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
         vectors = as_vectors(X)

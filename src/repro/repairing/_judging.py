@@ -11,7 +11,7 @@ import pandas as pd
 
 from repro.auditing import ALPHA, AuditResult, largest_effect, relative_logits
 from repro.errors import InputError
-from repro.intervals import rate_interval
+from repro.intervals import rate_interval, redraw
 from repro.probes import leakage
 from repro.validation import warn
 
@@ -127,11 +127,8 @@ def bootstrapped(logits: list[Any], rows: pd.DataFrame, resamples: int, seed: in
         )
         return pd.concat([found, found.diff()[1:]]).T  # a column for before, after and the change
 
-    # Not `redraw`, whose other draws would move the published intervals by more than is allowed.
-    value, rng, count = measure(members), np.random.default_rng(seed), len(members)
-    draws = [
-        measure([members[i] for i in rng.integers(count, size=count)]) for _ in range(resamples)
-    ]
+    value, times = measure(members), redraw(np.ones(len(members), int), resamples, seed)
+    draws = [measure([members[i] for i in np.arange(len(each)).repeat(each)]) for each in times]
     estimates = np.dstack([value] * 3)  # each interval starts as a point
     _widen(estimates, *np.nanquantile(draws, [0.025, 0.975], axis=0, method="inverted_cdf"))
     lines = dict(zip(value.index, estimates, strict=True))

@@ -199,7 +199,7 @@ def test_folders_are_checked_before_the_work(capsys, monkeypatch, tmp_path):
     assert command("run toy --set x=7 --out ~/tables/toy.csv") == 2
     monkeypatch.setenv("REPRO_CACHE", "~/tables/toy.csv")
     assert command("run toy --set x=7") == 2
-    assert capsys.readouterr().err.count("toy.csv is not a folder") == 2
+    assert capsys.readouterr().err.count("Not a directory") == 2
 
 
 @pytest.mark.parametrize(
