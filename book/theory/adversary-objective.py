@@ -269,8 +269,8 @@ tabulate(counts.rename(columns={"wins": "a tilt beats the clean encoder"}).reset
 # (check-adversary-objective)=
 # ## The check
 #
-# On random data of any width, we compute the range of tilts that the proof promises, and evaluate
-# the objective there. Half of the datasets have three points tied on the head's margin.
+# On random data of any width, we tilt the encoder a little, and evaluate the objective before and
+# after. Half of the datasets have three points tied on the head's margin.
 
 # %%
 rows = check("adversary-objective", seed, dimension, instances)

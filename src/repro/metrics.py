@@ -13,7 +13,7 @@ from torch import Tensor
 
 from repro.errors import InputError
 from repro.tensors import as_floats, require_finite
-from repro.validation import as_labels, encode_classes
+from repro.validation import as_labels, as_reals, encode_classes
 
 __all__ = [
     "accuracy_at_kappa",
@@ -49,7 +49,7 @@ def group_accuracies(correct: Any, task: Any, concept: Any) -> NDArray[np.float6
 
 def accuracy_at_kappa(groups: Any, kappa: Any) -> Any:
     """Accuracy on a test set with this κ, from `(..., 4)` group accuracies. 0.5 is balanced."""
-    by_group, share = as_floats(groups, "groups").cpu().numpy(), np.asarray(kappa)
+    by_group, share = as_reals(groups, "groups"), np.asarray(kappa)
     if by_group.shape[-1:] != (4,) or not np.all((share >= 0) & (share <= 1)):
         raise InputError("Expected four group accuracies a row, and kappa between 0 and 1.")
     majority, minority = by_group[..., [0, 3]].mean(-1), by_group[..., [1, 2]].mean(-1)
@@ -106,8 +106,7 @@ def rank_change(vectors: Any, modified: Any) -> int:
     the rank.
     """
     eps = max(torch.finfo(as_floats(m).dtype).eps for m in (vectors, modified))
-    pair = [matrix.flatten(0, -2) for matrix in _pair(vectors, modified)]
-    before, after = (torch.linalg.svdvals(matrix) for matrix in pair)
+    before, after = map(torch.linalg.svdvals, _pair(vectors, modified))
     # Rounding moves a singular value by at most eps times the Frobenius norm.
     cut_off = max(4 * eps, 1e-12) * before.norm()
     return int((before > cut_off).sum() - (after > cut_off).sum())
@@ -123,11 +122,11 @@ def _binary(values: Any, name: str, rows: int | None = None) -> NDArray[np.int64
 
 
 def _pair(first: Any, second: Any) -> list[Tensor]:
-    """Two finite float64 tensors of one shape, with at least two dimensions."""
+    """Two finite float64 matrices of one shape. A vector becomes a column."""
     a, b = (as_floats(values, "Each input").detach().double() for values in (first, second))
     if a.shape != b.shape or a.numel() == 0:
         raise InputError(f"Expected one shape, not empty; got {tuple(a.shape)}, {tuple(b.shape)}.")
-    pair = [values.to(a.device) if a.ndim > 1 else values.reshape(-1, 1).to(a) for values in (a, b)]
+    pair = [values.reshape(-1, a.shape[-1] if a.ndim > 1 else 1).to(a) for values in (a, b)]
     for values in pair:
         require_finite(values, "An input")
     return pair

@@ -11,6 +11,7 @@ from scipy.optimize import minimize_scalar
 
 from repro.theory.adversary import (
     LOSSES,
+    SMALL_TILT,
     contest,
     encoders,
     fixed_adversary,
@@ -64,8 +65,7 @@ def test_theorem_3_3_part_1_needs_a_sign_to_keep():
         result = contest(family, alpha=alpha)
         assert (result.clean.accuracy, result.tilted.accuracy) == (1 / 2, 2 / 3)
         assert not result.same_accuracy
-    with pytest.raises(ValueError, match="no sign"):
-        family.small_tilt()
+    assert not contest(family).same_accuracy
 
 
 @losses
@@ -104,7 +104,7 @@ def test_lemmas_e_1_and_e_2_as_repaired(family):
 @seeded
 @given(families)
 def test_lemma_e_3_depends_on_the_sign_of_beta(loss, family):
-    alpha = family.small_tilt()
+    alpha = (1 + family.gain_bound) / 2
     for beta in (-1, 1):
         clean, tilted = (
             fixed_adversary(family.output(a), family.c, beta, loss) for a in (1, alpha)
@@ -190,7 +190,8 @@ def test_the_revised_theorem_needs_its_strict_inequality():
     family = encoders(REVERSAL)
     assert family.strength_limit(1) == pytest.approx(1)
     assert family.objective(0.9, 1) == pytest.approx(3 * 0.9)
-    assert family.objective_bound(0.99) < 1 == family.objective_bound(1.01)
+    for beta in (0.99, 1.01):
+        assert (family.objective(SMALL_TILT, beta) > family.objective(1, beta)) == (beta < 1)
 
 
 def test_an_adversary_with_two_best_signs_needs_the_assumption_for_the_positive_one():

@@ -3,12 +3,7 @@
 import numpy as np
 
 from repro.theory.datasets import LEAKY, Dataset, from_points, random_dataset, with_concept_flipped
-from repro.theory.definitions import (
-    causal_part,
-    probe_spuriousness,
-    scores_as_intended,
-    spuriousness_of,
-)
+from repro.theory.definitions import causal_part, probe_spuriousness, spuriousness_of
 
 
 def test_definition_2_1_depends_on_the_basis_and_its_subspace_does_not():
@@ -28,8 +23,9 @@ def test_definition_3_1_counts_minority_errors_only():
     data = from_points([[1, 1], [1, -3], [2, -1], [3, -1], [4, -1]])
     assert spuriousness_of(np.array([1.0, 1.0]), data) == 1 / 4
     assert spuriousness_of(np.array([1.0, -5.0]), data) == 0
-    assert scores_as_intended(data)
-    assert not scores_as_intended(Dataset(data.z_m, data.z_m, data.y, data.c))
+    assert [spuriousness_of(axis, data) for axis in np.eye(2)] == [0, 1]
+    copied = Dataset(data.z_m, data.z_m, data.y, data.c)
+    assert [spuriousness_of(axis, copied) for axis in np.eye(2)] == [0, 0]
 
 
 def test_a_head_can_use_the_concept_and_score_zero():

@@ -38,8 +38,8 @@ def erase(eraser, Z, c):
 def test_mean_projection_has_rank_k_minus_1_and_guards(data):
     Z, c = data
     erased = erase(MeanProjection(), Z, c)
-    assert kernel(Z, erased).dimension == c.max()
-    assert kernel(Z, erased).angle_to(span(mean_directions(Z, c))) < 1e-8
+    assert kernel(Z, erased).trace() == pytest.approx(c.max())
+    assert np.linalg.norm(kernel(Z, erased) - span(mean_directions(Z, c)), 2) < 1e-8
     assert mean_gap(erased, c) < 1e-10 < mean_gap(Z, c)
 
 
@@ -64,10 +64,10 @@ def test_leace_is_the_least_squares_eraser_and_mean_projection_is_not(data):
 def test_the_two_share_a_kernel_and_a_random_projection_does_not(data):
     Z, c = data
     shared = kernel(Z, erase(MeanProjection(), Z, c))
-    assert shared.angle_to(kernel(Z, erase(Leace(), Z, c))) < 1e-8
-    for rank in (shared.dimension, shared.dimension + 1):
+    assert np.linalg.norm(shared - kernel(Z, erase(Leace(), Z, c)), 2) < 1e-8
+    for rank in (c.max(), c.max() + 1):
         control = RandomProjection(rank=rank, random_state=0)
-        assert shared.angle_to(kernel(Z, erase(control, Z, c))) > 1e-3
+        assert np.linalg.norm(shared - kernel(Z, erase(control, Z, c)), 2) > 1e-3
 
 
 @pytest.mark.parametrize("r", [1, 10, 40, 63])

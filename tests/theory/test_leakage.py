@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import brentq, linprog
 
+from repro.theory import margin_points
 from repro.theory.datasets import BALANCED, LEAKY, TRIPLE, WIDE, blocked_problem, random_dataset
 from repro.theory.leakage import blocking_pairs, measure_leak, tilt
 
@@ -68,7 +69,7 @@ def test_the_converse_needs_one_causal_column():
 def test_leaks_agree_with_the_optimality_conditions(rng, d_m, ties):
     causal, spurious, y = problem = random_dataset(rng, d_m, 1, kappa=0.5, ties=ties).for_head
     leak = measure_leak(problem)
-    signed = (np.hstack([causal, spurious]) * y[:, None])[leak.margin_rows]
+    signed = (np.hstack([causal, spurious]) * y[:, None])[margin_points(causal, y)]
     clean_is_optimal = linprog(np.zeros(ties), A_eq=signed.T, b_eq=[*leak.clean, 0]).success
     assert leak.leaks != clean_is_optimal
 

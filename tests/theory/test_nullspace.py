@@ -8,7 +8,7 @@ from scipy.linalg import null_space
 from scipy.optimize import linprog
 from sklearn.linear_model import LogisticRegression
 
-from repro.theory import max_margin
+from repro.theory import max_margin, unit
 from repro.theory.datasets import BALANCED, FIGURE_1, UNSHRUNK, from_points, random_dataset
 from repro.theory.nullspace import (
     Step,
@@ -19,9 +19,8 @@ from repro.theory.nullspace import (
     run_inlp,
     separation_after,
     signal,
-    unit,
 )
-from repro.theory.optimisers import next_probe_overlap, train_probe
+from repro.theory.optimisers import train_probe
 
 datasets = st.builds(
     random_dataset,
@@ -36,11 +35,11 @@ seeded = settings(max_examples=30, derandomize=True, deadline=None)
 @seeded
 @given(datasets)
 def test_theorem_3_2_mixing_and_lemma_d_1(data):
-    mixing = measure_mixing(data)
-    u_m, u_p = np.split(unit(mixing.probe), [data.z_m.shape[1]])
+    mixing, probe = measure_mixing(data), max_margin(data.Z, data.c)
+    u_m, u_p = np.split(unit(probe), [data.z_m.shape[1]])
     assert mixing.mixes
     assert mixing.coupling == pytest.approx(np.linalg.norm(u_m) * np.linalg.norm(u_p))
-    assert lost_dimensions(projection(mixing.probe)) == 1
+    assert lost_dimensions(projection(probe)) == 1
 
 
 def test_a_clean_probe_does_not_mix_and_half_a_projection_is_invertible():
@@ -49,7 +48,7 @@ def test_a_clean_probe_does_not_mix_and_half_a_projection_is_invertible():
 
 
 def test_figure_1_a_and_b():
-    probe = measure_mixing(FIGURE_1).probe
+    probe = max_margin(FIGURE_1.Z, FIGURE_1.c)
     np.testing.assert_allclose(probe, [2 / 5, 3 / 5])
     np.testing.assert_allclose((FIGURE_1.Z @ projection(probe))[1:3, 0], [-6 / 13, 36 / 13])
 
@@ -87,7 +86,7 @@ def test_theorem_3_2_removal_as_repaired(data):
     assert not steps[0].unshrunk.size
     assert max(step.identity_error for step in steps) < 1e-11
     assert max(step.overlap for step in steps) < 1e-5
-    assert min(step.lost.sum() for step in steps) > 1e-6
+    assert min(np.sum(step.before**2 - step.after**2) for step in steps) > 1e-6
     assert signal(steps[-1].after, data.c) < 1e-7
 
 
@@ -108,8 +107,14 @@ def test_lemma_d_2_is_false_and_inlp_can_stop_short_of_zero():
 @given(datasets)
 def test_lemma_d_3_needs_a_zero_start_and_not_convexity(options, data):
     rng = np.random.default_rng(0)
-    assert next_probe_overlap(data.Z, data.c, rng, **options) < 1e-12
-    assert next_probe_overlap(data.Z, data.c, rng, start_scale=0.3, **options) > 1e-4
+    first = unit(logistic_probe(data.Z, data.c))
+
+    def overlap(start):
+        path = train_probe(data.Z @ projection(first), data.c, rng, start=start, **options)
+        return abs(unit(path[-1]) @ first)
+
+    assert overlap(None) < 1e-12
+    assert overlap(0.3 * rng.standard_normal(len(first))) > 1e-4
 
 
 def test_adam_follows_the_signs_of_the_gradient():
@@ -124,7 +129,7 @@ def test_adam_follows_the_signs_of_the_gradient():
 def test_every_optimiser_really_trains(optimiser):
     rng = np.random.default_rng(0)
     data = random_dataset(rng)
-    w = train_probe(data.Z, data.c, rng, optimiser=optimiser, steps=500)[-1]
+    w = train_probe(data.Z, data.c, rng, optimiser=optimiser)[-1]
     assert (data.c * (data.Z @ w)).min() > 0
 
 

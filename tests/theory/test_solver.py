@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.optimize import linprog, minimize
 
-from repro.theory import margin_points, max_margin
-from repro.theory._solver import separate
+from repro.theory import margin_points, max_margin, separate
 from repro.theory.datasets import random_dataset
 
 
@@ -63,7 +62,7 @@ def test_agrees_with_exact_arithmetic(data):
     if exact is None:
         with pytest.raises(ValueError, match="not linearly separable"):
             max_margin(Z, y)
-        mixture = separate(Z, y).mixture
+        mixture = separate(signed).mixture
         assert mixture.min() >= 0
         assert mixture.sum() == pytest.approx(1)
         np.testing.assert_allclose(mixture @ signed, 0, atol=1e-12)

@@ -1,35 +1,26 @@
 """Theorem 3.3 in both texts, and their lemmas: a scalar encoder against an adversary."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import expit
+from scipy.optimize import approx_fprime
 
 from repro.errors import InputError
-from repro.theory._solver import Floats, max_margin, rows_on_margin, separate
+from repro.theory import Floats, max_margin, rows_on_margin, separate, unit
 from repro.theory.datasets import Dataset
 from repro.theory.leakage import Tilt, alpha_of, tilt
-from repro.theory.nullspace import projection, unit
+from repro.theory.nullspace import logistic_probe, projection
 
 Loss = Literal["cross-entropy", "max-margin"]
+# Both texts take "alpha close enough to 1". This one is a turn of 1.4e-7 radians: its effects stand
+# far above rounding, yet it changes no margin point and no adversary's sign, short of a tie.
+SMALL_TILT = 1 - 1e-14
 
-
-def cross_entropy(scores: Floats) -> float:
-    """Mean logistic loss of signed scores."""
-    return float(np.logaddexp(0, -scores).mean())
-
-
-def margin_loss(scores: Floats) -> float:
-    """Minus the smallest signed score."""
-    return float(-scores.min())
-
-
+# The mean logistic loss of the signed scores, and minus the smallest of them.
 LOSSES: dict[Loss, Callable[[Floats], float]] = {
-    "cross-entropy": cross_entropy,
-    "max-margin": margin_loss,
+    "cross-entropy": lambda scores: np.logaddexp(0, -scores).mean(),
+    "max-margin": lambda scores: -scores.min(),
 }
 
 
@@ -43,8 +34,7 @@ def smallest_rise(loss: Callable[[Floats], float], rng: np.random.Generator) -> 
     return min(loss(new) - loss(old) for old, new in zip(distances, nearer, strict=True))
 
 
-@dataclass(frozen=True)
-class Adversary:
+class Adversary(NamedTuple):
     """The classifier ``beta * h`` for the concept, with its training loss and accuracy."""
 
     beta: float
@@ -54,7 +44,7 @@ class Adversary:
 
 def fixed_adversary(h: Floats, c: Floats, beta: float, loss: Loss = "cross-entropy") -> Adversary:
     """Score a given ``beta``. A score of zero predicts +1, as in the paper."""
-    accuracy = float(np.mean(np.where(beta * h >= 0, 1, -1) == c))
+    accuracy = float(np.mean((beta * h >= 0) == (c > 0)))
     return Adversary(beta, LOSSES[loss](beta * c * h), accuracy)
 
 
@@ -65,20 +55,11 @@ def trained_adversary(h: Floats, c: Floats, loss: Loss = "cross-entropy") -> Adv
     signed = c * h
     if not signed.min() < 0 < signed.max():
         raise InputError("the encoder separates the concept, so cross-entropy has no minimiser")
-    if abs(signed.sum()) < 1e-12 * np.abs(signed).sum():
-        return fixed_adversary(h, c, 0.0)
-
-    def descent(beta: float) -> float:
-        return float(signed @ expit(-beta * signed))
-
-    far = np.sign(signed.sum())
-    while descent(far) * far > 0:
-        far *= 2
-    return fixed_adversary(h, c, brentq(descent, 0, far, xtol=1e-14))
+    # Where neither sign is better, beta must be zero, and not what rounding leaves of it.
+    return fixed_adversary(h, c, logistic_probe(h[:, None], c, penalty=0).round(12).item())
 
 
-@dataclass(frozen=True, eq=False)
-class Encoders:
+class Encoders(NamedTuple):
     """The paper's scalar encoders: the clean head, tilted towards the concept's own direction."""
 
     tilt: Tilt
@@ -117,40 +98,20 @@ class Encoders:
         at_head, at_adversary = concept[self.tilt.lowest], concept[self.for_adversary(sign).lowest]
         return float(at_head.min() / at_adversary.max())
 
-    def objective_bound(self, beta: float) -> float:
-        """Above it, a tilt widens the margin and raises the objective. It is 1 if none is known."""
-        sides = self.tilt, self.for_adversary(beta)
-        head, adversary = (side.push[side.lowest].min() for side in sides)
-        slope, start = head - adversary, self.objective(1, beta)
-        if slope <= 0:
-            return 1.0
-        pays = alpha_of(slope / start) if start > 0 else 0.0
-        return max(pays, self.tilt.bound, *(side.steady_bound for side in sides))
-
-    def small_tilt(self, loss: Loss = "cross-entropy") -> float:
-        """An ``alpha`` above both bounds at which a trained adversary keeps its sign."""
-        clean_sign = np.sign(trained_adversary(self.output(1), self.c, loss).beta)
-        alpha = max(self.tilt.bound, self.gain_bound)
-        while (alpha := (1 + alpha) / 2) < 1 and clean_sign != 0:
-            if np.sign(trained_adversary(self.output(alpha), self.c, loss).beta) == clean_sign:
-                return alpha
-        raise InputError("on the clean encoder, the trained adversary has no sign to keep")
-
 
 def encoders(data: Dataset) -> Encoders:
     """Build the encoders of Theorem 3.3, for data that meet Assumptions 3.2, 3.4 and C.1.
 
     If ``y == -c`` on the head's margin points, the concept labels swap names, as 3.4 allows.
     """
-    family = tilt(data.for_head, unit(max_margin(data.z_p, data.c)))
-    agreement = np.unique((data.y * data.c)[rows_on_margin(family.clean)])
+    family = tilt(data.for_head, max_margin(data.z_p, data.c))
+    agreement = np.unique((data.y * data.c)[family.lowest])
     if len(agreement) > 1:
         raise InputError("Assumption 3.4 fails: y and c agree on only some of the margin points")
     return Encoders(Tilt(family.clean, agreement * family.push), data.y, agreement * data.c)
 
 
-@dataclass(frozen=True)
-class Contest:
+class Contest(NamedTuple):
     """A tilted encoder against the clean one, each with its own trained adversary.
 
     Attributes:
@@ -174,9 +135,8 @@ class Contest:
         return self.margin_ratio > 1 and self.tilted.loss > self.clean.loss
 
 
-def contest(family: Encoders, loss: Loss = "cross-entropy", alpha: float | None = None) -> Contest:
-    """Train an adversary on each encoder. By default the tilt is small."""
-    alpha = family.small_tilt(loss) if alpha is None else alpha
+def contest(family: Encoders, loss: Loss = "cross-entropy", alpha: float = SMALL_TILT) -> Contest:
+    """Train an adversary on each encoder."""
     clean, tilted = (trained_adversary(family.output(a), family.c, loss) for a in (1, alpha))
     return Contest(family.margin_ratio(alpha), clean, tilted)
 
@@ -188,20 +148,15 @@ def sidestep(data: Dataset, loss: Loss = "cross-entropy") -> Contest | None:
     the loss and the score of every margin point, to first order.
     """
     w = np.append(max_margin(data.z_m, data.y), np.zeros(data.z_p.shape[1]))
-    signed, h = data.Z * data.y[:, None], data.Z @ w
-    clean = trained_adversary(h, data.c, loss)
-    scores = clean.beta * data.c * h
-    pull = expit(-scores) / len(h) if loss == "cross-entropy" else scores == scores.min()
-    gradient = -clean.beta * (pull * data.c) @ data.Z
+    signed, clean = data.Z * data.y[:, None], trained_adversary(data.Z @ w, data.c, loss)
+    # At the best beta, training again changes the loss only to second order.
+    gradient = approx_fprime(w, lambda v: LOSSES[loss](clean.beta * data.c * (data.Z @ v)))
 
     # A direction that raises them all is a classifier that separates them from the origin.
     rising = np.vstack([signed[rows_on_margin(signed @ w)], gradient]) @ projection(w)
-    if (direction := separate(rising, np.ones(len(rising))).weights) is None:
+    if (direction := separate(rising).weights) is None:
         return None
-    for step in 0.5 ** np.arange(40):
-        turned = np.linalg.norm(w) * unit(w + step * unit(direction))
-        if (ratio := float((signed @ turned).min())) > 1:
-            result = Contest(ratio, clean, trained_adversary(data.Z @ turned, data.c, loss))
-            if result.higher_loss:
-                return result
-    return None
+    turned = np.linalg.norm(w) * unit(unit(w) + np.arccos(SMALL_TILT) * unit(direction))
+    tilted = trained_adversary(data.Z @ turned, data.c, loss)
+    result = Contest((signed @ turned).min(), clean, tilted)
+    return result if result.higher_loss else None

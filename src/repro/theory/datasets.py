@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from repro.errors import InputError
-from repro.theory._assumptions import AssumptionCheck, check_assumptions
-from repro.theory._solver import Floats, as_points, margin_points
+from repro.theory import AssumptionCheck, Floats, as_points, check_assumptions, margin_points
 from repro.validation import require_whole_number
 
 
@@ -47,7 +46,7 @@ class Dataset:
         return Dataset(self.z_p, self.z_m, self.c, self.y)
 
     def assumptions(self) -> dict[str, AssumptionCheck]:
-        columns = np.arange(self.z_m.shape[1], self.Z.shape[1])
+        columns = range(self.z_m.shape[1], self.Z.shape[1])
         return check_assumptions(self.Z, self.y, concept=self.c, concept_columns=columns)
 
 
@@ -89,7 +88,16 @@ def random_dataset(
     n = 10 * (d_m + d_p) if n is None else n
     if min(d_m, d_p, n) < 1 or not 0 <= ties <= n or not 0 <= kappa <= 1:
         raise InputError("need d_m, d_p and n of at least 1, 0 <= ties <= n and 0 <= kappa <= 1")
-    blocks = [_signed_block(rng, n, width, ties) for width in (d_m, d_p)]
+    blocks = []
+    for width in (d_m, d_p):
+        block = rng.standard_normal((n, width))
+        block[:, 0] = 1 + np.abs(block[:, 0])
+        if ties:
+            # The tied points average to (1, 0, ...), so the clean classifier is the first axis.
+            rows = rng.choice(n, ties, replace=False)
+            block[rows] -= block[rows].mean(axis=0)
+            block[rows, 0] = 1
+        blocks.append(block)
 
     # A clean margin depends on the signed block alone, so the labels can be chosen afterwards.
     free = np.arange(n)
@@ -135,9 +143,9 @@ def blocked_problem(rng: np.random.Generator, d_spurious: int, *, same_class: bo
     problem = random_dataset(rng, 1, d_spurious, ties=2).for_head
     causal, spurious, labels = problem
     first, second = margin_points(causal, labels)
-    labels[second] = labels[first] if same_class else -labels[first]
-    causal[second] = labels[second]
-    spurious[second] = -labels[first] * labels[second] * rng.uniform(0.2, 2) * spurious[first]
+    side = 1 if same_class else -1
+    causal[second] = labels[second] = side * labels[first]
+    spurious[second] = -side * rng.uniform(0.2, 2) * spurious[first]
     return problem
 
 
@@ -150,17 +158,6 @@ def with_idle_block(data: Dataset) -> Dataset:
     """Each point twice, with ``z_p`` and with ``-z_p``, so that this block predicts no label."""
     z_m, z_p = np.vstack([data.z_m, data.z_m]), np.vstack([data.z_p, -data.z_p])
     return Dataset(z_m, z_p, np.tile(data.y, 2), np.tile(data.c, 2))
-
-
-def _signed_block(rng: np.random.Generator, n: int, width: int, ties: int) -> Floats:
-    block = rng.standard_normal((n, width))
-    block[:, 0] = 1 + np.abs(block[:, 0])
-    if ties:
-        # The tied points average to (1, 0, ...), so the clean classifier is the first axis.
-        rows = rng.choice(n, ties, replace=False)
-        block[rows] -= block[rows].mean(axis=0)
-        block[rows, 0] = 1
-    return block
 
 
 # Two points whose max-margin head leans on the concept, and two whose head does not.

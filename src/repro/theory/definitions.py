@@ -1,19 +1,18 @@
 """Definitions 2.1, 3.1 and revised E.1: what the concept causes, and what relies on it."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import orth
 
 from repro.metrics import spuriousness
-from repro.theory._solver import Floats, Indices, max_margin
+from repro.theory import Floats, Indices, max_margin
 from repro.theory.datasets import Dataset
 
 _UNCHANGED = 1e-10
 
 
-@dataclass(frozen=True, eq=False)
-class CausalPart:
+class CausalPart(NamedTuple):
     """What moves when the concept changes.
 
     Attributes:
@@ -28,7 +27,7 @@ class CausalPart:
 def causal_part(Z: Floats, counterfactual: Floats) -> CausalPart:
     """Compare each representation with that of the same input under the other concept label."""
     change = counterfactual - Z
-    change = np.where(np.abs(change) > _UNCHANGED * np.abs(Z).max(), change, 0.0)
+    change[np.abs(change) <= _UNCHANGED * np.abs(Z).max()] = 0
     return CausalPart(np.flatnonzero(change.any(axis=0)), orth(change.T, rcond=_UNCHANGED))
 
 
@@ -42,9 +41,3 @@ def spuriousness_of(head: Floats, data: Dataset) -> float:
 def probe_spuriousness(probe: Floats, data: Dataset) -> float:
     """ψ of a linear probe on the whole representation, against the clean max-margin probe."""
     return spuriousness_of(np.roll(probe, data.z_p.shape[1]), data.swapped())
-
-
-def scores_as_intended(data: Dataset) -> bool:
-    """Whether ψ is 0 for the task block's first column, and 1 for the concept block's."""
-    axes = np.eye(data.Z.shape[1])[[0, data.z_m.shape[1]]]
-    return [spuriousness_of(head, data) for head in axes] == [0, 1]

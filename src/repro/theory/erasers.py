@@ -3,14 +3,13 @@
 Nothing here calls ``repro.erasure``, so that the erasers can be held to it.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
-from scipy.linalg import null_space, orth, subspace_angles
-from scipy.special import betaln
+from scipy.linalg import null_space
+from scipy.special import poch
+from sklearn.linear_model import LinearRegression
 
 from repro.errors import InputError
-from repro.theory._solver import Floats, Indices
+from repro.theory import Floats, Indices
 
 _ZERO = 1e-9
 
@@ -43,31 +42,17 @@ def edit_size(Z: Floats, erased: Floats) -> float:
 def least_squares_erasure(Z: Floats, c: Indices) -> Floats:
     """The nearest guarded affine image of ``Z``: regress it on its own guarded coordinates."""
     guarded = Z @ null_space(class_offsets(Z, c), rcond=_ZERO)
-    design = np.column_stack([guarded, np.ones(len(Z))])
-    return np.asarray(design @ np.linalg.lstsq(design, Z, rcond=None)[0])
+    return np.asarray(LinearRegression().fit(guarded, Z).predict(guarded))
 
 
-@dataclass(frozen=True, eq=False)
-class Kernel:
-    """The directions that an affine map sends to zero, as orthonormal columns."""
-
-    basis: Floats
-
-    @property
-    def dimension(self) -> int:
-        return int(self.basis.shape[1])
-
-    def angle_to(self, other: "Kernel") -> float:
-        """The largest principal angle in radians; a right angle if the dimensions differ."""
-        if self.dimension != other.dimension:
-            return np.pi / 2
-        return float(subspace_angles(self.basis, other.basis).max(initial=0.0))
+def span(directions: Floats) -> Floats:
+    """The span of these rows, as its orthogonal projector: one matrix for each subspace."""
+    return np.linalg.pinv(directions, rcond=_ZERO) @ directions
 
 
-def kernel(Z: Floats, erased: Floats) -> Kernel:
-    """Recover an affine map's kernel from what it did to points that span the space."""
-    linear = np.linalg.lstsq(Z - Z.mean(axis=0), erased - erased.mean(axis=0), rcond=None)[0]
-    return Kernel(null_space(linear.T, rcond=_ZERO))
+def kernel(Z: Floats, erased: Floats) -> Floats:
+    """The projector onto an affine map's kernel, from what it did to points that span the space."""
+    return np.eye(Z.shape[1]) - span(LinearRegression().fit(Z, erased).coef_)
 
 
 def mean_directions(Z: Floats, c: Indices) -> Floats:
@@ -75,16 +60,9 @@ def mean_directions(Z: Floats, c: Indices) -> Floats:
     return np.array([Z[c == j].mean(axis=0) - Z[c != j].mean(axis=0) for j in np.unique(c)])
 
 
-def span(directions: Floats) -> Kernel:
-    """The kernel of the projection that removes these rows."""
-    return Kernel(orth(directions.T, rcond=_ZERO))
-
-
 def expected_cosine(r: int, d: int) -> float:
     """The exact mean cosine between a vector and its image once ``r`` random directions go."""
     if r < 0 or d < 1:
         raise InputError(f"need r >= 0 and d >= 1, but r = {r} and d = {d}")
-    if r == 0 or r >= d:
-        return float(r == 0)
     # The squared cosine is Beta((d - r) / 2, r / 2), and this is its moment of order 1/2.
-    return float(np.exp(betaln((d - r + 1) / 2, r / 2) - betaln((d - r) / 2, r / 2)))
+    return float(poch(max(d - r, 0) / 2, 0.5) / poch(d / 2, 0.5))

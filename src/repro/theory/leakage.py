@@ -1,65 +1,67 @@
 """Lemmas 3.1 and C.1 to C.5: when a max-margin classifier uses the spurious block."""
 
-from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from repro.errors import InputError
-from repro.theory._solver import TIE, Floats, Indices, max_margin, rows_on_margin, separate
+from repro.theory import (
+    Floats,
+    Indices,
+    margin_points,
+    max_margin,
+    rows_on_margin,
+    separate,
+    sign_points,
+    unit,
+)
 from repro.theory.datasets import Problem
 
 # Weights that are zero in theory come out near 1e-15 of the whole.
 _ZERO_SHARE = 1e-10
 
 
-@dataclass(frozen=True, eq=False)
-class Leak:
+class Leak(NamedTuple):
     """The max-margin classifier beside the clean one.
 
     Attributes:
         clean: Weights of the max-margin classifier on the causal block alone.
         causal: The full classifier's weights on the causal block.
         spurious: Its weights on the spurious block.
-        margin_rows: The margin points of the clean classifier.
-        direction: A spurious unit vector that separates those points, if there is one.
+        share: The length of the spurious weights, as a fraction of the length of all.
+        tempted: Whether Assumption 3.3 (for a probe) or C.2 (for a head) holds.
     """
 
     clean: Floats
     causal: Floats
     spurious: Floats
-    margin_rows: Indices
-    direction: Floats | None
-
-    @property
-    def share(self) -> float:
-        """The length of the spurious weights, as a fraction of the length of all."""
-        whole = np.append(self.causal, self.spurious)
-        return float(np.linalg.norm(self.spurious) / np.linalg.norm(whole))
+    share: float
+    tempted: bool
 
     @property
     def leaks(self) -> bool:
         return self.share > _ZERO_SHARE
-
-    @property
-    def tempted(self) -> bool:
-        """Whether Assumption 3.3 (for a probe) or C.2 (for a head) holds."""
-        return self.direction is not None
 
 
 def measure_leak(problem: Problem) -> Leak:
     """Solve for both classifiers, and test the assumption that is meant to set them apart."""
     causal, spurious, labels = problem
     clean = max_margin(causal, labels)
-    rows = rows_on_margin(labels * (causal @ clean))
-    helper = separate(spurious[rows], labels[rows]).weights
-    direction = None if helper is None else helper / np.linalg.norm(helper)
     full = max_margin(np.hstack([causal, spurious]), labels)
-    return Leak(clean, full[: len(clean)], full[len(clean) :], rows, direction)
+    kept, leaked = np.split(full, [len(clean)])
+    share = float(np.linalg.norm(leaked) / np.linalg.norm(full))
+    return Leak(clean, kept, leaked, share, _helpful_weights(problem) is not None)
 
 
-@dataclass(frozen=True, eq=False)
-class Tilt:
+def _helpful_weights(problem: Problem) -> Floats | None:
+    """The spurious weights that best separate the clean classifier's margin points, if any do."""
+    causal, spurious, labels = problem
+    rows = margin_points(causal, labels)
+    return separate(sign_points(spurious[rows], labels[rows])).weights
+
+
+class Tilt(NamedTuple):
     """The clean classifier turned towards a spurious direction, at a fixed norm.
 
     Attributes:
@@ -78,13 +80,13 @@ class Tilt:
     def bound(self) -> float:
         """The tilt widens the margin exactly when ``bound < alpha < 1``."""
         m, t = self.clean.copy(), self.push
-        m[rows_on_margin(m)] = 1
+        m[self.lowest] = 1
         return alpha_of(((t + np.sqrt(t**2 + (m**2 - 1))) / (m + 1)).min())
 
     @property
     def lowest(self) -> Indices:
         """The margin points before the tilt: those with the lowest score, which may be negative."""
-        return np.flatnonzero(self.clean <= self.clean.min() + TIE * np.abs(self.clean.min()))
+        return rows_on_margin(self.clean)
 
     @property
     def steady_bound(self) -> float:
@@ -97,21 +99,20 @@ class Tilt:
     def bound_is_tight(self) -> bool:
         """Whether the margin widens at several values above the bound, and not just below it."""
         bound = self.bound
-        above = bound + (1 - bound) * np.array([0.01, 0.5, 0.99])
-        below = bound - 0.01 * (1 - bound)
-        widens = bound < 1 and all(self.scores(alpha).min() > 1 for alpha in above)
-        return widens and bool(bound == 0 or self.scores(below).min() < 1)
+        alphas = bound + (1 - bound) * np.array([-0.01, 0.01, 0.5, 0.99])
+        below, *above = (self.scores(alpha).min() > 1 for alpha in alphas)
+        return bound < 1 and all(above) and (bound == 0 or not below)
 
 
 def tilt(problem: Problem, direction: Floats | None = None) -> Tilt:
-    """Tilt towards a unit ``direction``; by default, the one that best helps the margin points."""
-    leak = measure_leak(problem)
-    direction = leak.direction if direction is None else direction
+    """Tilt towards a ``direction``; by default, the one that best helps the margin points."""
+    direction = _helpful_weights(problem) if direction is None else direction
     if direction is None:
         raise InputError("no spurious direction separates the margin points")
     causal, spurious, labels = problem
-    push = np.linalg.norm(leak.clean) * (spurious @ direction)
-    return Tilt(labels * (causal @ leak.clean), labels * push)
+    clean = max_margin(causal, labels)
+    push = np.linalg.norm(clean) * (spurious @ unit(direction))
+    return Tilt(labels * (causal @ clean), labels * push)
 
 
 def alpha_of(tau: float) -> float:
@@ -121,10 +122,10 @@ def alpha_of(tau: float) -> float:
 
 def blocking_pairs(problem: Problem, *, same_class: bool) -> list[tuple[int, int]]:
     """Pairs of margin points that no spurious direction separates (Lemmas C.3 and C.4)."""
-    _, spurious, labels = problem
+    causal, spurious, labels = problem
     return [
         (i, j)
-        for i, j in combinations(measure_leak(problem).margin_rows.tolist(), 2)
+        for i, j in combinations(margin_points(causal, labels).tolist(), 2)
         if (labels[i] == labels[j]) == same_class
-        and not separate(spurious[[i, j]], labels[[i, j]]).separable
+        and not separate(sign_points(spurious, labels)[[i, j]]).separable
     ]

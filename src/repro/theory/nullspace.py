@@ -1,12 +1,12 @@
 """Theorem 3.2 and Lemmas D.1 and D.2: what projecting out a probe does to a representation."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import root
 from scipy.special import expit
 
-from repro.theory._solver import Floats, Indices, Separation, max_margin, separate
+from repro.theory import Floats, Indices, Separation, max_margin, separate, sign_points, unit
 from repro.theory.datasets import Dataset
 
 # Quantities that are zero in theory come out near 1e-15 of the data's scale.
@@ -15,41 +15,29 @@ _ZERO = 1e-10
 _NO_SIGNAL = 1e-8
 
 
-def unit(vector: Floats) -> Floats:
-    return vector / float(np.linalg.norm(vector))
-
-
 def projection(weights: Floats) -> Floats:
     """The orthogonal projection onto the null space of a probe."""
     u = unit(weights)
     return np.eye(len(u)) - np.outer(u, u)
 
 
-@dataclass(frozen=True, eq=False)
-class Mixing:
+class Mixing(NamedTuple):
     """The first step of INLP, with a max-margin probe.
 
     Attributes:
-        probe: The probe's weights, task block first.
         coupling: The norm of the part of the projection that carries ``z_p`` into ``z_m``.
-        least_change: The smallest change to either block of any point.
+        mixes: Whether both blocks of every point change, which needs a coupling above zero.
     """
 
-    probe: Floats
     coupling: float
-    least_change: float
-
-    @property
-    def mixes(self) -> bool:
-        return min(self.coupling, self.least_change) > _ZERO
+    mixes: bool
 
 
 def measure_mixing(data: Dataset) -> Mixing:
-    probe = max_margin(data.Z, data.c)
-    P, d_m = projection(probe), data.z_m.shape[1]
+    P, d_m = projection(max_margin(data.Z, data.c)), data.z_m.shape[1]
     changes = np.hsplit(data.Z @ P - data.Z, [d_m])
-    least = min(np.linalg.norm(change, axis=1).min() for change in changes)
-    return Mixing(probe, float(np.linalg.norm(P[:d_m, d_m:])), float(least))
+    mixes = all(np.linalg.norm(change, axis=1).min() > _ZERO for change in changes)
+    return Mixing(float(np.linalg.norm(P[:d_m, d_m:])), mixes)
 
 
 def lost_dimensions(matrix: Floats) -> int:
@@ -59,27 +47,23 @@ def lost_dimensions(matrix: Floats) -> int:
 
 def separation_after(Z: Floats, c: Floats, weights: Floats) -> Separation:
     """Look for a hard-margin probe once the direction of ``weights`` is projected out."""
-    rest = Z @ projection(weights)
+    rest = sign_points(Z, c) @ projection(weights)
     # The solver ignores scale, so it would separate what rounding leaves of a vanished point.
-    return separate(np.where(np.abs(rest) > 1e-13 * np.abs(Z).max(), rest, 0.0), c)
+    rest[np.abs(rest) <= 1e-13 * np.abs(Z).max()] = 0
+    return separate(rest)
 
 
 def logistic_probe(Z: Floats, c: Floats, penalty: float = 0.01) -> Floats:
     """Minimise mean cross-entropy plus ``penalty / 2 * |w|^2``, without a bias."""
-    signed, ridge = Z * c[:, None], penalty * np.eye(Z.shape[1])
 
-    def derivatives(w: Floats) -> tuple[Floats, Floats]:
-        miss = expit(-signed @ w)
-        gradient = penalty * w - miss @ signed / len(Z)
-        return gradient, ridge + (Z.T * (miss * (1 - miss))) @ Z / len(Z)
+    def gradient(w: Floats) -> Floats:
+        return np.asarray(penalty * w - (c * expit(-c * (Z @ w))) @ Z / len(Z))
 
     # Comparing losses resolves only half the digits; a root of the gradient resolves them all.
-    solution = root(derivatives, np.zeros(Z.shape[1]), jac=True, method="lm", tol=1e-13)
-    return np.asarray(solution.x)
+    return np.asarray(root(gradient, np.zeros(Z.shape[1]), tol=1e-13).x)
 
 
-@dataclass(frozen=True, eq=False)
-class Step:
+class Step(NamedTuple):
     """One projection of INLP.
 
     Attributes:
@@ -95,14 +79,10 @@ class Step:
     overlap: float
 
     @property
-    def lost(self) -> Floats:
-        """The fall in each point's squared norm."""
-        return np.asarray((self.before**2).sum(axis=1) - (self.after**2).sum(axis=1))
-
-    @property
     def identity_error(self) -> float:
-        """How far that fall is from the squared component along the direction."""
-        return float(np.abs(self.lost - (self.before @ self.direction) ** 2).max())
+        """How far the fall in a squared norm is from the squared component along the direction."""
+        fall = (self.before**2 - self.after**2).sum(axis=1)
+        return float(np.abs(fall - (self.before @ self.direction) ** 2).max())
 
     @property
     def unshrunk(self) -> Indices:
@@ -113,17 +93,16 @@ class Step:
 
 def run_inlp(Z: Floats, c: Floats) -> list[Step]:
     """INLP with a max-margin probe and then logistic ones, until the probe is zero."""
-    removed, steps = np.empty((0, Z.shape[1])), list[Step]()
-    probe = max_margin(Z, c)
+    steps, kept = [], np.eye(Z.shape[1])
+    probe, floor = unit(max_margin(Z, c)), _NO_SIGNAL * np.abs(Z).max()
     for _ in range(Z.shape[1]):
-        along = removed @ unit(probe)
-        # The overlap is zero in theory. Subtracting it stops rounding from compounding.
-        u = unit(unit(probe) - along @ removed)
-        steps.append(Step(Z, Z @ projection(u), u, float(np.linalg.norm(along))))
-        Z, removed = steps[-1].after, np.vstack([removed, u])
-        if signal(Z, c) < _NO_SIGNAL * np.abs(steps[0].before).max():
+        # The overlap is zero in theory. Projecting it out stops rounding from compounding.
+        u = unit(kept @ probe)
+        steps.append(Step(Z, Z @ projection(u), u, float(np.linalg.norm(probe - kept @ probe))))
+        Z, kept = steps[-1].after, kept @ projection(u)
+        if signal(Z, c) < floor:
             break
-        probe = logistic_probe(Z, c)
+        probe = unit(logistic_probe(Z, c))
     return steps
 
 

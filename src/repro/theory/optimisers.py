@@ -1,29 +1,28 @@
 """Lemma D.3: whether the next probe is orthogonal to the direction just removed."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
-from repro.errors import InputError
-from repro.theory._solver import Floats
-from repro.theory.datasets import Draws
-from repro.theory.nullspace import logistic_probe, projection, unit
+from repro.theory import Floats, unit
+from repro.theory.datasets import Dataset, Draws
+from repro.theory.nullspace import logistic_probe, projection
+from repro.validation import require_choice
 
 # The derivative of each loss in the signed score. The sigmoid loss is not convex.
 _SLOPES: dict[str, Callable[[Floats], Floats]] = {
     "cross-entropy": lambda score: -expit(-score),
     "sigmoid": lambda score: -expit(-score) * expit(score),
 }
-_OPTIMISERS = ("sgd", "momentum", "adam")
-_BATCH, _RATE = 16, 0.05
-_SETTINGS: dict[str, dict[str, Any]] = {
-    "SGD from zero": {},
-    "momentum from zero": {"optimiser": "momentum"},
-    "sigmoid loss from zero": {"loss": "sigmoid"},
-    "SGD from a random start": {"start_scale": 0.3},
-    "Adam from zero": {"optimiser": "adam"},
+_STEPS, _BATCH, _RATE = 100, 16, 0.05
+# Five ways to train a probe: the optimiser, the loss, and the spread of the starting weights.
+_SETTINGS = {
+    "SGD from zero": ("sgd", "cross-entropy", 0.0),
+    "momentum from zero": ("momentum", "cross-entropy", 0.0),
+    "sigmoid loss from zero": ("sgd", "sigmoid", 0.0),
+    "SGD from a random start": ("sgd", "cross-entropy", 0.3),
+    "Adam from zero": ("adam", "cross-entropy", 0.0),
 }
 
 
@@ -35,15 +34,14 @@ def train_probe(
     optimiser: str = "sgd",
     loss: str = "cross-entropy",
     start: Floats | None = None,
-    steps: int = 100,
 ) -> Floats:
-    """The weights before training and after each minibatch, shape (steps + 1, d)."""
-    if optimiser not in _OPTIMISERS or loss not in _SLOPES:
-        raise InputError(f"optimiser must be one of {_OPTIMISERS}, and loss of {tuple(_SLOPES)}")
+    """The weights before training and after each minibatch, one set a row."""
+    require_choice(optimiser, "optimiser", ("sgd", "momentum", "adam"))
+    require_choice(loss, "loss", _SLOPES)
     signed = Z * c[:, None]
     w = np.zeros(Z.shape[1]) if start is None else start
     path, average, square = [w], np.zeros_like(w), np.zeros_like(w)
-    for step, rows in enumerate(rng.integers(len(Z), size=(steps, _BATCH)), start=1):
+    for step, rows in enumerate(rng.integers(len(Z), size=(_STEPS, _BATCH)), start=1):
         update = _SLOPES[loss](signed[rows] @ w) @ signed[rows] / _BATCH
         average = 0.9 * average + 0.1 * update
         square = 0.999 * square + 0.001 * update**2
@@ -56,29 +54,14 @@ def train_probe(
     return np.array(path)
 
 
-def next_probe_overlap(
-    Z: Floats,
-    c: Floats,
-    rng: np.random.Generator,
-    *,
-    optimiser: str = "sgd",
-    loss: str = "cross-entropy",
-    start_scale: float = 0.0,
-) -> float:
-    """Remove one probe, train the next, and return the absolute cosine between the two.
-
-    The second probe starts from normal weights with standard deviation ``start_scale``.
-    """
-    first = unit(logistic_probe(Z, c))
-    start = start_scale * rng.standard_normal(len(first))
-    path = train_probe(Z @ projection(first), c, rng, optimiser=optimiser, loss=loss, start=start)
-    return float(abs(unit(path[-1]) @ first))
-
-
-def overlaps(draws: Draws) -> dict[str, Floats]:
-    """:func:`next_probe_overlap` on each dataset, for five ways to train the probe."""
+def overlaps(draws: Draws) -> dict[str, list[float]]:
+    """Remove one probe and train the next: their absolute cosine, by setting and dataset."""
     datasets, [rng] = draws.datasets(), draws.rng().spawn(1)
-    return {
-        name: np.array([next_probe_overlap(data.Z, data.c, rng, **options) for data in datasets])
-        for name, options in _SETTINGS.items()
-    }
+
+    def overlap(data: Dataset, optimiser: str, loss: str, spread: float) -> float:
+        first = unit(logistic_probe(data.Z, data.c))
+        rest, start = data.Z @ projection(first), spread * rng.standard_normal(len(first))
+        path = train_probe(rest, data.c, rng, optimiser=optimiser, loss=loss, start=start)
+        return float(abs(unit(path[-1]) @ first))
+
+    return {name: [overlap(data, *how) for data in datasets] for name, how in _SETTINGS.items()}

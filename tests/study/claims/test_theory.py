@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from repro import erasure, metrics
+from repro import erasure, metrics, theory
 from repro.study.claims.claim import Claim, Outcome, Verdict
 from repro.study.claims.theory import CHAPTERS, check, confirmed
-from repro.theory import _solver, adversary, datasets, leakage, nullspace, optimisers
+from repro.theory import adversary, datasets, leakage, nullspace, optimisers
 from repro.theory.datasets import Draws
 
 BOOK = Path(__file__).parents[3] / "book"
@@ -43,7 +43,7 @@ def solver(wrong):
         w = wrong(right(Z, y), signed)
         return w / abs((signed @ w).min())
 
-    return swap(_solver, "max_margin", lambda right: lambda Z, y: broken(Z, y, right))
+    return swap(theory, "max_margin", lambda right: lambda Z, y: broken(Z, y, right))
 
 
 def first_axis(w, signed):

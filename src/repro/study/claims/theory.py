@@ -13,9 +13,10 @@ from repro.errors import InputError
 from repro.metrics import mean_cosine
 from repro.study.claims import theory_probes
 from repro.study.claims.claim import Chapter, Claim, Outcome, Verdict
-from repro.theory import erasers, max_margin
+from repro.theory import erasers, max_margin, unit
 from repro.theory.adversary import (
     LOSSES,
+    SMALL_TILT,
     Encoders,
     contest,
     encoders,
@@ -24,7 +25,7 @@ from repro.theory.adversary import (
 )
 from repro.theory.datasets import FAR_POINT, FIGURE_1, REVERSAL, UNDECIDED, Dataset, Draws
 from repro.theory.leakage import Tilt
-from repro.theory.nullspace import projection, unit
+from repro.theory.nullspace import projection
 
 __all__ = ["CHAPTERS", "check", "claims", "confirmed"]
 
@@ -134,8 +135,7 @@ def _combined_objective(draws: Draws) -> Outcome:
     for family in _with_ties(draws):
         for share in (-0.9, 0.1, 0.9):
             beta = share * family.strength_limit(np.sign(share))
-            bound = family.objective_bound(beta)
-            passes.append(all(_pays(family, a, beta) for a in np.linspace(bound, 1, 5)[1:-1]))
+            passes.append(_pays(family, SMALL_TILT, beta))
     return Outcome(
         "The task margin and the objective both improve in {} trials: three weights of the "
         "adversary for each dataset, with and without ties.",
@@ -180,9 +180,7 @@ def _steady_margins(draws: Draws) -> Outcome:
 )
 def _strength(draws: Draws) -> Outcome:
     def slope(family: Encoders, beta: float) -> float:
-        bounds = (side.steady_bound for side in (family.tilt, family.for_adversary(beta)))
-        angle = min(1e-4, np.arccos(max(bounds)) / 2) * min(1, 1 / beta)
-        return family.objective(np.cos(angle), beta) - family.objective(1, beta)
+        return family.objective(SMALL_TILT, beta) - family.objective(1, beta)
 
     # With one margin point on each side, the assumption is necessary as well as sufficient.
     single = [encoders(data) for data in draws.datasets(d_m=1, aligned=True)]
@@ -344,8 +342,8 @@ def _at_random(draws: Draws) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 )
 def _directions(draws: Draws) -> Outcome:
     def removes_them(Z: np.ndarray, c: np.ndarray, erased: np.ndarray) -> bool:
-        found, directions = erasers.kernel(Z, erased), erasers.mean_directions(Z, c)
-        return found.angle_to(erasers.span(directions)) < 1e-7 and found.dimension == c.max()
+        found, spanned = erasers.kernel(Z, erased), erasers.span(erasers.mean_directions(Z, c))
+        return np.allclose(found, spanned, rtol=0) and round(found.trace()) == c.max()
 
     Z, c = erasers.random_classes(draws.rng(), 3, 3)
     in_turn = np.linalg.multi_dot([Z, *map(projection, erasers.mean_directions(Z, c))])
@@ -409,7 +407,7 @@ def _least_squares(draws: Draws) -> Outcome:
 def _shared_kernel(draws: Draws) -> Outcome:
     def agrees(Z: np.ndarray, c: np.ndarray, erased: np.ndarray) -> bool:
         by_leace = erasers.kernel(Z, Leace().fit(Z, concept=c).transform(Z))
-        return erasers.kernel(Z, erased).angle_to(by_leace) < 1e-7
+        return np.allclose(erasers.kernel(Z, erased), by_leace, rtol=0)
 
     return Outcome(
         "They have the same kernel in {} datasets.",

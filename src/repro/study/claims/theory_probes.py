@@ -1,6 +1,6 @@
 """The checks of Part I on probes: what they pick up, and what projecting them out does."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -20,12 +20,7 @@ from repro.theory.datasets import (
     with_concept_flipped,
     with_idle_block,
 )
-from repro.theory.definitions import (
-    causal_part,
-    probe_spuriousness,
-    scores_as_intended,
-    spuriousness_of,
-)
+from repro.theory.definitions import causal_part, probe_spuriousness, spuriousness_of
 from repro.theory.leakage import blocking_pairs, measure_leak, tilt
 from repro.theory.nullspace import (
     lost_dimensions,
@@ -71,6 +66,11 @@ def _causal_features(draws: Draws) -> Outcome:
     )
 
 
+def _on_axes(psi: Callable[[np.ndarray, Dataset], float], data: Dataset) -> list[float]:
+    """ψ of the task block's first column, and of the concept block's."""
+    return [psi(axis, data) for axis in np.eye(data.Z.shape[1])[[0, data.z_m.shape[1]]]]
+
+
 @definitions.states(
     "Kumar Definition 3.1",
     "ψ runs from 0 for a clean head to 1 for a head that reads only the concept",
@@ -81,9 +81,9 @@ def _score_of_a_head(draws: Draws) -> Outcome:
     psi = spuriousness_of(max_margin(LEAKY.Z, LEAKY.y), LEAKY)
     return Outcome(
         f"True in {{}} datasets. A head that uses the concept only a little scores {psi:g}.",
-        [scores_as_intended(data) for data in draws.aligned],
+        [_on_axes(spuriousness_of, data) == [0, 1] for data in draws.aligned],
         "a concept block that copies the task block",
-        scores_as_intended(_COPIED),
+        _on_axes(spuriousness_of, _COPIED) == [0, 1],
     )
 
 
@@ -94,15 +94,11 @@ def _score_of_a_head(draws: Draws) -> Outcome:
     "new",
 )
 def _score_of_a_probe(draws: Draws) -> Outcome:
-    def spans_the_scale(data: Dataset) -> bool:
-        concept_axis, task_axis = np.eye(data.Z.shape[1])[[data.z_m.shape[1], 0]]
-        return [probe_spuriousness(axis, data) for axis in (concept_axis, task_axis)] == [0, 1]
-
     return Outcome(
         "True in {} datasets.",
-        [spans_the_scale(data) for data in draws.aligned],
+        [_on_axes(probe_spuriousness, data) == [1, 0] for data in draws.aligned],
         "a task block that copies the concept block",
-        spans_the_scale(_COPIED.swapped()),
+        _on_axes(probe_spuriousness, _COPIED.swapped()) == [1, 0],
     )
 
 
