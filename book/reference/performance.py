@@ -116,7 +116,7 @@ if "limit" in pairs:
 # Scoring
 # : An eraser of rank $r$ changes the logits by a product of rank $r$, so the decoder runs once for all
 #   erasers. What remains is that thin product and a softmax over the vocabulary, which each eraser needs
-#   for an exact KL. Both are done in tiles of words that stay in the CPU's cache.
+#   for an exact KL.
 #
 # Encoding
 # : Sentences are sorted by length, so that little work goes on padding.

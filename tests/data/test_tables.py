@@ -82,6 +82,7 @@ SAVED = {
     "arrow stream": arrow(pyarrow.ipc.new_stream),
     **{f"json by {way}": CLEAN.to_json(orient=way) for way in ("columns", "index", "split")},
     **{f"indented {way}": CLEAN.to_json(orient=way, indent=1) for way in ("columns", "table")},
+    "json under a key": json.dumps({"model": "m", "results": CLEAN.to_dict("records")}),
     "json of lists": json.dumps(CLEAN.to_dict("list")),
     "json lines": CLEAN.to_json(orient="records", lines=True).encode(),
     "json list": CLEAN.to_json(orient="records", indent=2).encode(),

@@ -54,8 +54,10 @@ def test_a_changed_signature_is_noticed():
 
 @pytest.mark.parametrize("name", THEN["python"])
 def test_names_and_their_parameters(name):
+    found = resolve_name(name)
     old = [one for one in THEN["python"][name] if one.split()[0] != WITHDRAWN.get(name)]
-    assert accepts_every_call(old, now.parameters(resolve_name(name)))
+    # No parameters are recorded for a result, which only the package makes.
+    assert not old or accepts_every_call(old, now.parameters(found))
 
 
 def test_flags_and_their_defaults():

@@ -235,7 +235,7 @@ def run_protocol(
     if not _readable(probing):
         notes.append("Even before erasure, the probe does not clearly beat the majority class.")
     for method, eraser in erasers.items():
-        if eraser.rank_ == width:
+        if eraser.rank_ >= width - 1:  # a LayerNorm leaves one direction empty
             notes.append(
                 f"{method} deleted the whole space, so no control can do more harm than it does."
             )

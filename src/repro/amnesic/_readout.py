@@ -3,7 +3,6 @@
 The logits of a test set would take gigabytes, so they only ever exist for one chunk of rows.
 """
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from typing import Any
@@ -11,8 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.linalg import vecdot
-from torch.nn.functional import pad
+from torch.nn.functional import nll_loss, pad
 from tqdm.auto import tqdm
 
 from repro.erasure import LowRankMap
@@ -24,8 +22,6 @@ Head = Callable[[Tensor], Tensor]
 Readout = Callable[[Sequence[LowRankMap], Tensor], Iterator[tuple[Tensor, Tensor]]]
 
 _LOGITS_A_CHUNK = 2**22
-_TILE_COLUMNS = 1024
-_BITS_A_NAT = 1 / math.log(2)
 
 
 def as_head(head: Any, vectors: Tensor) -> Head:
@@ -81,21 +77,29 @@ def score_on_device(readout: Readout, maps: Sequence[LowRankMap], target: Tensor
 
 
 def head_readout(head: Head, vectors: Tensor) -> Readout:
-    """The head reads the erased vectors directly."""
+    """The head reads the erased vectors directly.
+
+    A map x - U Vᵀ (x - m) lowers the logits of a linear head W by (W U) Vᵀ (x - m). At a low rank
+    that is far quicker than running the head again.
+    """
 
     def readout(maps: Sequence[LowRankMap], target: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-        # At a high rank the shortcut saves little, and W U would be nearly as large as W.
-        most = head.in_features // 2 if isinstance(head, nn.Linear) else 0
-        low = [erase for erase in maps if 0 < erase.rank <= most]
-        rest = [erase for erase in maps if erase not in low]
-        shortcut = _Shortcut(head, low) if low else None
+        shifts = {
+            erase: erase.removed.T.to(vectors) @ head.weight.T
+            for erase in maps
+            if isinstance(head, nn.Linear) and erase.rank <= head.in_features // 2
+        }
+
+        def erased(erase: LowRankMap, x: Tensor, logits: Tensor) -> Tensor:
+            if erase not in shifts:
+                return head(erase(x))
+            amounts = (x - erase.centre.to(x)) @ erase.reader.to(x)
+            return logits.addmm(amounts, shifts[erase], alpha=-1)
+
         for rows in chunks(len(vectors), head(vectors[:2]).shape[1]):
-            x, wanted = vectors[rows], target[rows]
-            log_p = (logits := head(x)).log_softmax(1)
-            found = shortcut(x, log_p, wanted) if shortcut else {}
-            versions = (head(erase(x)) if erase.rank else logits for erase in rest)
-            found |= zip(rest, measure(log_p, versions, wanted), strict=True)
-            yield rows, torch.stack([found[erase] for erase in maps], dim=1)
+            logits = head(x := vectors[rows])
+            versions = (erased(erase, x, logits) for erase in maps)
+            yield rows, torch.stack([*measure(logits.log_softmax(1), versions, target[rows])], 1)
 
     return readout
 
@@ -105,53 +109,8 @@ def measure(log_p: Tensor, versions: Iterable[Tensor], wanted: Tensor) -> Iterat
     p = log_p.exp()
     for logits in versions:
         log_q = logits.log_softmax(1)
-        loss = -_pick(log_q, wanted)
+        loss = nll_loss(log_q, wanted, reduction="none")
         yield torch.stack([_top(logits) == wanted, -log_q.sub_(log_p).mul_(p).sum(1), loss])
-
-
-class _Shortcut:
-    """`measure` for a linear head and maps of low rank, without running the head again.
-
-    A map x - U Vᵀ (x - m) turns the log-probabilities log p into the logits
-
-        z = log p - (W U) Vᵀ (x - m),    so that    KL = logsumexp(z) - p·(z - log p).
-
-    Each term adds up over the vocabulary, so z is only ever made in tiles that fit a CPU's cache.
-    """
-
-    def __init__(self, head: Any, maps: list[LowRankMap]) -> None:
-        self.maps, self.weight = maps, (W := head.weight)
-        self.columns = _TILE_COLUMNS if W.is_cpu else len(W)
-        removed, ranks = torch.cat([e.removed.T.to(W) for e in maps]), [e.rank for e in maps]
-        self.shifts = [(removed @ tile.T).split(ranks) for tile in W.split(self.columns)]
-
-    def __call__(self, x: Tensor, log_p: Tensor, wanted: Tensor) -> dict[LowRankMap, Tensor]:
-        amounts = [(x - e.centre.to(x)) @ e.reader.to(x) for e in self.maps]
-        sums = []
-        for tile, shifts in zip(log_p.split(self.columns, dim=1), self.shifts, strict=True):
-            p, bits = tile.exp(), tile * _BITS_A_NAT  # exp2 can be twice as fast as exp
-            z, own = torch.empty_like(bits), vecdot(p, bits)
-            for amount, shift in zip(amounts, shifts, strict=True):
-                torch.addmm(bits, amount, shift, alpha=-_BITS_A_NAT, out=z)
-                place, dot = _top(z), vecdot(p, z) - own
-                peak = _pick(z, place)
-                sums.append(
-                    torch.stack([place, peak, z.sub_(peak.unsqueeze(1)).exp2_().sum(1), dot])
-                )
-        found, own_rows = {}, self.weight.index_select(0, wanted)
-        for number, erase in enumerate(self.maps):
-            # Each by row and tile: where z peaks, that peak, Σ 2^(z - peak), and p·(z - log p).
-            place, peak, total, dot = torch.stack(sums[number :: len(amounts)], dim=2)
-            best, log_total = _top(peak), (peak / _BITS_A_NAT + total.log()).logsumexp(1)
-            correct = best * self.columns + _pick(place, best) == wanted
-            move = vecdot(own_rows @ erase.removed.to(x), amounts[number])
-            loss = log_total - _pick(log_p, wanted) + move
-            found[erase] = torch.stack([correct, log_total - dot.sum(1) / _BITS_A_NAT, loss])
-        return found
-
-
-def _pick(values: Tensor, places: Tensor) -> Tensor:
-    return values.gather(1, places.unsqueeze(1)).squeeze(1)
 
 
 def _top(logits: Tensor) -> Tensor:

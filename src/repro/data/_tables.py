@@ -34,18 +34,6 @@ _REFUSED = {
     rb"(?i)\s*<(!doctype html|html)": "a web page. Download the raw file",
     rb'("[^"\n]*" )+"[^"\n]*"\r?\n': "parted by spaces, as by R's write.table. Use write.csv",
 }
-_ENCODINGS = [
-    "utf_8",
-    "utf_32",
-    "utf_16",
-    "cp1252",
-    "utf_32_le",
-    "utf_32_be",
-    "utf_16_le",
-    "utf_16_be",
-]
-# A wrong decoding gives zero bytes, or foreign signs with no line end or delimiter.
-_MISREAD = r"\0|\A(?![ -~]*+\Z)[^\t\n\r,]++\Z"
 # Nearly any bytes pass for Windows-1252, but these are pieces of UTF-8 or words of another script.
 _NOT_WESTERN = rb"[\xc2\xc3][\x80-\xbf]|\xe2[\x80-\xbf]{2}|\xef\xbb\xbf|\xf0\x9f|[\x80-\xff]{6}"
 # What R's write.csv gives: every word is between quotation marks, and a gap is a bare NA.
@@ -95,13 +83,14 @@ def reading(path: AnyPath) -> Iterator[bytes]:
 
 def decode(content: bytes) -> str:
     """The text of UTF-8, UTF-16, UTF-32 or Windows-1252, with line feeds as its line ends."""
-    found = from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    # Not `found.best()`, which takes UTF-8 with many symbols for UTF-16.
-    readable = (each for each in found if not re.search(_MISREAD, str(each)))
-    match = min(readable, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
-    if match is None or (match.encoding == "cp1252" and re.search(_NOT_WESTERN, content)):
+    encodings = [json.detect_encoding(content).removesuffix("-sig"), "cp1252"]
+    found = from_bytes(content, cp_isolation=encodings, threshold=math.inf)
+    match = min(found, key=lambda each: each.encoding == "cp1252", default=None)  # Unicode first
+    if (
+        match is None
+        or "\0" in str(match)
+        or (match.encoding == "cp1252" and re.search(_NOT_WESTERN, content))
+    ):
         raise InputError("it is not text, or its encoding is mixed or unclear. Save it as UTF-8.")
     return re.sub(r"\r*\n|\r", "\n", str(match)).rstrip("\x1a")  # the end-of-file mark of DOS
 
@@ -153,14 +142,20 @@ def _read_json(text: str) -> pd.DataFrame:
     # A gap makes floats of whole numbers, so a long identifier stays text.
     records = json.loads(f"[{with_commas}]", parse_int=lambda n: n if len(n) > 15 else int(n))
     match records:
-        case [list() as rows] | [{"data": [{}, *_] as rows}]:
+        case [list() as rows]:
             records = rows
         case [{"columns": names, "data": rows}]:
             records = pd.DataFrame(rows, columns=names).to_dict("records")
+        case [parts] if len(tables := [p for p in parts.values() if _is_records(p)]) == 1:
+            records = tables[0]  # the rows, beside a schema or remarks
         case [columns]:
             table = pd.DataFrame(columns)
             records = (table.T if all(map(str.isdigit, columns)) else table).to_dict("records")
     return pd.json_normalize(records)  # joins nested keys with dots
+
+
+def _is_records(value: object) -> bool:
+    return isinstance(value, list) and any(isinstance(row, dict) for row in value)
 
 
 def _read_xlsx(content: bytes) -> pd.DataFrame:
