@@ -66,7 +66,7 @@ start()
 #
 # Shuffling would break up clusters. With `groups`, the audit flips the sign of each cluster's
 # contribution {cite:p}`hemerik2020`, which is approximate. It does the same for single rows in a
-# table of over 10,000, where shuffling is slow.
+# table of over 10,000, where shuffling is slow. A pair is compared only with itself, and is a cluster.
 #
 # **The verdict.** “Depends” needs $p \le 0.05$ and a lower bound over the margin. “Negligible” needs
 # an upper bound under it.

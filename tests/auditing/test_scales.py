@@ -166,6 +166,8 @@ def test_the_confidence_in_the_top_class_needs_its_label(run, top):
 @both_ways
 def test_probabilities_that_are_all_high_need_a_threshold(run):
     assert run(expit(UNSURE + 9), threshold=expit(9)).effect == pytest.approx(run(UNSURE).effect)
+    named = run(expit(UNSURE + 9), scale="probabilities")  # or a name, since they rise plainly
+    assert named.effect == pytest.approx(run(UNSURE).effect)
 
 
 @both_ways

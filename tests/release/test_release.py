@@ -29,6 +29,7 @@ THEN, CELLS = (json.loads((LAST / f"{name}.json").read_bytes()) for name in ("in
 ROWS = pd.read_csv(FIRST / "rows.csv")
 X, y, z = ROWS.iloc[:, :6].to_numpy(), ROWS["y"].to_numpy(), ROWS["z"].to_numpy()
 WITHDRAWN = {"repro.auditing.audit_table": "erasers"}
+NEW_DEFAULTS = {"probabilities KEYWORD_ONLY False": "probabilities KEYWORD_ONLY None"}  # in `audit`
 every_release = pytest.mark.parametrize("release", [FIRST, LAST], ids=lambda folder: folder.name)
 
 
@@ -56,6 +57,7 @@ def test_a_changed_signature_is_noticed():
 def test_names_and_their_parameters(name):
     found = resolve_name(name)
     old = [one for one in THEN["python"][name] if one.split()[0] != WITHDRAWN.get(name)]
+    old = [NEW_DEFAULTS.get(one, one) for one in old]
     # No parameters are recorded for a result, which only the package makes.
     assert not old or accepts_every_call(old, now.parameters(found))
 

@@ -7,12 +7,18 @@ from repro.auditing._result import ALPHA, AuditResult, jsonable
 from repro.auditing._rows import varies
 from repro.auditing._scales import relative_logits
 from repro.auditing._table import (
+    Table,
     TableAudit,
+    as_frame,
     audit_rows,
     audit_table,
     describe_match,
     match_classes,
     read_columns,
+    rehearse,
+    respelt,
+    run_model,
+    table_name,
 )
 
 __all__ = [
@@ -20,7 +26,9 @@ __all__ = [
     "MIN_CLUSTERS",
     "MIN_UNITS",
     "AuditResult",
+    "Table",
     "TableAudit",
+    "as_frame",
     "audit",
     "audit_rows",
     "audit_table",
@@ -32,6 +40,10 @@ __all__ = [
     "match_classes",
     "p_value",
     "read_columns",
+    "rehearse",
     "relative_logits",
+    "respelt",
+    "run_model",
+    "table_name",
     "varies",
 ]

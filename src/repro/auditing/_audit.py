@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 from repro.auditing import _bounds, _comparisons
 from repro.auditing._result import ALPHA, AuditResult
-from repro.auditing._rows import Codes, Rows, repeated_rows, task_classes
+from repro.auditing._rows import Codes, Rows, crossed, encode_given, repeated_rows, varies
 from repro.auditing._scales import count_levels, read_scores, relative_logits
 from repro.errors import InputError
 from repro.validation import encode_labels, require_whole_number
@@ -75,30 +75,26 @@ def audit(
         require_whole_number(random_state, "The seed", 0)
     if pairs is not None and given is not None:
         raise InputError("pairs already hold all else fixed, so leave out given.")
-    reading = read_scores(
+    rows, reading, notes = read_scores(
         scores, task, concept, classes, probabilities, scale, threshold, predicted
     )
-
-    rows, notes = reading.rows, reading.notes
     rng = np.random.default_rng(random_state)
     n, causal = len(rows.task), pairs is not None
-    clusters = None if groups is None else _encode_clusters(groups, "groups", n)
+    rows.strata, rows.quantities = encode_given(given, n)
+    if groups is not None:
+        rows.clusters = _encode_clusters(groups, "groups", n)
     if causal:
-        pairs = _encode_clusters(pairs, "pairs", n)
-        clusters = pairs if clusters is None else clusters
-        flips = _comparisons.SignFlips(clusters, resamples, rng)
-        parts, p = _comparisons.compare_pairs(rows, pairs, clusters, flips)
-    else:
-        if clusters is None and not independent and (clusters := repeated_rows(rows)) is not None:
-            notes.append(about_repeats(clusters))
-        by_class = list(task_classes(rows, given, clusters))
-        parts, p = _comparisons.compare(rows, by_class), np.nan
-        if parts:
-            p = _comparisons.p_value(_comparisons.resampled(by_class, n, clusters, resamples, rng))
-            if unused := n - sum(len(one.members) for one in by_class):
-                notes.append(f"{unused:,} rows have no counterpart that differs in the concept.")
+        _pair_up(rows, _encode_clusters(pairs, "pairs", n))
+    elif groups is None and not independent and (copies := repeated_rows(rows)) is not None:
+        rows.clusters = copies
+        notes.append(about_repeats(copies))
 
-    gap = _comparisons.task_gap(rows, clusters)
+    parts, p = _comparisons.compare(rows), np.nan
+    if parts:
+        p = _comparisons.p_value(_comparisons.resampled(rows, resamples, rng))
+        if unused := np.sum(~varies(rows.concept, crossed(rows.task, rows.strata))):
+            notes.append(f"{unused:,} rows have no counterpart that differs in the concept.")
+    gap = _comparisons.task_gap(rows)
     bounds = _bounds.bound(parts, gap, rows, margin)
     needed = noise = None
     if not parts:
@@ -113,7 +109,7 @@ def audit(
         noise = _bounds.explaining_noise(bounds.parts, rows, margin)
 
     if parts:
-        notes += _about_bounds(bounds, gap, verdict, needed, margin)
+        notes += _about_bounds(bounds, gap)
     counts = rows.count()
     return AuditResult(
         verdict=verdict,
@@ -131,9 +127,7 @@ def audit(
         cells=_labelled(_cells(rows), rows),
         notes=tuple(notes),
         rows_needed=needed,
-        scale=reading.scale,
-        threshold=reading.threshold,
-        reading=reading.sentence,
+        **reading,
     )
 
 
@@ -145,9 +139,9 @@ def largest_effect(logits: Any, task: Any, concept: Any, groups: Any = None) -> 
     """
     outputs = relative_logits(logits.astype(float))
     classes, concepts = range(max(logits.shape[1], 2)), range(concept.max() + 1)
-    rows = Rows(outputs, task, concept, classes, concepts, count_levels(logits))
-    parts = _comparisons.compare(rows, task_classes(rows, None, groups))
-    return _bounds.largest_part(parts, _comparisons.task_gap(rows, groups))
+    rows = Rows(outputs, task, concept, classes, concepts, 0 * task, None, groups)
+    rows.levels = count_levels(logits)
+    return _bounds.largest_part(_comparisons.compare(rows), _comparisons.task_gap(rows))
 
 
 def about_repeats(copies: Codes) -> str:
@@ -168,6 +162,21 @@ def _encode_clusters(values: Any, name: str, rows: int) -> Any:
     return codes
 
 
+def _pair_up(rows: Rows, pairs: Codes) -> None:
+    """A pair is a stratum of its own, and lies within one cluster."""
+    rows.strata, rows.paired = pairs, True
+    if rows.clusters is None:
+        rows.clusters = pairs
+    faults = {
+        "have one concept class only; each needs an edited copy": ~varies(rows.concept, pairs),
+        "differ in the task label, so more than the concept was edited": varies(rows.task, pairs),
+        "are split between groups": varies(rows.clusters, pairs),
+    }
+    for fault, faulty in faults.items():
+        if faulty.any():
+            raise InputError(f"{len(set(pairs[faulty])):,} of the pairs {fault}.")
+
+
 def _cells(rows: Rows) -> pd.DataFrame:
     size = rows.count()
     hits = size * np.nan if rows.predicted is None else rows.count(rows.predicted == rows.task)
@@ -185,36 +194,17 @@ def _labelled(table: pd.DataFrame, rows: Rows) -> pd.DataFrame:
     return table.assign(**{c: pd.Index(labels[c]).take(table[c]) for c in labels if c in table})
 
 
-def _about_bounds(
-    bounds: _bounds.Bounds,
-    gap: _comparisons.Estimate,
-    verdict: str,
-    needed: int | None,
-    margin: float,
-) -> Iterator[str]:
-    if unclear := abs(gap.value) <= 3 * gap.error:
+def _about_bounds(bounds: _bounds.Bounds, gap: _comparisons.Estimate) -> Iterator[str]:
+    if abs(gap.value) <= 3 * gap.error:
         yield (
             "The scores barely tell the task classes apart, so the effect's unit is uncertain. If "
             "they are the confidence in a predicted label, give --predicted COL (predicted=...)."
         )
     elif gap.value < 0:
         yield "The scores favour the wrong classes. Check which label goes with which score."
-    if not bounds.complete:
+    if np.isinf(bounds.detectable) and gap.value:
         yield (
-            "Some combinations of task and concept have no rows to compare, so the effect has no "
-            'upper bound and cannot be called "negligible". Add rows of those combinations.'
+            f"Some combinations of task and concept have fewer than {_comparisons.MIN_UNITS} "
+            "independent rows to compare, so the effect has no upper bound and cannot be called "
+            '"negligible". Add rows of those combinations.'
         )
-    elif np.isinf(bounds.detectable) and gap.value:
-        yield (
-            f"Some comparisons have fewer than {_comparisons.MIN_UNITS} independent rows on one "
-            'side, so the effect has no upper bound and cannot be called "negligible".'
-        )
-    elif (
-        verdict == "inconclusive" and abs(bounds.parts[["lower", "upper"]]).max(axis=None) < margin
-    ):
-        yield (
-            "Every part lies within the margin, but the smallest group has too few rows to rule "
-            "out a rare large mistake."
-        )
-    if verdict == "inconclusive" and bounds.complete and needed is None and not unclear:
-        yield "The effect is too near the margin, or a group too rare, for more rows to settle."

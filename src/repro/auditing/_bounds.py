@@ -13,8 +13,7 @@ from repro.auditing._rows import Floats, Rows, centred
 
 _ESTIMATE = ["value", "error", "units"]
 _POWER = 0.8
-_GROWTH = np.geomspace(1.1, 1000, 100)  # the multiples of the rows that `rows_to_settle` tries
-_DECISIVE_PARTS = 200
+_GROWTH = np.geomspace(1.1, 1000, 70)  # the multiples of the rows that `rows_to_settle` tries
 _NOISE_RATES = np.geomspace(1e-4, 0.4, 200)
 
 
@@ -55,7 +54,7 @@ def bound(parts: Parts, gap: Estimate, rows: Rows, margin: float) -> Bounds:
     return Bounds(
         table,
         float(np.maximum(lower, -upper).max(initial=0)),
-        float(np.r_[upper, -lower, _least_upper(table, 1)].max()) if complete else np.inf,
+        float(np.r_[upper, -lower, _least_upper(units, rows)].max()) if complete else np.inf,
         float(detectable.max()) if complete else np.inf,
         complete,
     )
@@ -80,24 +79,19 @@ def rows_to_settle(
     tail, bounded = ALPHA / 2 / (len(parts) + 1), np.isfinite(error)
     truth = abs(value) * bounded * as_estimated
     scatter = centred(rows.outputs, rows.task).std()  # for parts with no error of their own
-    error = np.where(bounded, error, scatter / np.sqrt(units.clip(1)))
-    decisive = np.argsort(-truth - 3 * error)[:_DECISIVE_PARTS]
-    truth, growth = truth[decisive], _GROWTH[:, None]
-    error = (error[decisive] / np.sqrt(growth)).clip(1e-300)
-    radius = _half_width(ndtri(1 - tail) * error, units[decisive] * growth, tail, rows)
-    gap_radius = ndtri(1 - tail) * np.nan_to_num(gap.error, posinf=0) / np.sqrt(growth)
-    inside = margin * (abs(gap.value) - gap_radius) - radius
-    outside = margin * (abs(gap.value) + gap_radius) + radius
-
-    with np.errstate(over="ignore"):
-        cleared = (ndtr((inside - truth) / error) - ndtr((-inside - truth) / error)).clip(0).prod(1)
-        convicted = ndtr((truth - outside) / error).max(1)
-    cleared *= _least_upper(parts, _GROWTH) < margin
-    enough = len(rows.task) * _GROWTH[np.maximum(cleared, convicted) >= _POWER]
-    if not len(enough):
-        return None
-    step = 10 ** max(int(np.log10(enough[0])) - 1, 0)
-    return int(np.ceil(enough[0] / step) * step)
+    error = np.where(bounded, error, scatter / np.sqrt(units.clip(1))).clip(1e-100)
+    for growth in _GROWTH:
+        smaller = error / np.sqrt(growth)
+        radius = _half_width(ndtri(1 - tail) * smaller, units * growth, tail, rows)
+        gap_radius = ndtri(1 - tail) * np.nan_to_num(gap.error, posinf=0) / np.sqrt(growth)
+        inside = margin * (abs(gap.value) - gap_radius) - radius
+        outside = margin * (abs(gap.value) + gap_radius) + radius
+        cleared = (ndtr((inside - truth) / smaller) - ndtr((-inside - truth) / smaller)).clip(0)
+        convicted = ndtr((truth - outside) / smaller)
+        cleared *= _least_upper(units * growth, rows) < margin
+        if max(cleared.prod(), convicted.max()) >= _POWER:
+            return int(float(f"{growth * len(rows.task):.2g}"))
+    return None
 
 
 def explaining_noise(parts: pd.DataFrame, rows: Rows, margin: float) -> float | None:
@@ -164,13 +158,12 @@ def _half_width(usual: Any, units: Any, tail: float, rows: Rows) -> Any:
     return shift + np.hypot(usual, shift)
 
 
-def _least_upper(parts: pd.DataFrame, growth: Any) -> Any:
+def _least_upper(units: Floats, rows: Rows) -> Any:
     """However steady its scores, a small group may hide a share that lies a whole gap away.
 
     Pairs that do not move say more than rows that agree, and need rule out only twice the margin.
     """
-    paired = parts["measure"].eq("change").any()
-    return _unseen(parts["units"].min() * growth, ALPHA) / (2 if paired else 1)
+    return _unseen(units.min(), ALPHA) / (2 if rows.paired else 1)
 
 
 def _ratio(top: Floats, bottom: Floats, undefined: float) -> Floats:

@@ -1,9 +1,10 @@
 """Each concept class against the rest: how far apart they lie, and whether chance could do that."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
 from scipy.special import ndtri
 
@@ -11,14 +12,12 @@ from repro.auditing._rows import (
     Codes,
     Floats,
     Rows,
-    TaskClass,
     centred,
     crossed,
     distinct,
     sums,
-    varies,
+    task_classes,
 )
-from repro.errors import InputError
 
 MIN_UNITS = 5  # with fewer rows or clusters on one side, a difference has no bounds
 NORMAL_SPREAD = np.sqrt(np.pi / 2)  # turns a normal's mean absolute deviation into its deviation
@@ -60,8 +59,7 @@ class Contrast:
         if clusters is not None:
             share = sums(share, clusters)
             units = distinct(clusters, strata)
-            own = np.maximum(share[clusters, self.inside], (units > 1) / units)
-            leverage = np.maximum(leverage, own[:, None])
+            leverage = np.maximum(share[clusters, self.inside], (units > 1) / units)[:, None]
         self.shrinkage = _shrinkage(leverage)
         self.units = 1 / np.sum(share**2, 0).max() if share.any() else 0
 
@@ -88,6 +86,10 @@ class Contrast:
             found.error.fill(np.inf)
         return found
 
+    def change(self, values: Floats) -> Estimate:
+        """The mean size of the difference within a stratum, so that opposite ones do not cancel."""
+        return self.location(abs(centred(values, self.strata)) * np.sign(self.indicator))
+
     def _fit(self, values: Floats) -> tuple[Floats, Floats]:
         within = centred(values, self.strata)
         slope = self.weight[:, 0] @ within
@@ -99,20 +101,22 @@ def _shrinkage(leverage: Floats) -> Floats:
     return np.asarray(np.sqrt((1 - leverage).clip(1e-12)))
 
 
-def compare(rows: Rows, by_class: Iterable[TaskClass]) -> Parts:
+def compare(rows: Rows) -> Parts:
     """Each concept class against the others, within each task class."""
     parts = {}
-    for one in by_class:
+    for task, one in task_classes(rows).items():
         outputs = one.without_trend(crossed(one.strata, one.concept))
         for concept in one.compared:
             contrast = Contrast(one.concept == concept, one.strata, one.clusters)
-            parts[one.index, concept, "location"] = contrast.location(outputs)
-            if rows.levels != 2:  # the spread of two values only repeats their mean
-                parts[one.index, concept, "spread"] = contrast.spread(outputs)
+            parts[task, concept, "location"] = contrast.location(outputs)
+            if rows.paired:
+                parts[task, concept, "change"] = contrast.change(outputs)
+            elif rows.levels != 2:  # the spread of two values only repeats their mean
+                parts[task, concept, "spread"] = contrast.spread(outputs)
     return parts
 
 
-def task_gap(rows: Rows, clusters: Codes | None) -> Estimate:
+def task_gap(rows: Rows) -> Estimate:
     """How much higher an output is in its own class than elsewhere, averaged over the classes.
 
     The concept is held fixed if it can be. Otherwise a model that leans on the concept would
@@ -120,7 +124,7 @@ def task_gap(rows: Rows, clusters: Codes | None) -> Estimate:
     """
     for strata in (rows.concept, 0 * rows.concept):
         gaps = [
-            Contrast(rows.task == owner, strata, clusters).location(output[:, None])
+            Contrast(rows.task == owner, strata, rows.clusters).location(output[:, None])
             for owner, output in enumerate(rows.outputs.T, len(rows.classes) == 2)
             if owner in rows.task
         ]
@@ -130,44 +134,6 @@ def task_gap(rows: Rows, clusters: Codes | None) -> Estimate:
     # However the gaps are correlated, the error of their mean is at most the mean of their errors.
     value, error = np.mean([(gap.value, gap.error) for gap in gaps], 0)
     return Estimate(value, error, min(gap.units for gap in gaps))
-
-
-def compare_pairs(
-    rows: Rows, pairs: Codes, clusters: Codes, flips: "SignFlips"
-) -> tuple[Parts, float]:
-    """The mean change that an edit makes, with its sign and without, and a p-value for the first.
-
-    A pair is the copies of one input that were edited to differ in the concept alone.
-    Changes in opposite directions cancel in the first, and not in the second.
-    """
-    faults = {
-        "have one concept class only; each needs an edited copy": ~varies(rows.concept, pairs),
-        "differ in the task label, so more than the concept was edited": varies(rows.task, pairs),
-        "are split between groups": varies(clusters, pairs),
-    }
-    for fault, faulty in faults.items():
-        if faulty.any():
-            raise InputError(f"{len(set(pairs[faulty])):,} of the pairs {fault}.")
-    first = np.unique(pairs, return_index=True)[1]
-    size, total = np.bincount(pairs)[:, None], sums(rows.outputs, pairs)
-    parts, z_scores = {}, []
-    for concept in rows.compared:
-        inside = rows.concept[:, None] == concept
-        count, own = sums(inside, pairs), sums(inside * rows.outputs, pairs)
-        changes = own / count.clip(1) - (total - own) / (size - count)
-        for task in np.unique(rows.task[rows.concept == concept]):
-            chosen = (rows.task[first] == task) & count.any(1)
-            change, cluster = changes[chosen], clusters[first[chosen]]
-            parts[task, concept, "location"] = _mean(change, cluster)
-            parts[task, concept, "change"] = _mean(abs(change), cluster)
-            z_scores.append((change.sum(0), change, cluster))
-    return parts, p_value(flips.z_scores(*each) for each in z_scores)
-
-
-def _mean(values: Floats, clusters: Codes) -> Estimate:
-    mean, share = values.mean(0), np.bincount(clusters)[:, None] / len(values)
-    residuals = sums(values - mean, clusters) / _shrinkage(share)
-    return Estimate(mean, np.linalg.norm(residuals, axis=0) / len(values), 1 / np.sum(share**2))
 
 
 def p_value(statistics: Iterable[Floats]) -> float:
@@ -183,27 +149,30 @@ def p_value(statistics: Iterable[Floats]) -> float:
     return float(np.mean(product <= product[0]))
 
 
-def resampled(
-    by_class: list[TaskClass], rows: int, clusters: Codes | None, resamples: int, rng: Generator
-) -> Iterator[Floats]:
+def resampled(rows: Rows, resamples: int, rng: Generator) -> Iterator[Floats]:
     """The z-scores of each comparison, as `p_value` takes them."""
-    if clusters is None and rows <= _MAX_SHUFFLED_ROWS:
-        for one in by_class:
+    if rows.clusters is None and len(rows.task) <= _MAX_SHUFFLED_ROWS:
+        for one in task_classes(rows).values():
             yield from _shuffled(one, resamples, rng)
         return
-    clusters = np.arange(rows) if clusters is None else clusters
-    flips = SignFlips(clusters, resamples, rng)
-    for one in by_class:
-        scores, own = _normal_scores(one, rng), clusters[one.members]
+    # Flip the sign of all that a cluster contributes. Its rows may depend on each other freely.
+    clusters = np.arange(len(rows.task)) if rows.clusters is None else rows.clusters
+    blocks = rng.permutation(clusters.max() + 1) % _MAX_BLOCKS  # merged ones are still independent
+    signs = rng.choice([-1.0, 1.0], (resamples, blocks.max() + 1))
+    for one in task_classes(replace(rows, clusters=clusters)).values():
+        scores, own = _normal_scores(one, rng), np.asarray(one.clusters)
+        used, block = np.unique(blocks[own], return_inverse=True)
         # Centring takes one unit's worth of variance out of each stratum.
         units = distinct(own, one.strata)[:, None]
         restored = np.sqrt(units / (units - 1).clip(1))
         for concept in one.compared:
             terms = centred(one.concept[:, None] == concept, one.strata) * scores
-            yield flips.z_scores(terms.sum(0), terms * restored, own)
+            totals = sums(terms * restored, block)
+            scale = np.linalg.norm(totals, axis=0).clip(1e-150)
+            yield np.vstack([terms.sum(0), signs[:, used] @ totals]) / scale
 
 
-def _shuffled(rows: TaskClass, resamples: int, rng: Generator) -> Iterator[Floats]:
+def _shuffled(rows: Rows, resamples: int, rng: Generator) -> Iterator[Floats]:
     """Shuffle the concept within each stratum. For independent rows this test is exact."""
     order, size = np.argsort(rows.strata, kind="stable"), np.bincount(rows.strata)
     scores, strata = _normal_scores(rows, None)[order], rows.strata[order]
@@ -216,39 +185,17 @@ def _shuffled(rows: TaskClass, resamples: int, rng: Generator) -> Iterator[Float
         yield (concepts == concept) @ scores / np.sqrt(variance.clip(1e-12))
 
 
-class SignFlips:
-    """Flip the sign of all that a cluster contributes. Its rows may depend on each other freely."""
-
-    def __init__(self, clusters: Codes, resamples: int, rng: Generator) -> None:
-        count = clusters.max() + 1
-        self.block = rng.permutation(count) % _MAX_BLOCKS  # merged clusters are still independent
-        self.signs = rng.choice([-1.0, 1.0], (resamples, min(count, _MAX_BLOCKS)))
-
-    def z_scores(self, observed: Floats, terms: Floats, clusters: Codes) -> Floats:
-        used, block = np.unique(self.block[clusters], return_inverse=True)
-        totals = sums(terms, block)
-        scale = np.linalg.norm(totals, axis=0).clip(1e-150)
-        return np.vstack([observed / scale, self.signs[:, used] @ totals / scale])
-
-
-def _normal_scores(rows: TaskClass, rng: Generator | None) -> Floats:
+def _normal_scores(rows: Rows, rng: Generator | None) -> Floats:
     """How high each output ranks, and how far from the middle, both on a normal scale.
 
     Flipping signs needs terms that are symmetric about zero, so `rng` breaks ties at random.
     """
     outputs = centred(rows.without_trend(rows.strata), rows.strata)
-    height = (np.apply_along_axis(_ranks, 0, outputs, rng) + 0.5) / len(outputs)
+    table = pd.DataFrame(outputs)
+    ranks = table.sample(frac=1, random_state=rng).rank(method="first") if rng else table.rank()
+    height = (ranks.sort_index().to_numpy() - 0.5) / len(outputs)
     distance = abs(2 * height - 1).clip(0.5 / len(outputs))
     return centred(ndtri(np.c_[height, distance]), rows.strata)
-
-
-def _ranks(values: Floats, rng: Generator | None) -> Floats:
-    """From 0 up. Without `rng`, equal values share their mean rank."""
-    if rng is None:
-        _, position, ties = np.unique(values, return_inverse=True, return_counts=True)
-        return np.take(ties.cumsum() - (ties + 1) / 2, position)
-    order = rng.permutation(len(values))
-    return order[values[order].argsort()].argsort().astype(float)
 
 
 def _at_least(values: Floats) -> Codes:

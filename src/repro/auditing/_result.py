@@ -53,15 +53,11 @@ class AuditResult:
     @property
     def conclusion(self) -> str:
         """The verdict in words, with what would settle it and how the scores were read."""
-        return " ".join(filter(None, [self._finding(), self._remedy(), self.reading]))
-
-    def _remedy(self) -> str:
-        if self.verdict != "inconclusive" or self.scale is None:
-            return ""
-        if self.rows_needed is None:
-            return "More rows like these are unlikely to settle it: see the notes."
-        truth = "the effect is as estimated" if self.p_value <= ALPHA else "there is no effect"
-        return f"If {truth}, about {self.rows_needed:,} rows like these would settle it."
+        words = self._finding()
+        if self.rows_needed:
+            truth = "the effect is as estimated" if self.p_value <= ALPHA else "there is no effect"
+            words += f" If {truth}, about {self.rows_needed:,} rows like these would settle it."
+        return f"{words} {self.reading}"
 
     def _finding(self) -> str:
         if self.verdict == "not identifiable":
@@ -117,9 +113,10 @@ class AuditResult:
             "effects": effects.to_dict("records"),
             "cells": self.cells.astype(labels).to_dict("records"),
         }
-        return dict(jsonable(content))
+        return jsonable(content)
 
 
-def jsonable(value: Any) -> Any:
+def jsonable(content: dict[str, Any]) -> dict[str, Any]:
     """As JSON would hold it, with `None` for what is undefined or unbounded."""
-    return json.loads(json.dumps(value, default=np.generic.item), parse_constant=lambda _: None)
+    text = json.dumps(content, default=np.generic.item)
+    return dict(json.loads(text, parse_constant=lambda _: None))

@@ -1,7 +1,7 @@
 """An audit's rows as codes: which may be compared, and which are copies of each other."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ _BY_CHANCE = 1e-3  # how seldom rounding alone may pass for repetition
 _LONE_RUN = 10  # times as many rows as share the scores nearby
 
 
-@dataclass(frozen=True)
+@dataclass
 class Rows:
     """`task` and `predicted` are positions in `classes`, and `concept` in `concepts`."""
 
@@ -30,13 +30,24 @@ class Rows:
     concept: Codes
     classes: Sequence[Any]
     concepts: Sequence[Any]
-    levels: int  # how many values the scores take if they are discrete, and otherwise 0
+    strata: Codes  # only rows of one stratum are compared
+    quantities: Floats | None = None  # what is held fixed by its slope
+    clusters: Codes | None = None
     predicted: NDArray[Any] | None = None  # ratings predict nothing until they have a threshold
+    levels: int = 0  # how many values the scores take, if they are discrete
+    paired: bool = False  # whether each stratum holds edited copies of one input
 
     @property
-    def compared(self) -> list[int]:
+    def compared(self) -> Codes:
         """The concept classes to set against the rest. Of two, the second is enough."""
-        return [1] if len(self.concepts) == 2 else list(range(len(self.concepts)))
+        return np.unique(self.concept)[int(len(self.concepts) == 2) :]
+
+    def take(self, chosen: NDArray[Any]) -> "Rows":
+        columns: dict[str, Any] = {
+            name: value[chosen] for name, value in vars(self).items() if hasattr(value, "shape")
+        }
+        columns["strata"] = renumbered(columns["strata"])
+        return replace(self, **columns)
 
     def count(self, weights: Any = None) -> NDArray[Any]:
         """Rows, or the sum of their weights, in each task class and concept class."""
@@ -44,48 +55,21 @@ class Rows:
         cell = np.ravel_multi_index((self.task, self.concept), shape)
         return np.bincount(cell, weights, np.prod(shape)).reshape(shape)
 
-
-@dataclass(frozen=True)
-class TaskClass:
-    """The rows of one task class that lie in strata where the concept varies."""
-
-    index: int
-    members: Codes  # their positions among all rows
-    outputs: Floats
-    concept: Codes
-    strata: Codes
-    quantities: Floats
-    clusters: Codes | None
-    compared: Codes  # those of `Rows.compared` that occur here
-
     def without_trend(self, cells: Codes) -> Floats:
         """The outputs less their slope on the quantities, as fitted within `cells`."""
-        if not self.quantities.size:
+        if self.quantities is None:
             return self.outputs
         slope = np.linalg.lstsq(centred(self.quantities, cells), centred(self.outputs, cells))[0]
         return self.outputs - self.quantities @ slope
 
 
-def task_classes(rows: Rows, given: Any, clusters: Codes | None) -> Iterator[TaskClass]:
-    """The sets of rows that may be compared: one task class, with the `given` columns fixed."""
-    strata, quantities = _encode_given(given, len(rows.task))
-    usable = varies(rows.concept, crossed(rows.task, strata))
-    for index in np.unique(rows.task[usable]):
-        members = np.flatnonzero(usable & (rows.task == index))
-        concept = rows.concept[members]
-        yield TaskClass(
-            index,
-            members,
-            rows.outputs[members],
-            concept,
-            renumbered(strata[members]),
-            quantities[members],
-            None if clusters is None else clusters[members],
-            np.intersect1d(rows.compared, concept),
-        )
+def task_classes(rows: Rows) -> dict[int, Rows]:
+    """The rows of each task class that lie in strata where the concept varies."""
+    usable = varies(rows.concept, crossed(rows.task, rows.strata))
+    return {task: rows.take(usable & (rows.task == task)) for task in np.unique(rows.task[usable])}
 
 
-def _encode_given(given: Any, rows: int) -> tuple[Codes, Floats]:
+def encode_given(given: Any, rows: int) -> tuple[Codes, Floats | None]:
     """Labels make strata. A quantity is cut into bands, and kept for its slope within them."""
     strata, quantities = np.zeros(rows, np.intp), []
     for column in _columns(given, rows):
@@ -103,7 +87,7 @@ def _encode_given(given: Any, rows: int) -> tuple[Codes, Floats]:
         bands = int(np.clip(room ** (1 / len(quantities)), 1, _MAX_BANDS))
         edges = np.quantile(numbers, np.arange(1, bands) / bands)
         strata = crossed(strata, np.searchsorted(edges, numbers))
-    return strata, np.reshape(quantities, (-1, rows)).T
+    return strata, np.transpose(quantities) if quantities else None
 
 
 def _columns(given: Any, rows: int) -> list[Any]:

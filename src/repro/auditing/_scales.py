@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cache
 from numbers import Real
 from typing import Any
@@ -25,25 +24,11 @@ _THRESHOLDS = {  # each scale, and the single score from which it predicts the s
     "predictions": None,
 }
 _CERTAINTY = {"probabilities": 1, "percentages": 100}
-_IN_WORDS = {
-    "predictions": "hard predictions",
-    "confidence": "the confidence in the predicted label",
-}
+_IN_WORDS = {"confidence": "the confidence in the predicted label"}
 _OVERSHOOT = 1e-3  # how far rounding may carry a probability past 0 or 1
 _MAX_TASK_CLASSES, _MAX_CONCEPT_CLASSES = 1000, 250
 _MAX_SCORES = 100_000_000  # rows times outputs
 _MAX_COMPARISONS = 2_500_000  # task classes times concept classes times outputs
-
-
-@dataclass(frozen=True)
-class Reading:
-    """The rows, and how their scores were read."""
-
-    rows: Rows
-    scale: str
-    threshold: float | None
-    sentence: str
-    notes: list[str]
 
 
 def read_scores(
@@ -55,8 +40,11 @@ def read_scores(
     scale: str | None,
     threshold: float | None,
     predicted: Any,
-) -> Reading:
-    """Check `audit`'s arguments of these names, and turn the scores into outputs."""
+) -> tuple[Rows, dict[str, Any], list[str]]:
+    """Check `audit`'s arguments of these names, and turn the scores into outputs.
+
+    Returns the rows, the fields of the result that say how they were read, and some notes.
+    """
     if probabilities is not None:
         short = "probabilities" if probabilities else "logits"
         if scale not in (None, short):
@@ -86,6 +74,7 @@ def read_scores(
     task = _positions(task, "task", classes, n)
 
     notes: list[str] = []
+    named = scale
     if predicted is None:
         scale, levels = scale or _plain_scale(scores), count_levels(scores)
         outputs = _as_outputs(scores, scale, notes)
@@ -124,21 +113,18 @@ def read_scores(
                 "Ratings do not say where one class ends, so there are no true-positive rates. "
                 "For those, give --threshold VALUE (threshold=...)."
             )
-        # The likelier of two classes never has under a half, whichever class that is.
-        elif scale in _CERTAINTY and -0.01 < outputs.min() < outputs.max():
+        # The likelier of two classes never has under a half, whichever class that is. A user who
+        # names the scale is believed if the scores plainly rise with the second class.
+        rises = outputs[task == 1].mean() - outputs[task == 0].mean() >= outputs.std()
+        if scale in _CERTAINTY and -0.01 < outputs.min() < outputs.max() and not (named and rises):
             raise InputError(
                 "No score is under one half, as when each is the confidence in whichever label "
                 "was predicted. If so, name that label with --predicted COL (predicted=...). If a "
                 f"high score always stands for {classes[1]!r}, say from where with --threshold "
                 "VALUE (threshold=...)."
             )
-    if single and predicted is not None and predicted.all() == predicted.any():
-        notes.append(
-            "Every score lies on one side of the threshold, so each rate is 0 or 1. Check the "
-            "threshold, and that the scores are not the confidence in a predicted label."
-        )
-    rows = Rows(outputs, task, concept, classes, concepts, levels, predicted)
-    return Reading(rows, scale, threshold, f"{sentence}.", notes)
+    rows = Rows(outputs, task, concept, classes, concepts, 0 * task, None, None, predicted, levels)
+    return rows, {"scale": scale, "threshold": threshold, "reading": f"{sentence}."}, notes
 
 
 def relative_logits(logits: Floats) -> Floats:

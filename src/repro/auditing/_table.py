@@ -4,10 +4,10 @@ import csv
 import io
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,12 @@ from repro.auditing._scales import WHOLE_NUMBER, are_labels, read_scores
 from repro.data import column, label_key, label_notes, labels, listing, numbers, read_table, texts
 from repro.errors import InputError
 from repro.files import AnyPath, expand
+from repro.validation import warn, warnings_as_notes
+
+if TYPE_CHECKING:
+    from repro.auditing.models import SequenceClassifier
+
+Table: TypeAlias = AnyPath | pd.DataFrame
 
 _GIVEN = "given:"  # before the name of a column that is held fixed
 _POSITIVE = {"true", "yes", "pos", "positive"}
@@ -49,11 +55,11 @@ class TableAudit:
             "next_step": self.next_step,
             "command": self.command,
         }
-        return self.result.to_dict() | dict(jsonable(more))
+        return self.result.to_dict() | jsonable(more)
 
 
 def audit_table(
-    table: AnyPath | pd.DataFrame,
+    table: Table,
     task: str,
     concept: str,
     *,
@@ -91,10 +97,7 @@ def audit_table(
         raise InputError(
             "A model gives logits: leave out --probabilities, --scale and --threshold."
         )
-    if isinstance(table, pd.DataFrame):
-        frame, source, file = table.reset_index(drop=True), "a table", "FILE"
-    else:
-        frame, source, file = read_table(table), Path(table).name, str(expand(table))
+    frame = as_frame(table)
     may_be_labels = len(score) == 1 and not predicted and scale in (None, "predictions")
     if may_be_labels and are_labels(
         texts(frame, score[0]).dropna(), texts(frame, task).dropna().unique()
@@ -111,8 +114,6 @@ def audit_table(
     }
     scores = _score_columns(frame, score)
     rows, notes = read_columns(frame, names, given, scores)
-    outputs = list(scores)
-    values: Any = scores.loc[rows.index].to_numpy() if score else None
     may_hide_copies = not (
         model or groups or pairs or independent or any(scores.nunique() > MAX_LEVELS)
     )
@@ -130,26 +131,20 @@ def audit_table(
         from repro.auditing.models import SequenceClassifier
 
         classifier = SequenceClassifier(str(model), device)
-        outputs, scale = classifier.labels, "logits"
-    elif predicted:
-        outputs = sorted(rows["task"].unique())
-    named = match_classes(outputs, rows["task"], classes, by_position=bool(model))
-    if model:
-        # On stand-in scores first, so that a mistake is not found after an hour of encoding.
-        audit_rows(np.zeros((len(rows), len(outputs))), rows, classes=named, **options)
-        values = classifier.run(rows["text"], rows.get("second_text"))[0]
-        if classifier.truncated:
-            notes.append(f"{classifier.truncated:,} texts were cut to the model's longest input.")
-    if named is None:
-        means = pd.Series(np.ravel(values), rows.index).groupby(rows["task"]).mean()
-        named = list(means.sort_values().index)
-        notes.append("The label with the higher mean score was taken as positive: see --classes.")
+        rehearse(classifier.labels, rows, classes, **options)
+        with warnings_as_notes(notes):
+            logits = run_model(classifier, rows)[0]
+        scores, scale = pd.DataFrame(logits, rows.index, classifier.labels), "logits"
+    scores = scores.loc[rows.index]
+    values = scores.to_numpy() if scores.size else None
     if predicted:  # a pipeline's LABEL_1 is the class named 1, or the second that was listed
-        spelling = {f"label_{i if classes else label}": label for i, label in enumerate(named)}
-        spelling |= {label_key(label): label for label in named}
-        rows["predicted"] = rows["predicted"].map(lambda p: spelling.get(label_key(p), p))
+        named = respelt(classes or sorted(rows["task"].unique()), rows["task"])
+        numbered = {f"label_{i if classes else label}": label for i, label in enumerate(named)}
+        chosen = [numbered.get(label_key(label), label) for label in rows["predicted"]]
+        rows["predicted"] = respelt(chosen, named)
     else:
-        notes.append(describe_match(outputs, named))
+        named = match_classes(scores, rows["task"], classes, by_position=bool(model))
+        notes.append(describe_match(list(scores), named))
 
     reading: dict[str, Any] = {
         "classes": named,
@@ -159,11 +154,11 @@ def audit_table(
         "predicted": rows.get("predicted"),
     }
     result = audit_rows(values, rows, **reading, **options)
-    read = read_scores(values, rows["task"], rows["concept"], **reading).rows
+    read = read_scores(values, rows["task"], rows["concept"], **reading)[0]
     rows["score"] = read.outputs[np.arange(len(rows)), read.task if len(named) > 2 else 0]
 
     settings = {
-        "table": source,
+        "table": table_name(table),
         **names,
         "score": score,
         "given": given,
@@ -174,13 +169,10 @@ def audit_table(
         "threshold": threshold,
         **options,
     }
-    advice = _next_step(result, settings)
-    command = (
-        _command(file, settings, classes)
-        if result.verdict == "depends" and result.gap > 0
-        else None
-    )
-    return TableAudit(result, settings, (*notes, *result.notes), rows, advice, command)
+    file = "FILE" if isinstance(table, pd.DataFrame) else str(expand(table))
+    repairable = result.verdict == "depends" and result.gap > 0
+    command = _command(file, settings, classes) if repairable else None
+    return TableAudit(result, settings, (*notes, *result.notes), rows, _next_step(result), command)
 
 
 def audit_rows(scores: Any, rows: pd.DataFrame, **options: Any) -> AuditResult:
@@ -189,6 +181,33 @@ def audit_rows(scores: Any, rows: pd.DataFrame, **options: Any) -> AuditResult:
     options.setdefault("scale", "logits")
     roles = rows.filter(["task", "concept", "groups", "pairs"])
     return audit(scores, **roles, given=None if given.empty else given, **options)
+
+
+def rehearse(
+    outputs: Sequence[str], rows: pd.DataFrame, classes: Sequence[str] | None, **options: Any
+) -> None:
+    """Audit stand-in scores, so that a mistake is not found after an hour of encoding."""
+    zeros = pd.DataFrame(0.0, rows.index, outputs)
+    named = match_classes(zeros, rows["task"], classes, by_position=True)
+    audit_rows(zeros, rows, classes=named, **options)
+
+
+def run_model(classifier: "SequenceClassifier", rows: pd.DataFrame) -> tuple[Any, Any]:
+    """The logits, and the vectors if it has them. Each distinct text goes through it once."""
+    texts = rows.filter(["text", "second_text"])
+    text = texts.groupby(list(texts), sort=False).ngroup()
+    logits, vectors = classifier.run(*texts.drop_duplicates().to_numpy().T)
+    if classifier.truncated:
+        warn(f"{classifier.truncated:,} texts were cut to the model's longest input.")
+    return logits[text], None if vectors is None else vectors[text]
+
+
+def as_frame(table: Table) -> pd.DataFrame:
+    return table.reset_index(drop=True) if isinstance(table, pd.DataFrame) else read_table(table)
+
+
+def table_name(table: Table | None) -> str | None:
+    return "a table" if isinstance(table, pd.DataFrame) else Path(table).name if table else None
 
 
 def read_columns(
@@ -223,30 +242,35 @@ def read_columns(
 
 
 def match_classes(
-    outputs: Sequence[str], task: pd.Series, classes: Sequence[str] | None, *, by_position: bool
-) -> list[str] | None:
-    """The label of each output, spelt as in `task`, or `None` where one output leaves it open.
+    scores: pd.DataFrame, task: pd.Series, classes: Sequence[str] | None, *, by_position: bool
+) -> list[str]:
+    """The label of each column of `scores`, spelt as in `task`. One column has two: low and high.
 
-    `outputs` are the names of score columns or of a model's outputs. With `by_position`, the
-    labels 0, 1, ... may stand for the outputs in order.
+    With `by_position`, the labels 0, 1, ... may stand for the columns in order.
     """
-    seen = sorted(task.unique())
-    spelling = {label_key(label): label for label in seen}
     if classes is not None:
-        return [spelling.get(label_key(label), str(label)) for label in classes]
+        return respelt(classes, task)
+    outputs, seen = list(scores), sorted(task.unique())
+    spelling = {label_key(label): label for label in seen}
     if len(outputs) == 1:
         if all(map(WHOLE_NUMBER.fullmatch, seen)):
             return sorted(seen, key=int)
-        order = sorted(seen, key=lambda label: label_key(label) in _POSITIVE)
-        return order if len(seen) == 1 or _POSITIVE & spelling.keys() else None
+        means = scores[outputs[0]].groupby(task).mean()
+        return sorted(seen, key=lambda label: (label_key(label) in _POSITIVE, means[label]))
     for names in (outputs, map(str, range(len(outputs))) if by_position else ()):
         named = [_label_in(name, spelling) for name in names]
         if set(seen) <= set(named) and len(set(named)) == len(named):
             return named
     raise InputError(
         f"Cannot tell which of the labels {listing(seen)} goes with each of "
-        f"{listing(list(outputs))}. Name the labels in that order with --classes."
+        f"{listing(outputs)}. Name the labels in that order with --classes."
     )
+
+
+def respelt(names: Iterable[str], known: Iterable[str]) -> list[str]:
+    """Each name as it is spelt among `known`, if it is there."""
+    spelling = {label_key(label): label for label in set(known)}
+    return [spelling.get(label_key(name), str(name)) for name in names]
 
 
 def describe_match(outputs: Sequence[str], classes: Sequence[str]) -> str:
@@ -300,25 +324,24 @@ def _copied_rows(table: pd.DataFrame) -> Codes | None:
     return copies if MIN_CLUSTERS <= len(distinct) < len(table) and any(identifies) else None
 
 
-def _next_step(result: AuditResult, settings: dict[str, Any]) -> str:
+def _next_step(result: AuditResult) -> str:
     if result.verdict == "negligible":
         return "None. For rows like these there is nothing to repair."
     if result.verdict == "not identifiable":
         return "Find or write rows in which the concept varies within a task class."
     if not result.gap > 0:
         return "Check which label goes with which score: they do not favour the right class."
-    if result.verdict == "inconclusive":
-        rarest = result.cells.loc[result.cells["rows"].idxmin()]
-        where = f"The fewest are those with {rarest['task']!r} and {rarest['concept']!r}."
-        if result.rows_needed:
-            return f"Add rows, to about {result.rows_needed:,}, and audit again. {where}"
-        return f"Add rows where they are scarce, or edited pairs, and audit again. {where}"
-    advice = "Rule out the caveats. Then try for a model that depends less on the concept"
-    if not settings["model"]:
-        advice += ". If it is a Hugging Face classifier, fill in its NAME and the COLUMN of texts"
-    if settings["given"]:
-        advice += ". A repair holds only the task fixed, and not the given columns"
-    return f"{advice}:"
+    if result.verdict == "depends":
+        return (
+            "Rule out the caveats. Then repair the model, if it is a Hugging Face classifier. A "
+            "repair holds only the task fixed. Fill in any word in capitals:"
+        )
+    rarest = result.cells.loc[result.cells["rows"].idxmin()]
+    more = f", to about {result.rows_needed:,}," if result.rows_needed else " or edited pairs,"
+    return (
+        f"Add rows{more} and audit again. The fewest are those with {rarest['task']!r} and "
+        f"{rarest['concept']!r}."
+    )
 
 
 def _command(file: str, settings: dict[str, Any], classes: Sequence[str] | None) -> str:

@@ -7,14 +7,22 @@ Whatever a step warns of becomes a note in the report.
 from collections.abc import Sequence
 from numbers import Real
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from torch import nn
 
-from repro.auditing import AuditResult, audit_rows, describe_match, match_classes
+from repro.auditing import (
+    AuditResult,
+    Table,
+    audit_rows,
+    describe_match,
+    match_classes,
+    rehearse,
+    respelt,
+    run_model,
+    table_name,
+)
 from repro.auditing.models import SequenceClassifier
 from repro.errors import InputError
 from repro.files import AnyPath, expand
@@ -27,7 +35,6 @@ from repro.repairing._judging import (
     as_table,
     bootstrapped,
     choose,
-    codes,
     judge,
     leakages,
     point_estimates,
@@ -35,7 +42,6 @@ from repro.repairing._judging import (
 )
 from repro.repairing._remedies import BY_GROUP, REMEDIES, logits_of, new_head
 from repro.repairing._result import Repair, free_folder
-from repro.repairing._splits import Table
 from repro.validation import require_whole_number, warn, warnings_as_notes
 
 __all__ = ["Repair", "repair"]
@@ -104,7 +110,7 @@ def repair(
         rows = _splits.read(table, names | {"concept": concept, "groups": groups})
         if len(rows) > _MAX_ROWS:
             raise InputError(f"The limit is {_MAX_ROWS:,} rows, not {len(rows):,}. Take a sample.")
-        _rehearse(rows, rows["task"].nunique(), **options)
+        rehearse(rows["task"].unique(), rows[["task", "concept"]], None, **options)
         rows, everyday = _splits.split(rows, random_state), None
         if ordinary is not None:
             everyday = _splits.read(ordinary, names, "In the ordinary table: ")
@@ -140,13 +146,21 @@ def repair(
         remedy = choice if isinstance(choice, str) else None
         tested = {"before": model.last_layer} | ({"after": heads[remedy]} if remedy else {})
         measures, audits, chance = _tested(tested, encoded, options)
-
+    notes += [f"In the test rows: {note}" for note in audits["before"].notes]
     if isinstance(choice, str):
         notes += warned[choice]  # the other remedies' warnings do not bear on the result
         choice = judge(measures, choice, margin, max_loss)
     head, sample = heads[remedy or UNTOUCHED], _part(encoded, "test")[:4]
-    settings = {"table": _name(table), "model": source, **names, "concept": concept}
-    settings |= {"groups": groups, "ordinary": _name(ordinary), "max_loss": max_loss, **options}
+    settings = {
+        "table": table_name(table),
+        "model": source,
+        **names,
+        "concept": concept,
+        "groups": groups,
+        "ordinary": table_name(ordinary),
+        "max_loss": max_loss,
+        **options,
+    }
     result = Repair(
         *choice,
         remedy,
@@ -160,7 +174,7 @@ def repair(
         _classifier=model,
         _head=head if choice[0] in KEPT else None,
         _sources=sources,
-        _sample=(_texts(sample), logits_of(head, sample)),
+        _sample=(sample.filter(like="text").to_numpy().T, logits_of(head, sample)),
     )
     if out is not None:
         result.save(out)
@@ -173,33 +187,24 @@ def _encoded(
     ordinary: pd.DataFrame | None,
     classes: Sequence[str] | None,
 ) -> tuple[pd.DataFrame, list[str]]:
-    """Both tables' rows with their `vector` and right `output`, and the label of each output.
-
-    Each distinct text goes through the model once.
-    """
-    named = match_classes(model.labels, rows["task"], classes, by_position=True)
-    _rehearse(rows, len(model.labels), classes=named, resamples=19)
+    """Both tables' rows with their `vector` and right `output`, and the label of each output."""
     if ordinary is not None:
-        task = _splits.respelt(ordinary["task"], named or list(rows["task"].unique()))
-        rows = pd.concat([rows, ordinary.assign(task=task)])
-    text = rows.groupby(_texts(rows), sort=False).ngroup()
-    _, vectors = model.run(*_texts(rows[~text.duplicated()]))
+        ordinary["task"] = respelt(ordinary["task"], rows["task"])
+    both = pd.concat([rows, ordinary], ignore_index=True)
+    # Ordinary rows have no concept, but their labels must be the model's too.
+    rehearse(model.labels, both[["task", "concept"]].ffill(), classes, resamples=19)
+    logits, vectors = run_model(model, both)
     if vectors is None:
         raise InputError("This model's logits do not come from one last linear layer.")
-    if model.truncated:
-        warn(f"{model.truncated:,} texts were cut to the model's longest input.")
-    rows = rows.assign(vector=[vectors[i] for i in text])
-    if named is None:  # one output, which favours the class that it scores higher
-        seen = _part(rows, "training")
-        means = pd.Series(logits_of(model.last_layer, seen)[:, 0]).groupby(seen["task"]).mean()
-        named = list(means.sort_values().index)
-    return rows.assign(output=pd.Index(named).get_indexer(rows["task"])), named
+    scores = pd.DataFrame(logits, columns=model.labels)
+    named = match_classes(scores, both["task"], classes, by_position=True)
+    return both.assign(vector=list(vectors), output=both["task"].map(named.index)), named
 
 
 def _validated(head: nn.Linear, encoded: pd.DataFrame) -> dict[str, float]:
     found: dict[str, float] = {}
     for _, rows in _part(encoded, "validation", "ordinary validation").groupby("part", sort=False):
-        found |= point_estimates(logits_of(head, rows), *codes(rows))
+        found |= point_estimates(logits_of(head, rows), rows)
     return found
 
 
@@ -215,11 +220,6 @@ def _tested(
     rows = _part(encoded, "test")
     audits = {when: _audit(head, rows, options) for when, head in heads.items()}
     lines[DEPENDENCE][: len(heads)] = [(each.effect, *each.interval) for each in audits.values()]
-    if np.isinf(audits["before"].interval[1]):
-        warn(
-            "Some combinations of task and concept have too few test rows, so the dependence "
-            "has no upper bound, and a repair is not shown to hold for them."
-        )
     leaks, chance = leakages([logits_of(head, rows) for head in heads.values()], rows, seed)
     return as_table(lines | leaks), audits, chance
 
@@ -230,18 +230,3 @@ def _audit(head: nn.Linear, rows: pd.DataFrame, options: dict[str, Any]) -> Audi
 
 def _part(rows: pd.DataFrame, *names: str) -> pd.DataFrame:
     return rows[rows["part"].isin(names)].reset_index(drop=True)
-
-
-def _rehearse(rows: pd.DataFrame, outputs: int, **options: Any) -> None:
-    """Audit stand-in scores, so that a mistake is not found after an hour of encoding."""
-    audit_rows(
-        np.zeros((len(rows), outputs)), rows[["task", "concept"]], independent=True, **options
-    )
-
-
-def _texts(rows: pd.DataFrame) -> list[pd.Series]:
-    return [rows[name] for name in ("text", "second_text") if name in rows]
-
-
-def _name(table: Table | None) -> str | None:
-    return "a table" if isinstance(table, pd.DataFrame) else Path(table).name if table else None

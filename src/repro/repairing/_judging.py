@@ -96,51 +96,46 @@ def reweighting(task: Any, concept: Any) -> Any:
     return weights * (np.bincount(y) / np.bincount(y, weights))[y]
 
 
-def point_estimates(logits: Any, task: Any, concept: Any, units: Any = None) -> dict[str, float]:
+def point_estimates(logits: Any, rows: pd.DataFrame, units: Any = None) -> dict[str, float]:
     """The dependence is the audit's effect. Ordinary rows have no concept, and only an accuracy."""
-    right = _is_right(logits, task)
+    task, concept = rows["output"].to_numpy(), pd.factorize(rows["concept"], sort=True)[0]
+    right = _is_right(logits, rows)
     if concept.max() < 0:
         return {ORDINARY: right.mean()}
     return {
         DEPENDENCE: largest_effect(logits, task, concept, units),
         ACCURACY: right.mean(),
         REWEIGHTED: np.average(right, weights=reweighting(task, concept)),
-        WORST: np.divide(*_by_group(right, task, concept)).min(),
+        WORST: right.groupby([task, concept]).mean().min(),
     }
-
-
-def codes(rows: pd.DataFrame) -> tuple[Any, Any]:
-    """The position of each row's right output, and of its concept class, or -1 if it has none."""
-    return rows["output"].to_numpy(), pd.factorize(rows["concept"], sort=True)[0]
 
 
 def bootstrapped(logits: list[Any], rows: pd.DataFrame, resamples: int, seed: int) -> Lines:
     """Every model is scored on the same draws of whole units, so a change has a narrow interval."""
-    task, concept = codes(rows)
     members = list(rows.groupby("unit", sort=False).indices.values())
 
     def measure(units: list[Any]) -> pd.DataFrame:
         chosen = np.concatenate(units)
         unit = np.arange(len(units)).repeat(list(map(len, units)))
-        found = pd.DataFrame(
-            point_estimates(each[chosen], task[chosen], concept[chosen], unit) for each in logits
-        )
+        found = pd.DataFrame(point_estimates(x[chosen], rows.iloc[chosen], unit) for x in logits)
         return pd.concat([found, found.diff()[1:]]).T  # a column for before, after and the change
 
     value, times = measure(members), redraw(np.ones(len(members), int), resamples, seed)
     draws = [measure([members[i] for i in np.arange(len(each)).repeat(each)]) for each in times]
-    estimates = np.dstack([value] * 3)  # each interval starts as a point
-    _widen(estimates, *np.nanquantile(draws, [0.025, 0.975], axis=0, method="inverted_cdf"))
-    lines = dict(zip(value.index, estimates, strict=True))
+    low, high = np.nanquantile(draws, [0.025, 0.975], axis=0, method="inverted_cdf")
     # A bootstrap cannot draw a mistake that it has not seen, so exact bounds are a floor.
-    for name, line in lines.items():
-        for each, estimate in zip(logits, line, strict=False):
-            counts = estimate[:1] * len(rows), len(rows)
+    for when, each in enumerate(logits):
+        for line, name in enumerate(value.index):
+            counts = value.iloc[[line], when] * len(rows), len(rows)
             if name == WORST:
-                counts = _by_group(_is_right(each, task), task, concept)
+                groups = _is_right(each, rows).groupby([rows["task"], rows["concept"]])
+                counts = groups.sum(), groups.size()
             if name != DEPENDENCE:
-                _widen(estimate, *np.min(rate_interval(*counts), axis=1))
-    return lines
+                least, most = np.min(rate_interval(*counts), axis=1)
+                low[line, when] = min(low[line, when], least)
+                high[line, when] = max(high[line, when], most)
+    estimates = np.dstack([value, np.minimum(value, low), np.maximum(value, high)])
+    return dict(zip(value.index, estimates, strict=True))
 
 
 def leakages(logits: list[Any], rows: pd.DataFrame, seed: int) -> tuple[Lines, float]:
@@ -159,8 +154,6 @@ def leakages(logits: list[Any], rows: pd.DataFrame, seed: int) -> tuple[Lines, f
     if not any(found):
         return {}, np.nan
     hidden, *shown = filter(None, found)
-    if shown[-1].nonlinear_interval[0] > shown[0].nonlinear_interval[1]:
-        warn("A probe reads the concept from the new logits better than from the old: see leakage.")
     return {
         "leakage from logits, linear": [(x.linear, *x.linear_interval) for x in shown],
         "leakage from logits, non-linear": [(x.nonlinear, *x.nonlinear_interval) for x in shown],
@@ -173,17 +166,5 @@ def as_table(lines: Lines) -> pd.DataFrame:
     return pd.DataFrame(values, pd.Index(lines, name="measure"), _COLUMNS)
 
 
-def _is_right(logits: Any, task: Any) -> Any:
-    return task == (logits[:, 0] > 0 if logits.shape[1] == 1 else logits.argmax(1))
-
-
-def _by_group(right: Any, task: Any, concept: Any) -> tuple[Any, Any]:
-    """The right answers and the rows of each combination of task and concept that has any."""
-    group = pd.factorize(task * (concept.max() + 1) + concept)[0]
-    return np.bincount(group, right), np.bincount(group)
-
-
-def _widen(estimates: Any, low: Any, high: Any) -> None:
-    """Make each (value, low, high) reach as far as these bounds, in place."""
-    estimates[..., 1] = np.minimum(estimates[..., 1], low)
-    estimates[..., 2] = np.maximum(estimates[..., 2], high)
+def _is_right(logits: Any, rows: pd.DataFrame) -> pd.Series:
+    return rows["output"].eq(logits[:, 0] > 0 if logits.shape[1] == 1 else logits.argmax(1))

@@ -49,7 +49,7 @@ class Repair:
     _classifier: SequenceClassifier
     _head: torch.nn.Linear | None
     _sources: list[Path]  # what saving must leave alone
-    _sample: tuple[list[pd.Series], Any]  # a few texts, and the logits that were measured for them
+    _sample: tuple[Any, Any]  # a few texts, and the logits that were measured for them
 
     @property
     def has_model(self) -> bool:
@@ -91,7 +91,7 @@ class Repair:
             "settings": self.settings,
             "notes": self.notes,
         }
-        return dict(jsonable(content))
+        return jsonable(content)
 
     def __str__(self) -> str:
         return render("repair.txt", repair=self)

@@ -1,17 +1,14 @@
 """A user's rows in three parts: to fit the remedies, to choose one, and to test the choice."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from repro.auditing import MIN_CLUSTERS, MIN_UNITS, read_columns, varies
-from repro.data import label_key, listing, read_table
+from repro.auditing import MIN_CLUSTERS, MIN_UNITS, Table, as_frame, read_columns, varies
+from repro.data import label_key
 from repro.errors import InputError
-from repro.files import AnyPath
 from repro.validation import warn
-
-Table: TypeAlias = AnyPath | pd.DataFrame
 
 _PARTS = ("training", "validation", "test")
 _DEAL = np.array([0, 2, 1, 0, 2])  # 40%, 20% and 40% of the groups
@@ -22,8 +19,7 @@ def read(table: Table, names: dict[str, str | None], lead: str = "") -> pd.DataF
 
     What there is to say about them is given as warnings, which begin with `lead`.
     """
-    frame = table.reset_index(drop=True) if isinstance(table, pd.DataFrame) else read_table(table)
-    rows, notes = read_columns(frame, names, [], pd.DataFrame(index=frame.index))
+    rows, notes = read_columns(as_frame(table), names, [], pd.DataFrame())
     for note in notes:
         warn(lead + note)
     texts = rows.filter(like="text").to_numpy()
@@ -70,16 +66,6 @@ def split_ordinary(ordinary: pd.DataFrame, rows: pd.DataFrame, seed: int) -> pd.
     return ordinary.assign(
         part=np.where(part == 0, "ordinary validation", "ordinary test"), unit=unit
     )
-
-
-def respelt(task: pd.Series, classes: list[str]) -> pd.Series:
-    """The ordinary table's labels, as the other table spells them."""
-    spelling = {label_key(label): label for label in classes}
-    if unknown := [label for label in task.unique() if label_key(label) not in spelling]:
-        raise InputError(
-            f"The ordinary table has the label {unknown[0]!r}, which is none of {listing(classes)}."
-        )
-    return task.map(label_key).map(spelling)
 
 
 def _dealt(group: Any, cell: Any, seed: int) -> Any:

@@ -93,14 +93,12 @@ def plot_scores(audited: TableAudit) -> "Figure":
     columns = 2 if len(tasks) in (2, 4) else 3
     lines = math.ceil(len(tasks) / columns)
     figure = _figure(0.8 + 2.2 * lines)
-    shares, drawn, ax = np.linspace(0, 1, 201), {}, None
+    shares, ax = np.linspace(0, 1, 201), None
     for panel, task in enumerate(tasks, 1):
         ax = figure.add_subplot(lines, columns, panel, sharex=ax, sharey=ax)
-        own = rows[rows["task"] == task]
         for concept, colour, line in zip(concepts, _COLOURS, _LINES, strict=False):
-            if len(scores := own["score"][own["concept"] == concept]):
-                points = np.quantile(scores, shares, method="inverted_cdf")
-                [drawn[concept]] = ax.plot(points, shares, color=colour, linestyle=line)
+            scores = rows["score"][(rows["task"] == task) & (rows["concept"] == concept)]
+            ax.plot(scores.quantile(shares, "higher"), shares, color=colour, linestyle=line)
         ax.set_title(f"task: {short(task, 24)}", parse_math=False, fontsize=10)
         ax.spines[["top", "right"]].set_visible(False)
     classes = audited.settings["classes"]
@@ -108,11 +106,8 @@ def plot_scores(audited: TableAudit) -> "Figure":
     score = f"{_SCORE_NAMES.get(str(audited.result.scale), 'logit')} for {owner}"
     figure.supxlabel(score, parse_math=False, fontsize=10)
     figure.supylabel("share of rows below", fontsize=10)
-    names = [f"concept: {short(concept, 14)}" for concept in drawn]
-    legend = figure.legend(
-        drawn.values(), names, loc="outside upper center", ncols=3, frameon=False
-    )
-    for text in legend.get_texts():
+    names = [f"concept: {short(concept, 14)}" for concept in concepts]
+    for text in figure.legend(names, loc="outside upper center", ncols=3, frameon=False).texts:
         text.set_parse_math(False)
     return figure
 
