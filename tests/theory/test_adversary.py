@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 
+from repro.study.claims.theory import smallest_rise
 from repro.theory.adversary import (
     LOSSES,
     SMALL_TILT,
@@ -16,7 +17,6 @@ from repro.theory.adversary import (
     encoders,
     fixed_adversary,
     sidestep,
-    smallest_rise,
     trained_adversary,
 )
 from repro.theory.datasets import (

@@ -9,15 +9,13 @@ from sklearn.linear_model import LogisticRegression
 from repro import Leace, MeanProjection
 from repro.erasure import RandomProjection
 from repro.metrics import mean_cosine
+from repro.study.claims.theory import kernel, least_squares_erasure, span
 from repro.theory.erasers import (
     edit_size,
     expected_cosine,
-    kernel,
-    least_squares_erasure,
     mean_directions,
     mean_gap,
     random_classes,
-    span,
 )
 
 datasets = st.builds(

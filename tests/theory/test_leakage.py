@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import brentq, linprog
 
+from repro.study.claims.theory_probes import blocked_problem, bound_is_tight
 from repro.theory import margin_points
-from repro.theory.datasets import BALANCED, LEAKY, TRIPLE, WIDE, blocked_problem, random_dataset
+from repro.theory.datasets import BALANCED, LEAKY, TRIPLE, WIDE, random_dataset
 from repro.theory.leakage import blocking_pairs, measure_leak, tilt
 
 rngs = st.integers(0, 10**6).map(np.random.default_rng)
@@ -40,11 +41,11 @@ def test_the_bound_on_alpha_is_where_a_root_finder_puts_it(rng, d_m, d_p):
     family = tilt(random_dataset(rng, d_m, d_p, aligned=True).for_probe)
     root = brentq(lambda alpha: family.scores(alpha).min() - 1, 0, (1 + family.bound) / 2)
     assert family.bound == pytest.approx(root, abs=1e-9)
-    assert family.bound_is_tight()
+    assert bound_is_tight(family)
 
 
 def test_a_tilt_the_wrong_way_never_helps():
-    assert not tilt(LEAKY.for_head, np.array([-1.0])).bound_is_tight()
+    assert not bound_is_tight(tilt(LEAKY.for_head, np.array([-1.0])))
     with pytest.raises(ValueError, match="no spurious direction"):
         tilt(BALANCED.for_head)
 

@@ -8,6 +8,7 @@ from scipy.linalg import null_space
 from scipy.optimize import linprog
 from sklearn.linear_model import LogisticRegression
 
+from repro.study.claims.theory_probes import identity_error
 from repro.theory import max_margin, unit
 from repro.theory.datasets import BALANCED, FIGURE_1, UNSHRUNK, from_points, random_dataset
 from repro.theory.nullspace import (
@@ -84,14 +85,14 @@ def test_the_logistic_probe_is_scikit_learns(data):
 def test_theorem_3_2_removal_as_repaired(data):
     steps = run_inlp(data.Z, data.c)
     assert not steps[0].unshrunk.size
-    assert max(step.identity_error for step in steps) < 1e-11
+    assert max(identity_error(step) for step in steps) < 1e-11
     assert max(step.overlap for step in steps) < 1e-5
     assert min(np.sum(step.before**2 - step.after**2) for step in steps) > 1e-6
     assert signal(steps[-1].after, data.c) < 1e-7
 
 
 def test_the_identity_fails_for_a_map_that_is_no_projection():
-    assert Step(FIGURE_1.Z, FIGURE_1.Z / 2, np.array([1.0, 0]), 0).identity_error > 1
+    assert identity_error(Step(FIGURE_1.Z, FIGURE_1.Z / 2, np.array([1.0, 0]), 0)) > 1
 
 
 def test_lemma_d_2_is_false_and_inlp_can_stop_short_of_zero():

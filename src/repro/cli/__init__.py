@@ -8,7 +8,7 @@ import warnings
 import typer
 
 from repro.cli._library import ListCommand, amnesic, audit, example, repair
-from repro.cli._study import claims, run, verify
+from repro.study.commands import claims, run, verify
 
 __all__ = ["main"]
 

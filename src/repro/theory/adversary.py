@@ -24,16 +24,6 @@ LOSSES: dict[Loss, Callable[[Floats], float]] = {
 }
 
 
-def smallest_rise(loss: Callable[[Floats], float], rng: np.random.Generator) -> float:
-    """The least that a loss rises, over random trials in which every signed distance falls.
-
-    It is positive for a loss that meets Definition E.1.
-    """
-    distances = rng.uniform(-4, 4, (200, 1)) + rng.standard_normal((200, 5))
-    nearer = distances - rng.uniform(0.01, 0.5, distances.shape)
-    return min(loss(new) - loss(old) for old, new in zip(distances, nearer, strict=True))
-
-
 class Adversary(NamedTuple):
     """The classifier ``beta * h`` for the concept, with its training loss and accuracy."""
 

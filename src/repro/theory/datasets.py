@@ -138,26 +138,9 @@ class Draws:
         return self.datasets(aligned=True)
 
 
-def blocked_problem(rng: np.random.Generator, d_spurious: int, *, same_class: bool) -> Problem:
-    """One causal column, and two margin points that no spurious direction can both help."""
-    problem = random_dataset(rng, 1, d_spurious, ties=2).for_head
-    causal, spurious, labels = problem
-    first, second = margin_points(causal, labels)
-    side = 1 if same_class else -1
-    causal[second] = labels[second] = side * labels[first]
-    spurious[second] = -side * rng.uniform(0.2, 2) * spurious[first]
-    return problem
-
-
 def with_concept_flipped(data: Dataset) -> Dataset:
     """The counterfactual of each point: the other concept label, and the same noise."""
     return replace(data, z_p=-data.z_p, c=-data.c)
-
-
-def with_idle_block(data: Dataset) -> Dataset:
-    """Each point twice, with ``z_p`` and with ``-z_p``, so that this block predicts no label."""
-    z_m, z_p = np.vstack([data.z_m, data.z_m]), np.vstack([data.z_p, -data.z_p])
-    return Dataset(z_m, z_p, np.tile(data.y, 2), np.tile(data.c, 2))
 
 
 # Two points whose max-margin head leans on the concept, and two whose head does not.

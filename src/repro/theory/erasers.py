@@ -4,14 +4,10 @@ Nothing here calls ``repro.erasure``, so that the erasers can be held to it.
 """
 
 import numpy as np
-from scipy.linalg import null_space
 from scipy.special import poch
-from sklearn.linear_model import LinearRegression
 
 from repro.errors import InputError
 from repro.theory import Floats, Indices
-
-_ZERO = 1e-9
 
 
 def random_classes(rng: np.random.Generator, d: int, k: int) -> tuple[Floats, Indices]:
@@ -37,22 +33,6 @@ def mean_gap(Z: Floats, c: Indices) -> float:
 def edit_size(Z: Floats, erased: Floats) -> float:
     """The mean squared distance that an eraser moves a point."""
     return float(((erased - Z) ** 2).sum(axis=1).mean())
-
-
-def least_squares_erasure(Z: Floats, c: Indices) -> Floats:
-    """The nearest guarded affine image of ``Z``: regress it on its own guarded coordinates."""
-    guarded = Z @ null_space(class_offsets(Z, c), rcond=_ZERO)
-    return np.asarray(LinearRegression().fit(guarded, Z).predict(guarded))
-
-
-def span(directions: Floats) -> Floats:
-    """The span of these rows, as its orthogonal projector: one matrix for each subspace."""
-    return np.linalg.pinv(directions, rcond=_ZERO) @ directions
-
-
-def kernel(Z: Floats, erased: Floats) -> Floats:
-    """The projector onto an affine map's kernel, from what it did to points that span the space."""
-    return np.eye(Z.shape[1]) - span(LinearRegression().fit(Z, erased).coef_)
 
 
 def mean_directions(Z: Floats, c: Indices) -> Floats:

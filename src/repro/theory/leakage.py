@@ -96,13 +96,6 @@ class Tilt(NamedTuple):
         cotangent = (closing / gaps).max(initial=0.0)
         return float(cotangent / np.hypot(1, cotangent))
 
-    def bound_is_tight(self) -> bool:
-        """Whether the margin widens at several values above the bound, and not just below it."""
-        bound = self.bound
-        alphas = bound + (1 - bound) * np.array([-0.01, 0.01, 0.5, 0.99])
-        below, *above = (self.scores(alpha).min() > 1 for alpha in alphas)
-        return bound < 1 and all(above) and (bound == 0 or not below)
-
 
 def tilt(problem: Problem, direction: Floats | None = None) -> Tilt:
     """Tilt towards a ``direction``; by default, the one that best helps the margin points."""

@@ -79,12 +79,6 @@ class Step(NamedTuple):
     overlap: float
 
     @property
-    def identity_error(self) -> float:
-        """How far the fall in a squared norm is from the squared component along the direction."""
-        fall = (self.before**2 - self.after**2).sum(axis=1)
-        return float(np.abs(fall - (self.before @ self.direction) ** 2).max())
-
-    @property
     def unshrunk(self) -> Indices:
         """The non-zero points that the step leaves where they were, against Lemma D.2."""
         moved = np.linalg.norm(self.after - self.before, axis=1) > _ZERO

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from repro import erasure, metrics, theory
+from repro.study.claims import theory as checks
 from repro.study.claims.claim import Claim, Outcome, Verdict
 from repro.study.claims.theory import CHAPTERS, check, confirmed
 from repro.theory import adversary, datasets, leakage, nullspace, optimisers
@@ -114,7 +115,7 @@ FAULTS = {
         adversary.LOSSES, "max-margin", np.min
     ),
     "distances that rise": swap(
-        adversary, "smallest_rise", lambda right: lambda loss, rng: right(lambda s: loss(-s), rng)
+        checks, "smallest_rise", lambda right: lambda loss, rng: right(lambda s: loss(-s), rng)
     ),
     "accuracy for ψ": swap(metrics, "spuriousness", lambda _: lambda ours, clean: ours),
     "no MP": swap(erasure, "MeanProjection", lambda _: Identity),

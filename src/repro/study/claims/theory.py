@@ -3,17 +3,19 @@
 Those on adversaries and on erasers are here, and those on probes are in `theory_probes`.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from scipy.linalg import null_space
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from repro.erasure import Leace, MeanProjection, RandomProjection
 from repro.errors import InputError
 from repro.metrics import mean_cosine
 from repro.study.claims import theory_probes
 from repro.study.claims.claim import Chapter, Claim, Outcome, Verdict
-from repro.theory import erasers, max_margin, unit
+from repro.theory import Floats, Indices, erasers, max_margin, unit
 from repro.theory.adversary import (
     LOSSES,
     SMALL_TILT,
@@ -21,13 +23,14 @@ from repro.theory.adversary import (
     contest,
     encoders,
     fixed_adversary,
-    smallest_rise,
 )
 from repro.theory.datasets import FAR_POINT, FIGURE_1, REVERSAL, UNDECIDED, Dataset, Draws
 from repro.theory.leakage import Tilt
 from repro.theory.nullspace import projection
 
 __all__ = ["CHAPTERS", "check", "claims", "confirmed"]
+
+_ZERO = 1e-9
 
 accuracy = Chapter("adversary-accuracy", dimension=3, instances=200)
 objective = Chapter("adversary-objective", dimension=3, instances=200)
@@ -263,6 +266,16 @@ def _fixed_adversary(draws: Draws) -> Outcome:
     )
 
 
+def smallest_rise(loss: Callable[[Floats], float], rng: np.random.Generator) -> float:
+    """The least that a loss rises, over random trials in which every signed distance falls.
+
+    It is positive for a loss that meets Definition E.1.
+    """
+    distances = rng.uniform(-4, 4, (200, 1)) + rng.standard_normal((200, 5))
+    nearer = distances - rng.uniform(0.01, 0.5, distances.shape)
+    return min(loss(new) - loss(old) for old, new in zip(distances, nearer, strict=True))
+
+
 @lemmas.states(
     "Kumar Definition E.1",
     "A boundary-distance loss rises whenever the signed distances fall",
@@ -328,6 +341,22 @@ def _classes(draws: Draws) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     return [(Z, c, MeanProjection().fit(Z, concept=c).transform(Z)) for Z, c in samples]
 
 
+def span(directions: Floats) -> Floats:
+    """The span of these rows, as its orthogonal projector: one matrix for each subspace."""
+    return np.linalg.pinv(directions, rcond=_ZERO) @ directions
+
+
+def kernel(Z: Floats, erased: Floats) -> Floats:
+    """The projector onto an affine map's kernel, from what it did to points that span the space."""
+    return np.eye(Z.shape[1]) - span(LinearRegression().fit(Z, erased).coef_)
+
+
+def least_squares_erasure(Z: Floats, c: Indices) -> Floats:
+    """The nearest guarded affine image of ``Z``: regress it on its own guarded coordinates."""
+    guarded = Z @ null_space(erasers.class_offsets(Z, c), rcond=_ZERO)
+    return np.asarray(LinearRegression().fit(guarded, Z).predict(guarded))
+
+
 def _at_random(draws: Draws) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The first of those datasets, under a random projection of MP's rank."""
     Z, c, _ = _classes(draws)[0]
@@ -342,7 +371,7 @@ def _at_random(draws: Draws) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 )
 def _directions(draws: Draws) -> Outcome:
     def removes_them(Z: np.ndarray, c: np.ndarray, erased: np.ndarray) -> bool:
-        found, spanned = erasers.kernel(Z, erased), erasers.span(erasers.mean_directions(Z, c))
+        found, spanned = kernel(Z, erased), span(erasers.mean_directions(Z, c))
         return np.allclose(found, spanned, rtol=0) and round(found.trace()) == c.max()
 
     Z, c = erasers.random_classes(draws.rng(), 3, 3)
@@ -387,7 +416,7 @@ def _guards(draws: Draws) -> Outcome:
 def _least_squares(draws: Draws) -> Outcome:
     passes, mp_passes, ratios = [], [], []
     for Z, c, by_mp in _classes(draws):
-        best, erased = erasers.least_squares_erasure(Z, c), Leace().fit(Z, concept=c).transform(Z)
+        best, erased = least_squares_erasure(Z, c), Leace().fit(Z, concept=c).transform(Z)
         passes.append(np.allclose(erased, best, atol=1e-7))
         mp_passes.append(np.allclose(by_mp, best, atol=1e-7))
         ratios.append(erasers.edit_size(Z, by_mp) / erasers.edit_size(Z, erased))
@@ -406,8 +435,8 @@ def _least_squares(draws: Draws) -> Outcome:
 )
 def _shared_kernel(draws: Draws) -> Outcome:
     def agrees(Z: np.ndarray, c: np.ndarray, erased: np.ndarray) -> bool:
-        by_leace = erasers.kernel(Z, Leace().fit(Z, concept=c).transform(Z))
-        return np.allclose(erasers.kernel(Z, erased), by_leace, rtol=0)
+        by_leace = kernel(Z, Leace().fit(Z, concept=c).transform(Z))
+        return np.allclose(kernel(Z, erased), by_leace, rtol=0)
 
     return Outcome(
         "They have the same kernel in {} datasets.",

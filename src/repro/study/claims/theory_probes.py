@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from repro.study.claims.claim import Chapter, Outcome, Verdict
-from repro.theory import max_margin
+from repro.theory import margin_points, max_margin
 from repro.theory.datasets import (
     BALANCED,
     FIGURE_1,
@@ -16,13 +16,13 @@ from repro.theory.datasets import (
     Dataset,
     Draws,
     Problem,
-    blocked_problem,
+    random_dataset,
     with_concept_flipped,
-    with_idle_block,
 )
 from repro.theory.definitions import causal_part, probe_spuriousness, spuriousness_of
-from repro.theory.leakage import blocking_pairs, measure_leak, tilt
+from repro.theory.leakage import Tilt, blocking_pairs, measure_leak, tilt
 from repro.theory.nullspace import (
+    Step,
     lost_dimensions,
     measure_mixing,
     projection,
@@ -102,6 +102,12 @@ def _score_of_a_probe(draws: Draws) -> Outcome:
     )
 
 
+def with_idle_block(data: Dataset) -> Dataset:
+    """Each point twice, with ``z_p`` and with ``-z_p``, so that this block predicts no label."""
+    z_m, z_p = np.vstack([data.z_m, data.z_m]), np.vstack([data.z_p, -data.z_p])
+    return Dataset(z_m, z_p, np.tile(data.y, 2), np.tile(data.c, 2))
+
+
 @leaky.states(
     "Kumar Definition C.1",
     "A classifier with no spurious weights ignores the spurious block",
@@ -137,13 +143,21 @@ def _spurious_using(draws: Draws) -> Outcome:
     return Outcome("True of the head in {} datasets.", passes, _BALANCED, uses_both(BALANCED))
 
 
+def bound_is_tight(family: Tilt) -> bool:
+    """Whether the margin widens at several values above the bound, and not just below it."""
+    bound = family.bound
+    alphas = bound + (1 - bound) * np.array([-0.01, 0.01, 0.5, 0.99])
+    below, *above = (family.scores(alpha).min() > 1 for alpha in alphas)
+    return bound < 1 and all(above) and (bound == 0 or not below)
+
+
 def _sufficiency(problems: list[Problem], control: Problem) -> Outcome:
     leaks = [measure_leak(problem) for problem in problems]
     low, high = np.quantile([leak.share for leak in leaks], [0.1, 0.9])
     return Outcome(
         f"It leaks, and our bound on the tilt is exact, in {{}} datasets. The spurious weights "
         f"have {low:.2f} to {high:.2f} of its length (middle 80%).",
-        [leak.leaks and tilt(p).bound_is_tight() for leak, p in zip(leaks, problems, strict=True)],
+        [leak.leaks and bound_is_tight(tilt(p)) for leak, p in zip(leaks, problems, strict=True)],
         _BALANCED,
         measure_leak(control).leaks,
     )
@@ -200,6 +214,17 @@ def _probe_stays_clean(draws: Draws) -> Outcome:
 def _head_stays_clean(draws: Draws) -> Outcome:
     tied = draws.datasets(d_m=1, kappa=0.5, ties=2 * draws.dimension + 1)
     return _necessity(data.for_head for data in tied)
+
+
+def blocked_problem(rng: np.random.Generator, d_spurious: int, *, same_class: bool) -> Problem:
+    """One causal column, and two margin points that no spurious direction can both help."""
+    problem = random_dataset(rng, 1, d_spurious, ties=2).for_head
+    causal, spurious, labels = problem
+    first, second = margin_points(causal, labels)
+    side = 1 if same_class else -1
+    causal[second] = labels[second] = side * labels[first]
+    spurious[second] = -side * rng.uniform(0.2, 2) * spurious[first]
+    return problem
 
 
 def _blocked(draws: Draws, *, same_class: bool) -> Outcome:
@@ -357,6 +382,12 @@ def _destroys(draws: Draws) -> Outcome:
     )
 
 
+def identity_error(step: Step) -> float:
+    """How far the fall in a squared norm is from the squared component along the direction."""
+    fall = (step.before**2 - step.after**2).sum(axis=1)
+    return float(np.abs(fall - (step.before @ step.direction) ** 2).max())
+
+
 @decay.states(
     "Kumar Lemma D.2",
     "A probe in a new direction shrinks every non-zero point",
@@ -370,7 +401,7 @@ def _every_point_shrinks(draws: Draws) -> Outcome:
     return Outcome(
         f"{len(second.unshrunk)} of the {len(UNSHRUNK.c)} points of a counterexample stay put. "
         "The squared norm falls by (u·z)² in {} datasets.",
-        [all(step.identity_error < 1e-9 for step in run) for run in runs],
+        [all(identity_error(step) < 1e-9 for step in run) for run in runs],
         "points that lie on the second probe's boundary",
         not second.unshrunk.size,
         Verdict.FAILS,

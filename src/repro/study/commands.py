@@ -1,4 +1,7 @@
-"""The study's commands: `repro run`, `repro verify` and `repro claims`."""
+"""The study's commands: `repro run`, `repro verify` and `repro claims`.
+
+Each imports what it needs when it runs, so `repro --help` is instant.
+"""
 
 import json
 import random
@@ -7,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from typer import Argument, Exit, Option
 
-from repro.cli._library import DEVICE, option
 from repro.errors import InputError
 from repro.files import writable_folder, write_csv
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from repro.study.runs import Experiment
 
 _NAMES = Argument(None, metavar="[NAME]...", help="Experiments. Default: all.")
+_DEVICE = Option(None, help="cpu, cuda or cuda:N. Default: a GPU if present.")
 _OVERRIDES = Option(
     None, "--set", metavar="KEY=VALUE", help="A setting. Commas separate several values."
 )
@@ -24,10 +27,12 @@ def run(
     names: list[str] | None = _NAMES,
     profile: str = Option("laptop", help="smoke, laptop or paper."),
     overrides: list[str] | None = _OVERRIDES,
-    device: str | None = DEVICE,
+    device: str | None = _DEVICE,
     publish: bool = Option(False, "--publish", help="Write the cells into the checkout."),
-    out: str | None = option("Write each experiment's table as CSV.", "DIR"),
-    scheduler: str | None = option("A Dask scheduler, whose workers compute the cells.", "ADDRESS"),
+    out: str | None = Option(None, help="Write each experiment's table as CSV.", metavar="DIR"),
+    scheduler: str | None = Option(
+        None, help="A Dask scheduler, whose workers compute the cells.", metavar="ADDRESS"
+    ),
 ) -> None:
     """Compute the cells of experiments. Finished cells are kept, so a stopped run resumes."""
     folder = writable_folder(out) if out else None
@@ -61,7 +66,7 @@ def verify(
         None, min=1, help="Cells to draw from each experiment. Default: all."
     ),
     overrides: list[str] | None = _OVERRIDES,
-    device: str | None = DEVICE,
+    device: str | None = _DEVICE,
 ) -> None:
     """Recompute published cells and compare. Exits with 1 if any disagrees."""
     from repro.study import runs
