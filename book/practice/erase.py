@@ -51,7 +51,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from repro.auditing import audit_table, example_table
-from repro.auditing.models import SequenceClassifier, example_model, judge_erasure, split_rows
+from repro.auditing.models import SequenceClassifier, example_model
 
 scratch = TemporaryDirectory()
 model = model or example_model(Path(scratch.name, "example"), seed)
@@ -80,12 +80,15 @@ print(*before.notes, sep="\n")
 # uncorrelated. The fit called *each* removes the concept's direction in each task class.
 
 # %%
+from sklearn.model_selection import GroupShuffleSplit
+
 from repro import scrub
 from repro.erasure import make_eraser
 
 classifier, rows = SequenceClassifier(model, device), before.rows
-halves = split_rows(rows, seed)
-known, unseen = (rows.iloc[half] for half in halves)
+rows["unit"] = rows.get("groups", rows["text"])  # rows that share one are never parted
+halves = GroupShuffleSplit(test_size=0.5, random_state=seed).split(rows, groups=rows["unit"])
+known, unseen = (rows.iloc[half] for half in next(halves))
 
 
 def fit(name, at):
@@ -118,44 +121,55 @@ edits["head, balanced"]
 # model then does. A head *refitted* on the erased vectors shows what further training could bring
 # back. The worst group is the combination of task and concept with the lowest accuracy.
 
-
 # %%
-def judge():
-    _, vectors = classifier.run(rows["text"], rows.get("second_text"))
-    options = {"classes": before.settings["classes"], "random_state": seed}
-    return judge_erasure(classifier, vectors, rows, halves, **options)
+from repro import audit, leakage
+from repro.probes import LinearProbe
+
+scores, leaks = [], {}
 
 
-judged = {"none": judge()}
+def run(classifier, part):
+    return classifier.run(part["text"], part.get("second_text"))
+
+
+def judge(name):
+    logits, vectors = run(classifier, unseen)
+    probe = LinearProbe().fit(run(classifier, known)[1], known["task"])
+    heads = {
+        "frozen": (logits, before.settings["classes"]),
+        "refitted": (probe.decision_function(vectors), probe.classes_),
+    }
+    labels = unseen["task"], unseen["concept"], unseen["unit"]
+    for head, (values, order) in heads.items():
+        found = audit(values, *labels, classes=order, scale="logits", random_state=seed)
+        cells = found.cells.query("rows > 0")
+        accuracy = cells["tpr"] @ cells["rows"] / len(unseen)
+        scores.append((name, head, accuracy, cells["tpr"].min(), found.effect, found.verdict))
+    leaks[name] = leakage(vectors, unseen["concept"], unseen["task"], unseen["unit"], seed)
+
+
+judge("none")
 for name, edit in edits.items():
     with edit.applied(classifier.model):
-        judged[name] = judge()
+        judge(name)
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import pandas as pd
 
-measures = {
-    "accuracy": "accuracy",
-    "worst_group": "worst-group accuracy",
-    "effect": "effect, in task gaps",
-}
-table = pd.DataFrame(
-    {"eraser": name, "head": head, "measure": label, "value": scores[f"{head}_{measure}"]}
-    for name, scores in judged.items()
-    for head in ("frozen", "refitted")
-    for measure, label in measures.items()
-)
-styles = {"frozen": ("blue", "o", -0.1), "refitted": ("orange", "s", 0.1)}
+measures = ["accuracy", "worst-group accuracy", "effect, in task gaps"]
+table = pd.DataFrame(scores, columns=["eraser", "head", *measures, "verdict"])
+styles = {"frozen": ("blue", "o"), "refitted": ("orange", "x")}
 figure, axes = plt.subplots(1, 3, figsize=(7.5, 2.8), sharey=True)
-for ax, (label, panel) in zip(axes, table.groupby("measure", sort=False), strict=True):
-    for head, points in panel.groupby("head"):
-        colour, marker, shift = styles[head]
-        places = [place + shift for place in range(len(points))]
-        ax.plot(points["value"], places, marker, color=PALETTE[colour], label=f"head {head}")
+for ax, label in zip(axes, measures, strict=True):
+    for head, points in table.groupby("head"):
+        colour, marker = styles[head]
+        ax.plot(
+            points[label], points["eraser"], marker, color=PALETTE[colour], label=f"head {head}"
+        )
     ax.set_xlabel(label)
     ax.locator_params(axis="x", nbins=4)
-axes[0].set(yticks=range(len(judged)), yticklabels=list(judged), ylim=(len(judged) - 0.5, -0.5))
+axes[0].invert_yaxis()
 axes[2].set_xlim(left=0)
 figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
 show(
@@ -167,54 +181,25 @@ show(
     "each eraser.",
     table=table,
 )
-verdicts = [
-    {"eraser": name} | {f"head {head}": scores[f"{head}_verdict"] for head in styles}
-    for name, scores in judged.items()
-]
 say("The audit's verdicts on those rows:")
-tabulate(pd.DataFrame(verdicts))
+tabulate(table[["eraser", "head", "verdict"]])
 
 # %% [markdown]
 # ## Is the concept gone?
 #
 # `leakage` trains new probes for the concept, on rows that the eraser never saw. On the eraser's
-# own rows a linear probe fails by construction, which says nothing.
+# own rows a linear probe fails by construction, which says nothing. Each score is a balanced
+# accuracy, with its 95% interval.
 
 # %%
-from repro import leakage
-
-with edits["head, balanced"].applied(classifier.model):
-    logits, vectors = classifier.run(unseen["text"], unseen.get("second_text"))
-units = unseen.get("groups", unseen["text"])  # rows that share one stay in one fold
-print(leakage(vectors, unseen["concept"], unseen["task"], units, random_state=seed))
-
-# %% tags=["hide-input"]
-probes = {
-    "probe": "linear",
-    "nonlinear": "non-linear",
-    "within_probe": "linear, task fixed",
-    "within_nonlinear": "non-linear, task fixed",
-}
-say(
-    "The same for every eraser: balanced accuracy with its 95% interval, where chance is "
-    f"{judged['none']['chance']:.2f}."
-)
-tabulate(
-    pd.DataFrame(
-        {"eraser": name}
-        | {
-            label: f"{scores[key]:.2f} ({scores[f'{key}_low']:.2f} to {scores[f'{key}_high']:.2f})"
-            for key, label in probes.items()
-        }
-        for name, scores in judged.items()
-    )
-)
+for name, found in leaks.items():
+    print(name, found, sep="\n", end="\n\n")
 
 # %% [markdown]
-# Do not choose by the first column. That probe fails only when the concept's correlation with the
+# Do not choose by the first score. That probe fails only when the concept's correlation with the
 # task is gone too, and the only way to achieve that is to shift each group's scores against the
 # other's. After a sound erasure a probe can still guess the concept from the task, so read the
-# columns that hold the task fixed. Those can stay high while the effect falls: an eraser that pools
+# scores within task classes. Those can stay high while the effect falls: an eraser that pools
 # the task classes leaves whatever differs between them.
 #
 # Nor does LEACE promise anything about later layers. They are not linear, and can rebuild a concept
@@ -239,25 +224,22 @@ plain = load_edit(folder / "head-edit.safetensors").fold(classifier.model)
 plain.save_pretrained(folder / "erased-model")
 classifier.tokenizer.save_pretrained(folder / "erased-model")
 
-reloaded = SequenceClassifier(str(folder / "erased-model"), device)
-folded, _ = reloaded.run(unseen["text"], unseen.get("second_text"))
+folded, _ = run(SequenceClassifier(str(folder / "erased-model"), device), unseen)
+with edits["head, balanced"].applied(classifier.model):
+    logits, _ = run(classifier, unseen)
 print(f"The saved model's logits are within {np.abs(folded - logits).max():.0e} of those judged.")
 
 # %% [markdown]
 # ## The answer
 
 # %% tags=["hide-input"]
-effect, worst = (
-    {name: scores[f"frozen_{measure}"] for name, scores in judged.items()}
-    for measure in ("effect", "worst_group")
-)
+frozen = table.query("head == 'frozen'").set_index("eraser")
+effect, worst = frozen["effect, in task gaps"], frozen["worst-group accuracy"]
 say(
     f"With the head frozen, the effect on held-out rows was {effect['none']:.2f} before erasing. "
     f"Plain LEACE took it to {effect['head, plain']:.2f}, and balanced LEACE to "
     f"{effect['head, balanced']:.2f}. The worst group's accuracy went from {worst['none']:.0%} to "
-    f"{worst['head, plain']:.0%} and {worst['head, balanced']:.0%}. After the balanced fit, a "
-    f"new linear probe scores {judged['head, balanced']['within_probe']:.2f} for the concept with the "
-    f"task fixed, where chance is {judged['head, balanced']['within_chance']:.2f}."
+    f"{worst['head, plain']:.0%} and {worst['head, balanced']:.0%}."
 )
 scratch.cleanup()
 

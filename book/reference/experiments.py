@@ -48,9 +48,9 @@ rows.iloc[:3, :6]
 # the cells over [a cluster](performance.py). The `paper` profile has not been run, and every published
 # cell comes from a CPU.
 #
-# On a CPU with native bfloat16, a whole base-size encoder trains in mixed precision, as on a GPU.
+# On a CPU with native bfloat16, a whole base-size encoder trains in mixed precision, as on such a GPU.
 #
-# A stopped run loses at most the cell in progress, and a fine-tune resumes from its last epoch. Two
+# A stopped run loses at most the cell in progress, and each finished fine-tune is kept. Two
 # runs may share a cache. The cache is the folder `REPRO_CACHE`, or else your platform's cache folder
 # under `probing-repro`, and it is safe to delete. A base-size encoder takes about 0.5 GB there for each
 # fine-tune, and up to 1.5 GB for each corpus's activations.

@@ -1,13 +1,10 @@
-from types import SimpleNamespace
-
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 
-from repro import Leace, audit, scrub
+from repro import audit, scrub
 from repro.auditing import audit_table, example_table
-from repro.auditing.models import SequenceClassifier, example_model, judge_erasure, split_rows
+from repro.auditing.models import SequenceClassifier, example_model
 from repro.errors import InputError
 
 REVIEWS = example_table(600)
@@ -70,34 +67,3 @@ def test_a_model_without_a_trained_head_is_refused(classifier, tmp_path):
     classifier.tokenizer.save_pretrained(tmp_path)
     with pytest.raises(InputError, match="not a trained classifier"):
         SequenceClassifier(str(tmp_path))
-
-
-def test_the_halves_share_no_group():
-    rows = pd.DataFrame({"groups": np.arange(400) % 40})
-    first, second = split_rows(rows)
-    assert sorted([*first, *second]) == list(range(400))
-    assert not set(first % 40) & set(second % 40)
-    assert len(first) == 200
-
-
-def test_the_halves_share_no_text():
-    first, second = split_rows(pd.DataFrame({"text": (np.arange(200) % 50).astype(str)}))
-    assert len(first) == 100 and not set(first % 50) & set(second % 50)
-
-
-def test_the_probes_tell_a_linear_erasure_from_what_it_leaves():
-    rng = np.random.default_rng(0)
-    task, concept = rng.integers(2, size=(2, 600))
-    vectors = rng.normal(size=(600, 4)) + 3 * np.c_[task, concept, 0 * task, 0 * task]
-    vectors[:, 2] *= 1 + 9 * concept  # no linear eraser touches a spread
-    head = torch.nn.Linear(4, 2, bias=False)
-    head.weight.data = torch.eye(2, 4).flip(0)
-    classifier = SimpleNamespace(head=head, device="cpu")
-    halves = split_rows(rows := pd.DataFrame({"task": task, "concept": concept}))
-    erased = Leace().fit(vectors[halves[0]], concept=concept[halves[0]]).transform(vectors)
-    none, leace = (
-        judge_erasure(classifier, x.astype("float32"), rows, halves, resamples=19)
-        for x in (vectors, erased)
-    )
-    assert leace["probe_low"] < leace["chance"] == 0.5 < leace["probe_high"] < none["probe_low"]
-    assert min(leace["nonlinear_low"], leace["within_nonlinear_low"]) > 0.6

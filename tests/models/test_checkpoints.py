@@ -33,7 +33,9 @@ def assert_as_alone(model, folder, texts=TEXTS, **options):
     logits, vectors = classifier.run(texts)
     expected = alone(model, texts, classifier.tokenizer, **options)
     np.testing.assert_allclose(logits, expected, atol=1e-4)
-    np.testing.assert_allclose(classifier.head(torch.tensor(vectors)).detach(), logits, atol=1e-4)
+    np.testing.assert_allclose(
+        classifier.last_layer(torch.tensor(vectors)).detach(), logits, atol=1e-4
+    )
     assert expected.std(0).min() > 1e-3  # or any order of the texts would pass
     return classifier
 

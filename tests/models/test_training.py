@@ -120,24 +120,6 @@ def test_a_step_against_the_strong_adversary_raises_its_loss():
     assert after > before
 
 
-@pytest.mark.parametrize("kind", [Adversary, StrongAdversary])
-@pytest.mark.parametrize(
-    "damage", [None, lambda b: b[:-200], lambda b: b"text", lambda b: b.replace(b"epoch", b"epock")]
-)
-def test_an_adversary_resumes_from_a_checkpoint_and_discards_a_damaged_one(kind, damage, tmp_path):
-    (inputs, task), schedule, path = small_data(), Schedule(3, 0.01), tmp_path / "checkpoint"
-    (unbroken, first), (resumed, second), (stopped, third) = (
-        (small_model(), kind(8, task.roll(1), 0.5)) for _ in range(3)
-    )
-    list(train_epochs(unbroken, inputs, task, schedule, first))
-    next(train_epochs(stopped, inputs, task, schedule, third, path))
-    if damage:
-        path.write_bytes(damage(path.read_bytes()))
-    epochs = list(train_epochs(resumed, inputs, task, schedule, second, path))
-    assert epochs == ([1, 2, 3] if damage else [2, 3]) and second.accuracies == first.accuracies
-    torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), atol=0, rtol=0)
-
-
 def test_cached_weights_bring_their_adversarys_accuracy():
     (inputs, task), found = small_data(), []
     for kind in (Adversary, Adversary, StrongAdversary):
@@ -157,28 +139,23 @@ def test_the_adversary_descends_and_the_encoder_ascends():
     torch.testing.assert_close(reversed_, (-0.5 * plain[0], 0.5 * plain[1]))
 
 
-def test_an_interrupted_fine_tune_resumes_and_is_then_cached(monkeypatch, own_cache):
+def test_a_fine_tune_is_cached(monkeypatch, own_cache):
     data, schedule = small_data(), Schedule(epochs=3, learning_rate=0.01)
-    unbroken = small_model()
-    list(train_epochs(unbroken, *data, schedule))
+    plain = small_model()
+    list(train_epochs(plain, *data, schedule))
     epochs, batches = [], _training.shuffled_batches
 
     def counted(*arguments):
         epochs.append(None)
-        if len(epochs) == 3:
-            raise KeyboardInterrupt
         return batches(*arguments)
 
     monkeypatch.setattr(_training, "shuffled_batches", counted)
-    with pytest.raises(KeyboardInterrupt):
-        fine_tune(small_model(), *data, schedule)
     for _ in range(2):
-        resumed = fine_tune(small_model(), *data, schedule)
-        torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), atol=0, rtol=0)
-        assert len(epochs) == 4
-    assert not list(own_cache.glob("checkpoints/*"))
+        tuned = fine_tune(small_model(), *data, schedule)
+        torch.testing.assert_close(tuned.state_dict(), plain.state_dict(), atol=0, rtol=0)
+        assert len(epochs) == 3
     fine_tune(small_model(), data[0], 1 - data[1], schedule)
-    assert len(epochs) == 7
+    assert len(epochs) == 6
 
 
 def test_cached_vectors_follow_the_weights_and_survive_damage(own_cache):
@@ -232,4 +209,4 @@ def test_a_cpu_mixes_precision_only_where_that_is_faster(native, large, dtype, m
     model.head.register_forward_hook(lambda _, __, output: seen.add(output.dtype))
     list(train_epochs(model, inputs, task, Schedule(epochs=20, learning_rate=0.02)))
     assert seen == {dtype} and model.head.weight.dtype == torch.float32
-    assert (model.eval()(inputs).argmax(1) == task).float().mean() > 0.9
+    assert (model.head(model.encode(inputs)).argmax(1) == task).float().mean() > 0.9

@@ -6,13 +6,14 @@ from repro.models._hub import load_pretrained, quietly, tiny_tokenizer, train_ti
 from repro.models._labels import Labels
 from repro.models._pieces import LanguageModel
 from repro.models._scrub import scrub
-from repro.models._text import TextClassifier, TextEncoder
 from repro.models._training import (
     ADVERSARIES,
     Adversary,
     Classifier,
     Inputs,
     Schedule,
+    TextClassifier,
+    TextEncoder,
     by_length,
     collate,
     fine_tune,

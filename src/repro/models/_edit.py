@@ -49,7 +49,8 @@ class Edit:
         self._require_fit(model, same_weights)
         savers = (module for module in model.modules() if hasattr(module, "save_pretrained"))
         refusals = (patch.object(saver, "save_pretrained", _refuse) for saver in savers)
-        with hooked(model, placed(self.maps, model)), nested(refusals):
+        maps = {site: placed(erase, model) for site, erase in self.maps.items()}
+        with hooked(model, maps), nested(refusals):
             yield
 
     def fold(self, model: Any, *, same_weights: bool = True) -> Any:
@@ -109,10 +110,9 @@ def load_edit(path: AnyPath) -> Edit:
     return Edit(maps, description["architecture"], tensors["fingerprint"], under("sample."))
 
 
-def placed(maps: Maps, model: Any) -> Maps:
-    """Copies that need no conversion each time that the model calls them."""
-    dtype = torch.promote_types(model.dtype, torch.float32)
-    return {site: deepcopy(erase).to(model.device, dtype) for site, erase in maps.items()}
+def placed(erase: LowRankMap, model: Any) -> LowRankMap:
+    """A copy that needs no conversion each time that the model calls it."""
+    return deepcopy(erase).to(model.device, torch.promote_types(model.dtype, torch.float32))
 
 
 def fingerprint(model: Any) -> Tensor:
@@ -140,6 +140,9 @@ def _refuse(*_: Any, **__: Any) -> NoReturn:
     )
 
 
+# Folding: writing the maps into a copy of the weights. Nothing below knows of `Edit`.
+
+
 class NotFoldable(InputError):
     def __init__(self, reason: str) -> None:
         super().__init__(f"This edit cannot be folded exactly: {reason} Use edit.applied(model).")
@@ -155,25 +158,22 @@ def without_room(model: Any, sites: Iterable[Site], sample: Arguments) -> list[S
         places = _find_places(model, sites, sample)
     except NotFoldable:
         return []
-    gains = _gains(model).values()
-    return [site for site, p in places.items() if not p.norm and p.no_bias.difference(*gains)]
+    possible = _possible_weights(model)
+    return [site for site, place in places.items() if not place.norm and place.no_bias - possible]
 
 
 @torch.no_grad()
 def _folded(model: Any, maps: Maps, sample: Arguments) -> Any:
-    places, gains = _find_places(model, maps, sample), _gains(model)
+    places = _find_places(model, maps, sample)
     shifted = [site for site, place in places.items() if place.no_bias and has_offset(maps[site])]
     needed = {bias for site in shifted if not places[site].norm for bias in places[site].no_bias}
-    if lacking := needed.difference(*gains.values()):
+    if lacking := needed - _possible_weights(model):
         raise NotFoldable(
             f"there is no bias {min(lacking)} for the eraser's offset, and the edit was not fitted "
             "with foldable=True."
         )
-    plain = _copy(
-        model,
-        switches=[switch for switch, biases in gains.items() if biases & needed],
-        changed=[name for place in places.values() for name in place.readers],
-    )
+    config = _with_biases(model) if needed else deepcopy(model.config)
+    plain = _copy(model, config, [name for place in places.values() for name in place.readers])
     for site, (norm_name, readers, _) in places.items():
         norm = plain.get_submodule(norm_name) if norm_name and site in shifted else None
         for name in readers:
@@ -248,25 +248,21 @@ def _weight(module: Any) -> Tensor | None:
     return None
 
 
-def _gains(model: Any) -> dict[str, set[str]]:
-    """For each setting that might switch biases on, the weights that the model then has."""
-    with torch.device("meta"):
-        return {
-            name: set(type(model)(_switched_on(model, [name])).state_dict())
-            for name, value in model.config.to_dict().items()
-            if "bias" in name and value is False
-        }
-
-
-def _switched_on(model: Any, switches: Iterable[str]) -> Any:
+def _with_biases(model: Any) -> Any:
+    """The model's configuration, with every setting for biases switched on."""
     config = deepcopy(model.config)
-    config.update(dict.fromkeys(switches, True))
+    config.update({k: True for k, v in vars(config).items() if k.endswith("bias") and v is False})
     return config
 
 
-def _copy(model: Any, switches: list[str], changed: list[str]) -> Any:
+def _possible_weights(model: Any) -> set[str]:
+    with torch.device("meta"):
+        return set(type(model)(_with_biases(model)).state_dict())
+
+
+def _copy(model: Any, config: Any, changed: list[str]) -> Any:
     """The model as transformers would load it, which starts the new biases at zero."""
-    config, own = _switched_on(model, switches), model.state_dict()
+    own = model.state_dict()
     every = dict(model.named_parameters(remove_duplicate=False))
     tied = every.keys() - dict(model.named_parameters())
     if any(every[name] is every[f"{layer}.weight"] for name in tied for layer in changed):

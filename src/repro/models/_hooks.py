@@ -1,10 +1,10 @@
 """Reading and changing what passes through a torch model, and leaving the model as it was."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from copy import deepcopy
 from typing import Any, Literal, NamedTuple, NoReturn
-from unittest.mock import patch
+from unittest.mock import patch  # the standard way to set an attribute for one block
 
 import torch
 from torch import Tensor, nn
@@ -51,8 +51,7 @@ def remembering(
         def once(*args: Any, **kwargs: Any) -> Any:
             if name not in outputs:
                 outputs[name] = forward(*args, **kwargs)
-            output = outputs[name]  # which the model may change in place, so it gets a copy
-            return output.clone() if isinstance(output, Tensor) else deepcopy(output)
+            return deepcopy(outputs[name])  # since the model may change it in place
 
         return patch.object(module, "forward", once)
 
@@ -61,17 +60,17 @@ def remembering(
 
 def read(model: nn.Module, site: Site, inputs: Arguments) -> Tensor:
     """The states at `site`, before any change to an output. The model runs no further."""
-    found: list[Tensor] = []
 
     def stop(states: Tensor) -> NoReturn:
-        found.append(states)
-        raise _Reached
+        raise _Reached(states)
 
-    with hooked(model, {site: stop}), suppress(_Reached):
-        model(**inputs)
-    if not found:
-        raise InputError(f"This model is not supported: {site} cannot be read.")
-    return found[0]
+    try:
+        with hooked(model, {site: stop}):
+            model(**inputs)
+    except _Reached as reached:
+        states: Tensor = reached.args[0]
+        return states
+    raise InputError(f"This model is not supported: {site} cannot be read.")
 
 
 @contextmanager

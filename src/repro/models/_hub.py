@@ -1,6 +1,5 @@
 """Where models come from: the hub, a folder, or seconds of training. No remote code is run."""
 
-import errno
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from os.path import expanduser
@@ -21,7 +20,6 @@ _CLASSES = {
     "causal language model": "AutoModelForCausalLM",
     "classifier": "AutoModelForSequenceClassification",
 }
-_LFS_POINTER = b"version https://git-lfs"
 
 
 def load_pretrained(
@@ -34,14 +32,14 @@ def load_pretrained(
     import transformers
 
     name, device = expanduser(name), choose_device(device)  # noqa: PTH111 (keeps a hub's name)
-    with quietly(), _explained(name, kind):
+    with _loading(name, kind):
         model, report = getattr(transformers, _CLASSES[kind]).from_pretrained(
             name, dtype=dtype, trust_remote_code=False, output_loading_info=True
         )
     made_up = [key for key in report["missing_keys"] if kind != "encoder" or "pooler" not in key]
     if made_up:
         raise InputError(f"{name} is not a trained {kind}: it lacks {min(made_up)}.")
-    with quietly(), _explained(name, "tokenizer"):
+    with _loading(name, "tokenizer"):
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     return model.to(device), tokenizer
 
@@ -50,10 +48,8 @@ def is_decoder(name: str) -> bool:
     """Whether the model's configuration is that of a causal language model."""
     import transformers
 
-    try:
-        config = transformers.AutoConfig.from_pretrained(expanduser(name), trust_remote_code=False)  # noqa: PTH111
-    except (OSError, ValueError):  # loading the model will say what is wrong
-        return False
+    with _loading(name := expanduser(name), "language model"):  # noqa: PTH111
+        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
     if type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING:
         return bool(getattr(config, "is_decoder", False))
     return type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
@@ -107,28 +103,21 @@ def quietly() -> Iterator[None]:
 
 
 @contextmanager
-def _explained(name: str, part: str) -> Iterator[None]:
-    """Turn a failure to load the tokenizer, or a kind of model, into one line."""
+def _loading(name: str, part: str) -> Iterator[None]:
+    """Load the tokenizer, or a kind of model, quietly. A failure becomes one line."""
     try:
-        yield
+        with quietly():
+            yield
     except Exception as error:  # each file format has errors of its own, some a bare Exception
         cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        if "Unrecognized configuration class" in cause:
+        if "Unrecognized configuration class" in cause:  # the rest lists every class that is
             raise InputError(f"{name} is not a {part}.") from error
-        for file in Path(name).glob("*"):
-            if file.is_file() and file.stat().st_size < 1024 and _LFS_POINTER in file.read_bytes():
-                raise InputError(
-                    f"{file} is only a Git LFS pointer: run `git lfs pull` in {name}."
-                ) from error
-        if part == "tokenizer":
-            raise InputError(f"{name} has no tokenizer that can be read: {cause}.") from error
-        cut_short = getattr(error, "errno", None) == errno.EINVAL  # as torch.load reports it
-        if isinstance(error, OSError | ValueError | ImportError | MemoryError) and not cut_short:
+        if not Path(name).is_dir():
             raise MissingDataError(
                 f"Could not load the {part} {name!r}: {cause}. Check the name, or download it "
                 "from huggingface.co on another machine and pass its folder."
             ) from error
         raise InputError(
-            f"The weights of {name} are damaged, or do not match its configuration "
-            f"({cause.partition('. ')[0]}). Copy or download them again."
+            f"{name} has no {part} that can be read: {cause}. If its files are missing or damaged, "
+            "copy them again, or in a Git clone run `git lfs pull`."
         ) from error

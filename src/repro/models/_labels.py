@@ -73,10 +73,9 @@ class Labels:
 
     def take(self, rows: torch.Tensor) -> tuple[Any, Any]:
         """The task, if there is one, and the concept."""
-        found = {}
-        for name, table in self._tables.items():
-            some = table.iloc[rows.numpy()]
-            found[name] = some.to_numpy() if some.ndim == 1 else some.reset_index(drop=True)
+        found = {
+            name: table.iloc[rows].reset_index(drop=True) for name, table in self._tables.items()
+        }
         return found.get("y"), found["concept"]
 
     def _by_text(self, values: Any, name: str) -> Any:

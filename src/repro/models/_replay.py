@@ -6,55 +6,56 @@ time grows in step with the depth, and memory does not grow with the corpus.
 """
 
 import pickle
-from collections import Counter
-from collections.abc import Generator, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable
+from tempfile import TemporaryFile
+from typing import IO
 
 from torch import Tensor
 
 from repro.errors import InputError
-from repro.models._hooks import Change, Site, hooked, read, remembering
+from repro.models._hooks import Arguments, Change, Site, hooked, read, remembering
 from repro.models._transformer import Transformer, has_matrix, progress
 
-
-def store(file: Path, value: Any) -> Path:
-    """Write to a file in a private folder."""
-    try:
-        file.write_bytes(pickle.dumps(value))
-    except OSError as error:
-        raise InputError(
-            f"The activations could not be kept in {file.parent}: {error.strerror}. "
-            "Set TMPDIR to a disk with more room, or use fewer texts."
-        ) from error
-    return file
+Chunks = Iterable[tuple[Tensor, Tensor]]  # vectors, and the labels that go with them
 
 
 def replay(
     transformer: Transformer,
-    files: list[Path],
+    batches: Iterable[tuple[Arguments, Tensor]],
     sites: list[Site],
-    site: Site,
-    changes: Mapping[Site, Change],
-) -> Generator[tuple[Tensor, Any], None, None]:
-    """Each batch's vectors and labels at `site`, with `changes` made before it.
+    fit: Callable[[Site, Chunks], Change],
+) -> None:
+    """Give `fit` the batches' vectors at each site in turn, and make its change from then on.
 
-    A file holds a batch's arguments and labels. `sites` are in the order that they run, and each
-    must be replayed in turn.
+    `sites` are in the order that they run, and `fit` must read every batch.
     """
-    model, done = transformer.model, sites.index(site)
-    earlier = _finished(transformer, sites[done - 1]) if done else {}
-    kept = _finished(transformer, site) if site != sites[-1] else {}
-    outputs: dict[str, Any] = {}
-    with remembering(model, {*earlier, *kept.values()}, outputs), hooked(model, changes):
-        for file in progress(files, f"scrubbing {site}", disable=None):
-            inputs, labels = pickle.loads(file.read_bytes())
-            waiting = file.with_suffix(".outputs")
-            outputs.clear()
-            outputs.update(pickle.loads(waiting.read_bytes()) if done else {})
-            states = read(model, site, inputs)
-            store(waiting, {name: outputs[source] for name, source in kept.items()})
+    model, changes, count = transformer.model, dict[Site, Change](), 0
+
+    def advance(site: Site, source: IO[bytes], target: IO[bytes]) -> Chunks:
+        kept = _finished(transformer, site) if site != sites[-1] else {}
+        source.seek(0)
+        target.truncate(target.seek(0))
+        for _ in progress(range(count), f"scrubbing {site}", disable=None):
+            inputs, labels, outputs = pickle.load(source)
+            with remembering(model, {*outputs, *kept.values()}, outputs), hooked(model, changes):
+                states = read(model, site, inputs)
+            pickle.dump((inputs, labels, {k: outputs[last] for k, last in kept.items()}), target)
             yield transformer.vectors(site, states, inputs), labels
+
+    try:
+        # Files with no name: the user's texts are gone with the process, however it ends.
+        with TemporaryFile() as source, TemporaryFile() as target:
+            for batch in batches:
+                pickle.dump((*batch, {}), source)
+                count += 1
+            for site in sites:
+                changes[site] = fit(site, advance(site, source, target))
+                source, target = target, source
+    except OSError as error:
+        raise InputError(
+            f"The activations could not be kept in a temporary file: {error.strerror}. "
+            "Set TMPDIR to a disk with more room, or use fewer texts."
+        ) from error
 
 
 def _finished(transformer: Transformer, site: Site) -> dict[str, str]:
@@ -63,8 +64,8 @@ def _finished(transformer: Transformer, site: Site) -> dict[str, str]:
     Only the last whole block's output matters, so it stands in for those of earlier blocks.
     """
     order = [passed for passed, _ in transformer.trace]
-    runs = Counter(order)
-    done = [s.module for s in order[: order.index(site) + 1] if s.side == "output" and runs[s] == 1]
+    passed = order[: order.index(site) + 1]
+    done = [s.module for s in passed if s.side == "output" and order.count(s) == 1]
     blocks = [name for name in transformer.blocks if name in done]
     kept = {name: blocks[-1] for name in blocks}  # noqa: C420 (there may be none)
     inside = tuple(f"{name}." for name in transformer.blocks[len(blocks) :])

@@ -1,10 +1,7 @@
 """Concept scrubbing (Belrose et al., 2023): erasers inside a model, fitted one after another."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Sequence
 from inspect import unwrap
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -14,16 +11,14 @@ from torch import Tensor
 from repro.erasure import Eraser, LowRankMap, make_eraser
 from repro.errors import InputError
 from repro.models._edit import Edit, fingerprint, has_offset, placed, require_unedited, without_room
-from repro.models._hooks import Site, evaluating, read
+from repro.models._hooks import Change, Site, evaluating, read
 from repro.models._labels import Labels
-from repro.models._replay import replay, store
+from repro.models._replay import Chunks, replay
 from repro.models._transformer import HEAD, Transformer, is_norm
 from repro.tensors import at_least_float32
 from repro.validation import require_whole_number, warn
 
 _ROWS_A_CHUNK = 20_000  # from here up, an eraser makes its products in single precision
-
-_Chunks = Iterable[tuple[Tensor, Tensor]]  # vectors, and the row of labels for each
 
 
 def scrub(
@@ -71,27 +66,24 @@ def scrub(
         raise InputError(f"{eraser!r} has a transform of its own, and scrub applies only its map_.")
 
     maps: dict[Site, LowRankMap] = {}
-    with evaluating(model), TemporaryDirectory(prefix="repro-scrub-") as folder:
+
+    def fit(site: Site, batches: Chunks) -> LowRankMap:
+        chunks, moments = _chunks(batches), _SecondMoments()
+        chunks = moments.watch(chunks) if site in linear else chunks
+        erase = _fit(clone(eraser), chunks, labels, max_rows, random_state)
+        if site in linear and has_offset(erase):
+            erase = moments.without_offset(erase)
+        maps[site] = erase.cpu()
+        return placed(erase, model)
+
+    with evaluating(model):
         sites = _sites(transformer, at)
-        _rehearse(transformer, sites, labels, folder)
+        _rehearse(transformer, sites, labels)
         linear = without_room(model, sites, transformer.sample) if foldable else []
-        files = [
-            store(Path(folder, str(number)), (batch.inputs, rows))
-            for number, batch in enumerate(transformer.batches(labels.texts, second_texts))
-            if (rows := labels.rows(batch)).max() >= 0
-        ]
-        if not files:
-            raise InputError("No labelled word is among the tokens that the model reads.")
-        if cut := transformer.truncated:
-            warn(f"{cut:,} texts were cut to {transformer.max_length} tokens for the fit.")
-        for site in sites:
-            with closing(replay(transformer, files, sites, site, placed(maps, model))) as batches:
-                chunks, moments = _chunks(batches), _SecondMoments()
-                chunks = moments.watch(chunks) if site in linear else chunks
-                erase = _fit(clone(eraser), chunks, labels, max_rows, random_state)
-            if site in linear and has_offset(erase):
-                erase = moments.without_offset(erase)
-            maps[site] = erase.cpu()
+        batches = transformer.batches(labels.texts, second_texts)
+        replay(transformer, ((batch.inputs, labels.rows(batch)) for batch in batches), sites, fit)
+    if cut := transformer.truncated:
+        warn(f"{cut:,} texts were cut to {transformer.max_length} tokens for the fit.")
     sample = {k: v.cpu() for k, v in transformer.sample.items() if isinstance(v, Tensor)}
     return Edit(maps, type(model).__name__, fingerprint(model), sample)
 
@@ -115,44 +107,46 @@ def _sites(transformer: Transformer, at: Any) -> list[Site]:
     return order
 
 
-def _rehearse(transformer: Transformer, sites: list[Site], labels: Labels, folder: str) -> None:
+def _rehearse(transformer: Transformer, sites: list[Site], labels: Labels) -> None:
     """Try the sample first, so that a refusal comes before the work."""
     sample = transformer.sample
-    file = store(Path(folder, "sample"), (sample, None))
-    for site in sites:
-        [(vectors, _)] = replay(transformer, [file], sites, site, {})
+
+    def check(site: Site, batches: Chunks) -> Change:
+        [(vectors, _)] = batches
         if vectors.ndim == 2 and labels.by_word:
             raise InputError(
                 f"There is one vector a text at {site}, so labels for words cannot be used "
                 "there. Label the texts, or name layers."
             )
-    plain = transformer.vectors(site, read(transformer.model, site, sample), sample)
-    if not vectors.allclose(plain, 0.01, 1e-4):
-        raise InputError(
-            f"The blocks of {transformer.name} share more than their hidden states, so it can be "
-            "scrubbed at one site only."
-        )
+        if site == sites[-1]:
+            plain = transformer.vectors(site, read(transformer.model, site, sample), sample)
+            if not vectors.allclose(plain, 0.01, 1e-4):
+                raise InputError(
+                    f"The blocks of {transformer.name} share more than their hidden states, so it "
+                    "can be scrubbed at one site only."
+                )
+        return torch.nn.Identity()
+
+    replay(transformer, [(sample, sample["input_ids"])], sites, check)
 
 
-def _chunks(batches: _Chunks) -> _Chunks:
+def _chunks(batches: Chunks) -> Chunks:
     """The labelled vectors, with small batches joined, since an eraser pays for each call."""
-    waiting: list[tuple[Tensor, Tensor]] = []
-
-    def joined() -> tuple[Tensor, Tensor]:
-        vectors, rows = zip(*waiting, strict=True)
-        waiting.clear()
-        return torch.cat(vectors), torch.cat(rows)
-
-    for vectors, rows in batches:  # their dtype stays: it tells an eraser what is only rounding
-        rows = rows if vectors.ndim == 3 else rows[:, 0]
-        waiting.append((vectors[rows >= 0], rows[rows >= 0]))
-        if sum(len(rows) for _, rows in waiting) >= _ROWS_A_CHUNK:
-            yield joined()
-    if waiting:
-        yield joined()
+    vectors: list[Tensor] = []
+    rows: list[Tensor] = []
+    for states, labels in batches:  # their dtype stays: it tells an eraser what is only rounding
+        labels = labels if states.ndim == 3 else labels[:, 0]
+        if sum(map(len, rows)) >= _ROWS_A_CHUNK and labels.max() >= 0:
+            yield torch.cat(vectors), torch.cat(rows)
+            vectors, rows = [], []
+        vectors.append(states[labels >= 0])
+        rows.append(labels[labels >= 0])
+    if not any(map(len, rows)):
+        raise InputError("No labelled word is among the tokens that the model reads.")
+    yield torch.cat(vectors), torch.cat(rows)
 
 
-def _fit(eraser: Any, chunks: _Chunks, labels: Labels, max_rows: int, seed: int) -> LowRankMap:
+def _fit(eraser: Any, chunks: Chunks, labels: Labels, max_rows: int, seed: int) -> LowRankMap:
     streams = hasattr(eraser, "partial_fit")
     for vectors, rows in chunks if streams else [_sample(chunks, max_rows, seed)]:
         task, concept = labels.take(rows)
@@ -161,7 +155,7 @@ def _fit(eraser: Any, chunks: _Chunks, labels: Labels, max_rows: int, seed: int)
     return erase
 
 
-def _sample(chunks: _Chunks, size: int, seed: int) -> tuple[Tensor, Tensor]:
+def _sample(chunks: Chunks, size: int, seed: int) -> tuple[Tensor, Tensor]:
     """A uniform sample, in order: each row draws a number, and the `size` smallest stay."""
     generator = torch.Generator().manual_seed(seed)
     kept: list[Tensor] = []
@@ -179,7 +173,7 @@ class _SecondMoments:
     total: Any = 0
     squares: Any = 0
 
-    def watch(self, chunks: _Chunks) -> Iterator[tuple[Tensor, Tensor]]:
+    def watch(self, chunks: Chunks) -> Chunks:
         for vectors, rows in chunks:
             x = at_least_float32(vectors)
             self.total += x.sum(0).double()

@@ -1,24 +1,29 @@
-"""An encoder under a linear head, and one loop for fine-tuning and for adversarial removal.
+"""Fine-tuning an encoder under a linear head, with or without an adversary.
 
+The loop comes first and takes any encoder; `TextClassifier` puts a Hugging Face one through it.
 Training draws its batches at random, so unlike those of `Transformer` they are padded.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any
-from zipfile import BadZipFile, ZipFile
+from dataclasses import KW_ONLY, asdict, dataclass
+from typing import Any, ClassVar, Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from repro.errors import InputError
-from repro.files import atomic, cache_dir, digest
-from repro.models._transformer import progress
+from repro.files import digest
+from repro.models._hub import load_pretrained
+from repro.models._transformer import Texts, Transformer, progress, text_columns
+from repro.provenance import trace
 from repro.tensor_file import cached, tensor_digest
-from repro.tensors import cpu_has_bfloat16, seeded
+from repro.tensors import choose_device, cpu_has_bfloat16, seeded
+from repro.validation import encode_classes, require_choice
 
 # One vector a row as a matrix, or one (tokens, features) tensor a row.
 Inputs = Tensor | Sequence[Tensor]
@@ -56,7 +61,7 @@ def shuffled_batches(inputs: Inputs, size: int) -> list[Tensor]:
 
 
 class Classifier(nn.Module):
-    """`head(encoder(inputs))`. The encoder's output is the representation that probes read."""
+    """An encoder and its linear head. Probes read the encoder's output."""
 
     def __init__(self, encoder: nn.Module, width: int, classes: int = 2, *, seed: int = 0) -> None:
         super().__init__()
@@ -67,10 +72,6 @@ class Classifier(nn.Module):
     @property
     def device(self) -> torch.device:
         return self.head.weight.device
-
-    def forward(self, *batch: Tensor) -> Tensor:
-        logits: Tensor = self.head(self.encoder(*batch))
-        return logits
 
     @torch.no_grad()
     def encode(self, inputs: Inputs, *, batch_size: int = 32, cache: bool = False) -> Tensor:
@@ -132,12 +133,6 @@ class Adversary(nn.Module):
         self.accuracies.append(float(torch.cat(self._correct).float().mean()))
         self._correct.clear()
 
-    def get_extra_state(self) -> dict[str, Any]:
-        return {"accuracies": self.accuracies}
-
-    def set_extra_state(self, state: dict[str, Any]) -> None:
-        self.accuracies = state["accuracies"]
-
 
 class StrongAdversary(Adversary):
     """A linear probe that the encoder cannot easily outrun.
@@ -174,15 +169,6 @@ class StrongAdversary(Adversary):
             self._optimiser.step()
         self.probe.requires_grad_(False)
 
-    def get_extra_state(self) -> dict[str, Any]:
-        own = {"optimiser": self._optimiser.state_dict(), "recent": self._recent}
-        return super().get_extra_state() | own
-
-    def set_extra_state(self, state: dict[str, Any]) -> None:
-        super().set_extra_state(state)
-        self._optimiser.load_state_dict(state["optimiser"])
-        self._recent = state["recent"]
-
 
 ADVERSARIES = {"paper": Adversary, "strong": StrongAdversary}
 
@@ -193,56 +179,35 @@ def train_epochs(
     task: Tensor,
     schedule: Schedule,
     adversary: Adversary | None = None,
-    checkpoint: Path | None = None,
 ) -> Iterator[int]:
-    """Train in place, and yield each epoch's number when it ends. Resumes from `checkpoint`."""
-    device, on_gpu = model.device, model.device.type == "cuda"
+    """Train in place, and yield each epoch's number when it ends."""
+    device = model.device
     modules = nn.ModuleList([model] if adversary is None else [model, adversary.to(device)])
     weights = [w for w in modules.parameters() if w.requires_grad]
     optimiser = torch.optim.Adam(weights, lr=schedule.learning_rate, fused=True)
-    scaler = torch.GradScaler(device.type, enabled=on_gpu)
     # On a CPU, bfloat16 halves the time of large products, which dominate only a large model.
-    mixed = on_gpu or (cpu_has_bfloat16() and sum(map(torch.numel, weights)) >= _LARGE_MODEL)
-    parts: dict[str, Any] = {"modules": modules, "optimiser": optimiser, "scaler": scaler}
-    done = 0
-    if checkpoint and (state := _read_checkpoint(checkpoint, device)):
-        done = state["epoch"]
-        for name, part in parts.items():
-            part.load_state_dict(state[name])
+    mixed = cpu_has_bfloat16() and sum(map(torch.numel, weights)) >= _LARGE_MODEL
+    if device.type == "cuda":
+        mixed = torch.cuda.is_bf16_supported(including_emulation=False)
 
-    for epoch in range(done + 1, schedule.epochs + 1):
+    for epoch in range(1, schedule.epochs + 1):
         modules.train()
-        # A seed for each epoch makes a resumed run equal to an unbroken one.
+        # A seed for each epoch, so that nothing the caller does between them changes the result.
         with seeded(schedule.seed * 10_000 + epoch):
-            batches = shuffled_batches(inputs, schedule.batch_size)
-            for rows in progress(batches, f"epoch {epoch}"):
-                with torch.autocast(device.type, enabled=mixed):
+            for rows in progress(shuffled_batches(inputs, schedule.batch_size), f"epoch {epoch}"):
+                with torch.autocast(device.type, torch.bfloat16, mixed):
                     vectors = model.encoder(*collate(inputs, rows, device))
                     loss = cross_entropy(model.head(vectors), task[rows].to(device))
                     if adversary is not None:
                         loss = loss + adversary(vectors, rows)
                 optimiser.zero_grad()
-                scaler.scale(loss).backward()
+                loss.backward()
                 if schedule.clip is not None:
-                    scaler.unscale_(optimiser)
                     nn.utils.clip_grad_norm_(weights, schedule.clip)
-                scaler.step(optimiser)
-                scaler.update()
+                optimiser.step()
         if adversary is not None:
             adversary.end_epoch()
-        if checkpoint and epoch < schedule.epochs:
-            state = {name: part.state_dict() for name, part in parts.items()}
-            with atomic(checkpoint) as temporary:
-                torch.save({"epoch": epoch, **state}, temporary)
         yield epoch
-
-
-def _read_checkpoint(path: Path, device: torch.device) -> dict[str, Any]:
-    """Nothing if it is absent or damaged: training then starts again, and overwrites it."""
-    with suppress(FileNotFoundError, BadZipFile), ZipFile(path) as archive:
-        if not archive.testzip():  # torch.load would not notice a changed weight
-            return dict(torch.load(path, device, weights_only=True))
-    return {}
 
 
 def fine_tune(
@@ -252,16 +217,15 @@ def fine_tune(
     schedule: Schedule,
     adversary: Adversary | None = None,
 ) -> Classifier:
-    """Train in place, with a checkpoint after each epoch and the result cached on disk."""
+    """Train in place, or load the result of the same training from the cache on disk."""
     trainable = [w.requires_grad for w in model.parameters()]
     key = digest(tensor_digest([*model.parameters(), *inputs, task]), trainable, asdict(schedule))
     if adversary is not None:
         concept, kind = tensor_digest([adversary.concept]), type(adversary).__name__
         key = digest(key, concept, float(adversary.strength), kind)
-    checkpoint = cache_dir() / "checkpoints" / f"{key}.pt"
 
     def run() -> dict[str, Tensor]:
-        list(train_epochs(model, inputs, task, schedule, adversary, checkpoint))
+        list(train_epochs(model, inputs, task, schedule, adversary))
         record = {} if adversary is None else {"adversary": torch.tensor(adversary.accuracies)}
         return model.state_dict() | record
 
@@ -269,5 +233,133 @@ def fine_tune(
     if adversary is not None:
         adversary.accuracies = weights.pop("adversary").tolist()
     model.load_state_dict(weights)
-    checkpoint.unlink(missing_ok=True)
     return model.eval()
+
+
+class TextEncoder(nn.Module):
+    """The pooler's output, or the first token's last state for a model without a pooler.
+
+    Texts are cut at `max_length` tokens. `seed` initialises a pooler that the checkpoint lacks.
+    The weights are in float32, as training needs.
+    """
+
+    def __init__(self, name: str, *, max_length: int = 128, seed: int = 0) -> None:
+        super().__init__()
+        with seeded(seed):
+            self.backbone, self.tokenizer = load_pretrained(name, dtype=torch.float32)
+        self.transformer = Transformer(self.backbone, self.tokenizer)
+        self.width: int = self.backbone.config.hidden_size
+        self.max_length = max_length
+        weights = (w for key, w in self.backbone.named_parameters() if "pooler" not in key)
+        trace().inputs["model"] = tensor_digest(weights)
+
+    def tokenize(self, texts: Texts, pairs: Texts | None = None) -> list[Tensor]:
+        """One (tokens, 2) tensor a text: token ids beside segment ids."""
+        tokens = self.transformer.tokenize(text_columns(texts, pairs), self.max_length)
+        ids = tokens.input_ids
+        segments = tokens.get("token_type_ids") or [[0] * len(row) for row in ids]
+        return [torch.tensor(row).T for row in zip(ids, segments, strict=True)]
+
+    def arguments(self, tokens: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        ids = tokens[..., 0].masked_fill(~mask, self.tokenizer.pad_token_id or 0)
+        arguments = {"input_ids": ids, "attention_mask": mask.long()}
+        if "token_type_ids" in self.tokenizer.model_input_names:
+            arguments["token_type_ids"] = tokens[..., 1]
+        return arguments
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        output = self.backbone(**self.arguments(tokens, mask))
+        pooled: Tensor | None = getattr(output, "pooler_output", None)
+        return output.last_hidden_state[:, 0] if pooled is None else pooled
+
+    def freeze_all_but(self, top_layers: int) -> None:
+        """Leave only that many of the last layers to be trained, and the pooler."""
+        blocks = self.transformer.blocks
+        if not blocks or not 0 <= top_layers <= len(blocks):
+            raise InputError(
+                f"top_layers is {top_layers}, but the model has {len(blocks)} layers with weights "
+                "of their own. None trains the whole model."
+            )
+        trained = tuple(f"{name}." for name in ["pooler", *blocks[len(blocks) - top_layers :]])
+        for name, weight in self.backbone.named_parameters():
+            weight.requires_grad_(name.startswith(trained))
+
+
+@dataclass(eq=False, repr=False)
+class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A Hugging Face encoder under a linear head. `X` holds texts, or pairs of texts.
+
+    With `strength` (λ) above 0, a linear adversary learns `concept` from the representation while
+    the encoder follows its gradient in reverse; 0 is plain fine-tuning on the same schedule.
+    `adversary` is "paper", which shares the encoder's optimiser, or "strong", which takes several
+    faster steps of its own for each of the encoder's. Choose its λ on validation rows: 0.1 to 0.5
+    suits a two-layer BERT, but 0.07 can take MiniLM to chance.
+    `adversary_accuracy_` holds its accuracy in each epoch. Under chance, the encoder has outrun it
+    and is flipping the concept's direction, not removing it.
+
+    `top_layers` limits training to the last layers and the pooler. With `cache`, the weights and
+    vectors are kept on disk. A GPU with native bfloat16 trains in mixed precision, and so does
+    such a CPU, from 30 million trainable weights.
+    """
+
+    __metadata_request__fit: ClassVar = {"concept": True}
+
+    model: str = "FacebookAI/roberta-base"
+    _: KW_ONLY
+    strength: float = 0.0
+    adversary: str = "paper"
+    top_layers: int | None = None
+    epochs: int = 3
+    learning_rate: float = 1e-5
+    batch_size: int = 16
+    max_length: int = 128
+    device: str | None = None
+    cache: bool = False
+    random_state: int = 0
+
+    def fit(self, X: Any, y: Any, *, concept: Any = None) -> Self:
+        seed, device = self.random_state, choose_device(self.device)
+        schedule = Schedule(self.epochs, self.learning_rate, self.batch_size, seed=seed)
+        task, classes = encode_classes(y, "y", len(X), several=True)
+        require_choice(self.adversary, "adversary", ADVERSARIES)
+        if not self.strength >= 0:
+            raise InputError(f"strength cannot be negative: {self.strength}.")
+        if self.strength:
+            if concept is None:
+                raise InputError("Adversarial removal needs fit(X, y, concept=z).")
+            hidden = torch.tensor(encode_classes(concept, "concept", len(X), several=True)[0])
+
+        encoder = TextEncoder(self.model, max_length=self.max_length, seed=seed)
+        if self.top_layers is not None:
+            encoder.freeze_all_but(self.top_layers)
+        module = Classifier(encoder, encoder.width, len(classes), seed=seed).to(device)
+        kind = ADVERSARIES[self.adversary]
+        adversary = kind(encoder.width, hidden, self.strength, seed=seed) if self.strength else None
+        training = (module, _tokenize(encoder, X), torch.tensor(task), schedule, adversary)
+        if self.cache:
+            fine_tune(*training)
+        else:
+            list(train_epochs(*training))
+        self.module_, self.classes_, self._encoder = module.eval(), classes, encoder
+        self.adversary_accuracy_ = np.array(adversary.accuracies if adversary else [])
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.float32]:
+        """The representation of each text, for a probe or an eraser."""
+        check_is_fitted(self)
+        return self.module_.encode(_tokenize(self._encoder, X), cache=self.cache).cpu().numpy()
+
+    def predict_proba(self, X: Any) -> NDArray[np.float32]:
+        vectors = torch.tensor(self.transform(X), device=self.module_.device)
+        return np.asarray(self.module_.head(vectors).softmax(1).numpy(force=True))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        codes = self.predict_proba(X).argmax(1)
+        return np.asarray(self.classes_[codes])
+
+
+def _tokenize(encoder: TextEncoder, X: Any) -> list[Tensor]:
+    texts = np.asarray(X, dtype=object)
+    if texts.ndim == 0 or texts.shape[1:] not in ((), (1,), (2,)):
+        raise InputError(f"X must hold one text or one pair a row; its shape is {texts.shape}.")
+    return encoder.tokenize(*np.atleast_2d(texts.T))
