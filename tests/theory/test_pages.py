@@ -8,7 +8,7 @@ import pytest
 from matplotlib import pyplot as plt
 
 from repro.study import display
-from repro.study.claims.theory import CHAPTERS
+from repro.study.claims import theory
 
 PAGES = sorted((Path(__file__).parents[2] / "book" / "theory").glob("*.py"))
 HIDDEN = {"hide-input", "remove-input", "remove-cell"}
@@ -56,11 +56,12 @@ def test_its_visible_cells_pass_alone(page, seed, dimension):
     run(page, HIDDEN, seed=seed, dimension=dimension, instances=6)
 
 
-@pytest.mark.parametrize("chapter", CHAPTERS.values(), ids=CHAPTERS)
-def test_a_page_makes_the_ledgers_own_call(chapter):
-    [page] = [page for page in PAGES if page.stem == chapter.name]
+@pytest.mark.parametrize("name", theory.PAGES)
+def test_a_page_makes_the_ledgers_own_call(name):
+    dimension, instances = theory.PAGES[name]
+    [page] = [page for page in PAGES if page.stem == name]
     [parameters] = [source for source, tags in cells(page) if "parameters" in tags]
     exec(parameters, {}, defaults := {})
-    assert defaults == {"seed": 0, "dimension": chapter.dimension, "instances": chapter.instances}
-    call = f'rows = check("{chapter.name}", seed, dimension, instances)\nassert confirmed(rows)'
+    assert defaults == {"seed": 0, "dimension": dimension, "instances": instances}
+    call = f'rows = check("{name}", seed, dimension, instances)\nassert confirmed(rows)'
     assert {call, "ledger(rows)"} <= {source for source, _ in cells(page)}

@@ -9,10 +9,11 @@ import pandas as pd
 import pytest
 
 from repro import cli
-from repro.study.claims import Verdict, adversarial, inlp_figures, judging
+from repro.study.claims import Claim, Verdict, adversarial, inlp_figures, judging
+from repro.study.experiments.synthetic_text import KAPPAS
 
 BOOK = Path(__file__).parents[3] / "book"
-CLAIM = judging.unjudged("Figure 0", "", "", "", "")
+CLAIM = Claim("Kumar Figure 0", "", "")
 CLEAN = {"concept_gap": 0.1, "task_gap": 10, "gap_error": 0.1, "balanced": 0.8}
 
 
@@ -23,7 +24,7 @@ def inlp_table(effect):
         | {"accuracy": 1 - effect * min(0.5, done * kappa / 2), "norm": 5 - effect * done}
         | {"delta_prob": effect * (done == 1) * 0.3, "probe_psi": effect * kappa}
         | {"probe_accuracy": kappa if effect else 0.99}
-        for kappa, seed, done in itertools.product(inlp_figures.KAPPAS, range(3), range(3))
+        for kappa, seed, done in itertools.product(KAPPAS, range(3), range(3))
     ]
     return pd.DataFrame(rows).assign(eraser="INLP, Adam", reference=1, **CLEAN)
 
@@ -57,8 +58,7 @@ def with_dropout(effect):
 def across_kappa(effect):
     table = adversarial_table(1)
     return pd.concat(
-        table.assign(kappa=k, psi=k, delta_prob=k if effect else abs(k - 0.7))
-        for k in inlp_figures.KAPPAS
+        table.assign(kappa=k, psi=k, delta_prob=k if effect else abs(k - 0.7)) for k in KAPPAS
     )
 
 

@@ -30,7 +30,7 @@ def failed(rule, table):
     ("rule", "table", "where", "values", "case", "then_holds"),
     [
         (
-            rules.PROBING,
+            rules.RULES["probing"],
             MASKED,
             "method == 'MP' and property == 'dep'",
             {"accuracy": 0.17},
@@ -38,7 +38,7 @@ def failed(rule, table):
             False,
         ),
         (
-            rules.PROBING,
+            rules.RULES["probing"],
             MASKED,
             "method == 'INLP' and property == 'c-pos'",
             {"accuracy": 0.21},
@@ -46,7 +46,7 @@ def failed(rule, table):
             True,
         ),
         (
-            rules.PRECISE_PASS,
+            rules.RULES["precise pass"],
             MASKED,
             "method == 'LEACE' and property == 'dep' and control == 'random, nominal'",
             {"excess_low": 0},
@@ -54,7 +54,7 @@ def failed(rule, table):
             False,
         ),
         (
-            rules.INLP_COSTS_MORE,
+            rules.RULES["inlp costs more"],
             MASKED,
             "method == 'MP' and property == 'f-pos'",
             {"accuracy": 0.1},
@@ -62,7 +62,7 @@ def failed(rule, table):
             False,
         ),
         (
-            rules.INLP_FAILS,
+            rules.RULES["inlp fails"],
             MASKED,
             "property == 'dep' and control == 'random, nominal'",
             {"excess_low": -0.01},
@@ -70,7 +70,7 @@ def failed(rule, table):
             True,
         ),
         (
-            rules.EQUAL_RANK,
+            rules.RULES["equal rank"],
             BERT,
             "setting == 'masked' and property == 'dep' and control == 'random'",
             {"excess_low": -0.01},
@@ -78,7 +78,7 @@ def failed(rule, table):
             True,
         ),
         (
-            rules.SELECTIVITY,
+            rules.RULES["selectivity"],
             MASKED,
             "method == 'MP' and property == 'c-pos' and labels == 'gold'",
             {"accuracy": 0.6},
@@ -86,7 +86,7 @@ def failed(rule, table):
             False,
         ),
         (
-            rules.GEOMETRY,
+            rules.RULES["geometry"],
             MASKED,
             "method == 'MP' and property == 'dep'",
             {"rank_change": 700},
@@ -94,7 +94,7 @@ def failed(rule, table):
             False,
         ),
         (
-            rules.GEOMETRY,
+            rules.RULES["geometry"],
             MASKED,
             "method == 'MP' and property == 'dep'",
             {"cosine": 0.2},
@@ -102,7 +102,7 @@ def failed(rule, table):
             False,
         ),
         (
-            rules.CATEGORIES,
+            rules.RULES["categories"],
             BERT,
             "setting == 'masked' and method == 'MP' and category == 'NOUN'",
             {"drop": 1},
@@ -110,7 +110,7 @@ def failed(rule, table):
             False,
         ),
         (
-            rules.RESTORATION,
+            rules.RULES["restoration"],
             BERT,
             "setting == 'masked' and method == 'MP' and property == 'dep'",
             {"gain": 0.02, "gain_low": 0.01},
@@ -118,7 +118,7 @@ def failed(rule, table):
             False,
         ),
         (
-            bridge.PLACEBO,
+            bridge.RULES["placebo"],
             BERT,
             "setting == 'masked' and method == 'MP' and intervention == 'placebo'",
             {"accuracy_high": 0.6},
@@ -133,7 +133,9 @@ def test_a_rule_on_bert(rule, table, where, values, case, then_holds):
     assert (case not in after) == then_holds
 
 
-@pytest.mark.parametrize(("rule", "holds_at"), [(bridge.DAMAGE, 0.9), (bridge.ACQUITTAL, 0.5)])
+@pytest.mark.parametrize(
+    ("rule", "holds_at"), [(bridge.RULES["damage"], 0.9), (bridge.RULES["acquittal"], 0.5)]
+)
 def test_a_rule_on_clean_heads(rule, holds_at):
     for kappa in (0.5, 0.9):
         cases = rule.find(published_rows("conviction", kappa=kappa))[1]
@@ -159,9 +161,9 @@ def test_seeds_that_disagree_widen_an_interval():
 def test_one_seed_that_disagrees_changes_the_verdict_although_the_mean_agrees():
     odd = changed(MASKED, "method == 'MP' and property == 'dep'", cosine=0.45).assign(seed=1)
     same, mixed = (pd.concat([MASKED, other]) for other in (MASKED.assign(seed=1), odd))
-    assert not failed(rules.GEOMETRY, mixed)
-    assert rules.judged(ROW, rules.GEOMETRY, same).verdict == Verdict.REPRODUCED
-    row = rules.judged(ROW, rules.GEOMETRY, mixed)
+    assert not failed(rules.RULES["geometry"], mixed)
+    assert rules.judged(ROW, rules.RULES["geometry"], same).verdict == Verdict.REPRODUCED
+    row = rules.judged(ROW, rules.RULES["geometry"], mixed)
     assert row.verdict == Verdict.PARTLY and "over 2 seeds" in row.rule
     assert row.ours.startswith("It holds by rank, but not by cosine.")
 

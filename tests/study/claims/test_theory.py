@@ -11,13 +11,12 @@ import pytest
 from repro import erasure, metrics, theory
 from repro.study.claims import theory as checks
 from repro.study.claims.claim import Claim, Outcome, Verdict
-from repro.study.claims.theory import CHAPTERS, check, confirmed
+from repro.study.claims.theory import STATEMENTS, check, confirmed
 from repro.theory import adversary, datasets, leakage, nullspace, optimisers
 from repro.theory.datasets import Draws
 
 BOOK = Path(__file__).parents[3] / "book"
 HOLDS, CONDITIONAL, FAILS = Verdict.HOLDS, Verdict.CONDITIONAL, Verdict.FAILS
-STATEMENTS = [statement for chapter in CHAPTERS.values() for statement in chapter.statements]
 
 
 def swap(module, name, make):

@@ -5,196 +5,34 @@ also needs a shortcut to remove, and a classifier that survives. A ψ is "clearl
 interval lies above zero and its mean above the noise floor.
 """
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
 from repro.study.claims import judging
-from repro.study.claims.claim import Claim
-from repro.study.claims.judging import Finding, at, by_corpus, by_noise, each, judge, unjudged
-from repro.study.experiments import adversarial
-from repro.study.experiments.adversary_strength import GENTLE_CELL, MINILM_CELLS
-from repro.study.experiments.real_text import BERT, BOOK_CORPORA, ROBERTA, SHORTCUT_CORPORA
-from repro.study.experiments.summary import (
-    agreement,
-    difference,
-    noise_floor,
-    over_seeds,
-    psi,
-    title,
-)
-from repro.study.experiments.synthetic_text import NOISES, SMALLEST_MODEL
-from repro.study.runs.grid import Settings
+from repro.study.claims.claim import Claim, read_rows
+from repro.study.claims.judging import Finding, Rule, at, by_corpus, by_noise, each
+from repro.study.experiments.summary import agreement, difference, noise_floor, over_seeds, psi
 
 _KAPPA = 0.9
-_CHOSEN = "λ is chosen on validation rows."
-_REDUCED = (judging.STAND_INS, "Only the top layer and pooler are trained, for 5 epochs.")
-_WHOLE = (judging.SMALL_SETUP, "The whole encoder is trained, for 5 epochs.")
-_MINILM_SETUP = "An encoder of six layers, on corpora of our choosing, with 3 seeds."
-_GENTLE = "The values of λ are a second set: the first, from 0.1 up, took the classifier to chance."
-_REMAINS = ("the classifier still relies on the concept.", "ψ stays well above 0.")
-_SWEEP = "ψ stays above 0 for all eight values."
-
-_STRONG_CAUSE = (
-    "The likeliest cause is that this adversary is stronger than the paper's: in the runs with "
-    "gradient reversal, the mean ψ is above ERM's and a probe scores about κ. With three seeds, "
-    "our intervals are also wide."
-)
-_GENTLE_CAUSE = (
-    "The likeliest cause is that this adversary cannot part concept from task in MiniLM. A run "
-    "tested whether λ was just too small: at 0.05 the adversary still reads the concept and ψ does "
-    "not clearly fall, and at 0.07, with one seed, the adversary and the task are both at chance."
-)
-_HARM_CAUSE = (
-    "The likeliest cause is the choice of λ, which our rule keeps small where a large one costs "
-    "accuracy. In the runs at λ = 1, the mean ψ is above ERM's, though not clearly."
-)
-_CLEAN_CAUSE = (
-    "The likeliest cause is that number words settle the task, so length has little to add: the "
-    "control without an adversary does not take it up either. On HappyDB agency, a harder task "
-    "(from-clean-text), ψ does rise."
-)
-_DROPOUT_CAUSE = (
-    "The likeliest cause is that our rule looks at κ = 0.9 alone. In the runs at κ = 0.5 and 0.7, "
-    "the mean ΔProb does fall."
-)
-_AGREEMENT_CAUSE = (
-    "The likeliest cause is that ψ varies widely between seeds at noise 0.3, even among clean "
-    "classifiers. No run has tried more seeds."
-)
-
-Rule = Callable[[pd.DataFrame], Finding]
 
 
 def claims() -> list[Claim]:
-    return [*_on_whole_encoders(), *_on_top_layers(), *_on_synthetic(), *_from_clean()]
-
-
-def _on_whole_encoders() -> list[Claim]:
-    small = _five_rules(
-        "",
-        "fig-adversary-strength",
-        judging.SMALL_SETUP,
-        _STRONG_CAUSE,
-        corpus=SHORTCUT_CORPORA,
-        kappa=_KAPPA,
-    )
-    larger = partial(_five_rules, " in MiniLM", "fig-adversary-minilm")
-    paper, *_ = larger(_MINILM_SETUP, "", **MINILM_CELLS)
-    _, *strong = larger(f"{_MINILM_SETUP} {_GENTLE}", _GENTLE_CAUSE, **GENTLE_CELL)
-    return [*small, paper, *strong]
-
-
-def _five_rules(where: str, figure: str, setup: str, cause: str, **cells: Any) -> list[Claim]:
-    """The rows of `adversary-strength`. Every encoder is held to the same rules."""
-    paper = f"After gradient reversal{where}, "
-    strong = f"After training against a strong adversary{where}, "
-    less, read = "it relies on the concept less.", "a probe still scores about κ."
-    rows: list[tuple[str, Rule, tuple[str, str, str]]] = [
-        ("paper", _remains, ("Figure 3", paper + _REMAINS[0], _REMAINS[1])),
-        ("strong", _remains, ("Figure 3", strong + _REMAINS[0], _REMAINS[1])),
-        ("strong", _weakened, ("Figure 3", strong + less, "On MultiNLI, it does.")),
-        ("strong", _still_read, ("Figure 3", strong + read, "It stops in proportion to κ.")),
-        ("strong", _sweep, ("Figure 9", f"{strong}ψ is above zero at every λ.", _SWEEP)),
-    ]
-    return [
-        judge(
-            unjudged(*row, "adversary-strength", figure, setup, _WHOLE[1], _CHOSEN),
-            partial(_against, adversary, rule),
-            "adversary-strength",
-            cause,
-            **cells,
-        )
-        for adversary, rule, row in rows
-    ]
-
-
-def _on_top_layers() -> list[Claim]:
-    page, found = "adversarial-encoders", []
-    for source, model, figure in (
-        ("Figure 3", ROBERTA, "fig-adversarial-text"),
-        ("Figure 8", BERT, "fig-adversarial-text-bert"),
-    ):
-        for corpus in BOOK_CORPORA:
-            claim = f"After adversarial removal in {title(model)} on {title(corpus)}, {_REMAINS[0]}"
-            row = unjudged(source, claim, _REMAINS[1], page, figure, *_REDUCED, _CHOSEN)
-            cell = {"corpus": corpus, "model": model}
-            found.append(judge(row, partial(_if_fair, _remains), "adversarial-text", **cell))
-    depth = unjudged(
-        "Figures 3 and 8, our shortcut",
-        "Training only the top layer leaves the same ψ as training the whole encoder.",
-        "No such check: the paper always trains the whole encoder.",
-        page,
-        "fig-adversarial-shortcut",
-        judging.SMALL_SETUP,
-        _CHOSEN,
-    )
-    small: Settings = {"corpus": "cebab", "model": SMALLEST_MODEL, "top_layers": [1, -1]}
-    everywhere = "After adversarial removal in RoBERTa, ψ is above zero at every λ."
-    sweep = unjudged("Figure 9", everywhere, _SWEEP, page, "fig-adversarial-strengths", *_REDUCED)
-    nli = {"corpus": BOOK_CORPORA[0], "model": ROBERTA}
-    return [
-        *found,
-        judge(depth, _depth, "adversarial-text", **small),
-        judge(sweep, partial(_if_fair, _sweep), "adversarial-text", **nli),
-    ]
-
-
-def _on_synthetic() -> list[Claim]:
-    page, name, setup = "adversarial-synthetic", "adversarial-synthetic", judging.SYNTHETIC_SETUP
-    harms = "Adversarial removal makes the classifier use a concept that ERM ignores"
-    where = (page, "fig-adversarial-noise", setup, _CHOSEN)
-    plain = unjudged("Figure 3", f"{harms}.", "ψ is 0 for ERM, and above 0 after removal.", *where)
-    noisy = unjudged("Figure 11", f"{harms}, under label noise.", "So at 0.1 and 0.3.", *where)
-    dropout = unjudged(
-        "Figure 12",
-        "Dropout lowers ΔProb after adversarial removal.",
-        "At noise 0.3, ΔProb falls as dropout goes from 0 to 0.9.",
-        page,
-        "fig-adversarial-dropout",
-        setup,
-        "λ = 1.",
-    )
-    table = unjudged(
-        "Table 1",
-        "ψ follows ΔProb, the direct measure of reliance.",
-        "Pearson's correlation across κ is 0.83 at noise 0.1, and 0.95 at noise 0.3.",
-        page,
-        "psi-and-delta-prob",
-        setup,
-        "λ = 1, and five values of κ.",
-        new=True,
-    )
-    return [
-        judge(plain, _harms, name, _HARM_CAUSE, **{**adversarial.TRACKED_CELLS, "noise": 0.1}),
-        judge(noisy, _harms, name, _HARM_CAUSE, **adversarial.TRACKED_CELLS),
-        judge(dropout, _dropout, name, _DROPOUT_CAUSE, **adversarial.TRACKED_DROPOUT_CELLS),
-        judge(table, _agreement, name, _AGREEMENT_CAUSE, noise=NOISES[1:]),
-    ]
-
-
-def _from_clean() -> list[Claim]:
-    claim, paper = "A clean classifier becomes unclean under", "ψ rises from 0 once removal starts."
-    found = []
-    for adversary, strength in adversarial.FROM_CLEAN_STRENGTHS.items():
-        against = "gradient reversal" if adversary == "paper" else "a strong adversary"
-        setup = (judging.SYNTHETIC_SETUP, f"Label noise 0.3, and λ = {strength:g}.")
-        text = f"{claim} {against}, on Synthetic-Text."
-        row = unjudged("Figure 10", text, paper, "from-clean", "fig-from-clean-revised", *setup)
-        cell = {**adversarial.REVISED_START, "adversary": adversary, "strength": strength}
-        found.append(judge(row, _spoilt, "from-clean-synthetic", _CLEAN_CAUSE, **cell))
-        text, setup = (
-            f"{claim} {against}, in a small BERT.",
-            (" ".join(_WHOLE), f"λ = {strength:g}."),
-        )
-        row = unjudged("Figure 10", text, paper, "from-clean", "fig-from-clean-small", *setup)
-        cell = {**adversarial.REVISED_TEXT_START, "adversary": adversary, "strength": strength}
-        found.append(judge(row, _spoilt, "from-clean-text", **cell))
-    where = ("from-clean", "fig-from-clean-text", *_REDUCED)
-    early = unjudged("Figure 10", f"{claim} gradient reversal, in RoBERTa.", paper, *where)
-    return [*found, judge(early, _spoilt, "from-clean-text", corpus=BOOK_CORPORA[0], model=ROBERTA)]
+    rules = {
+        "remains, paper adversary": partial(_against, "paper", _remains),
+        "remains, strong adversary": partial(_against, "strong", _remains),
+        "weakened, strong adversary": partial(_against, "strong", _weakened),
+        "still read, strong adversary": partial(_against, "strong", _still_read),
+        "sweep, strong adversary": partial(_against, "strong", _sweep),
+        "remains": partial(_if_fair, _remains),
+        "sweep": partial(_if_fair, _sweep),
+        "depth": _depth,
+        "harms": _harms,
+        "dropout": _dropout,
+        "agreement": _agreement,
+        "spoilt": _spoilt,
+    }
+    return read_rows("adversarial.yaml", rules, judging.judge)
 
 
 def _against(adversary: str, rule: Rule, table: pd.DataFrame) -> Finding:

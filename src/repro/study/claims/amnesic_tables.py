@@ -1,169 +1,52 @@
 """Dobrzeniecka's result tables, judged from our rerun on BERT with every published seed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from repro.study import dobrzeniecka
-from repro.study.claims.claim import Claim, Verdict
-from repro.study.claims.judging import Finding, at, decide, published_rows, unpublished
-from repro.study.experiments.amnesic import (
-    PROPERTIES,
-    SETTINGS,
-    pooled,
-    published_authors_properties,
-    published_seeds,
+from repro.study.claims.claim import Claim, Verdict, read_rows
+from repro.study.claims.judging import (
+    RERUN,
+    Finding,
+    at,
+    decide,
+    published_rows,
+    unpublished,
 )
+from repro.study.experiments.amnesic import SETTINGS, pooled, published_seeds
 
 FUNCTION_WORDS, CONTENT_WORDS = ["CCONJ", "DET", "PRON"], ["NOUN", "VERB", "ADJ", "ADV"]
-SETUP = "UD English EWT in place of the paper's treebank, and probes trained to convergence."
 PRECISE = ["MP", "LEACE"]
 
 _DISPUTED = ["dep", "f-pos"]  # where the paper's INLP fails its control
 _NOMINAL = "random, nominal"
-_TABLES = {"unmasked": (1, 2, 4, 12), "masked": (6, 8, 9, 7)}
-_SIZES = {"unmasked": "", "masked": " 30,000 training and 10,000 test pieces."}
-_RETRAINING = " The decoder is frozen, with 4,000 targets."
 _PASSES = "An eraser passes if the 95% interval of its cost beyond the control is above zero."
 
 
 class Rule(NamedTuple):
-    """`find` tries `test` on each of several cases. `cause` explains it when all of them fail."""
+    """`find` tries `test` on each of several cases. `cause` explains it when all of them fail.
+
+    `scale` holds the verdicts for when all, some and none of the cases hold.
+    """
 
     test: str
     find: Callable[[pd.DataFrame], Finding]
     cause: Callable[[pd.DataFrame], str] = lambda table: ""
+    scale: tuple[Verdict, ...] = RERUN
 
 
 def claims() -> list[Claim]:
-    both = partial(_row, setting=SETTINGS)
-    return [
-        *(row for setting in SETTINGS for row in _of_one_setting(setting)),
-        both(
-            "Table 3",
-            "Erasing c-pos mainly harms the prediction of function words.",
-            "Conjunctions, determiners and pronouns lose 50 to 80 points.",
-            "categories",
-            CATEGORIES,
-        ),
-        both(
-            "Section 4",
-            "On dep and f-pos, removing as many random dimensions does as much harm as INLP.",
-            "The control is called comparable, and has INLP's nominal count.",
-            "damage",
-            EQUAL_RANK,
-            evidence="amnesic-equal-rank",
-        ),
-        both(
-            "Section 3, step 3",
-            "Gold labels win back accuracy that erasure took.",
-            "Accuracy with gold labels is compared with an untrained network's.",
-            "selectivity",
-            RESTORATION,
-            setup=SETUP + _RETRAINING,
-        ),
-        *_as_the_authors(),
-    ]
+    return read_rows("amnesic_tables.yaml", RULES, judge)
 
 
-def _of_one_setting(setting: str) -> Iterator[Claim]:
-    probing, damage, selectivity, geometry = (f"Table {n}" for n in _TABLES[setting])
-    row = partial(_row, setting=setting, setup=SETUP + _SIZES[setting])
-    name = setting.capitalize()
-    yield row(
-        probing,
-        f"{name}: each eraser brings a probe down to about the majority class.",
-        "From 73 to 92% before, to 10 to 34% after.",
-        "probing",
-        PROBING,
-    )
-    yield row(
-        damage,
-        f"{name}: MP and LEACE pass the information control.",
-        "On every property, each does more harm than as many random directions.",
-        "damage",
-        PRECISE_PASS,
-    )
-    yield row(
-        damage,
-        f"{name}: INLP costs more accuracy than MP and LEACE do.",
-        "On every property, by 13 points or more.",
-        "damage",
-        INLP_COSTS_MORE,
-    )
-    yield row(
-        damage,
-        f"{name}: INLP fails the information control on dep and f-pos.",
-        "There, as many random directions do more harm than INLP.",
-        "damage",
-        INLP_FAILS,
-        evidence="amnesic-equal-rank",
-    )
-    yield row(
-        selectivity,
-        f"{name}: gold labels restore more accuracy after MP and LEACE than after INLP.",
-        "By 0.2 to 10 points.",
-        "selectivity",
-        SELECTIVITY,
-        setup=SETUP + _SIZES[setting] + _RETRAINING,
-        evidence="amnesic-gold-labels",
-    )
-    yield row(
-        geometry,
-        f"{name}: INLP changes the vectors far more than MP and LEACE do.",
-        "It lowers the rank by 198 to 629, and they by at most 37.",
-        "geometry",
-        GEOMETRY,
-    )
-
-
-def _as_the_authors() -> Iterator[Claim]:
-    properties = published_authors_properties()
-    row = partial(
-        _row,
-        "Table 2",
-        page="damage",
-        name="amnesic-authors",
-        seed=0,
-        evidence="amnesic-authors",
-        setup="UD English EWT. One-pass INLP and concept-erasure's defaults.",
-    )
-    opening = "Unmasked, with the authors' settings:"
-    yield row(
-        f"{opening} LEACE passes the information control.",
-        "On every property, it does more harm than as many random directions.",
-        rule=PRECISE_PASS,
-        property=properties,
-    )
-    for name in properties:
-        fails = name in _DISPUTED
-        yield row(
-            f"{opening} INLP {'fails' if fails else 'passes'} the information control on {name}.",
-            f"As many random directions do {'more' if fails else 'less'} harm than INLP.",
-            rule=Rule(_PASSES, _inlp_as_printed),
-            property=name,
-        )
-
-
-def _row(
-    source: str,
-    claim: str,
-    paper: str,
-    page: str,
-    rule: Rule,
-    *,
-    name: str = "amnesic",
-    setup: str = SETUP,
-    evidence: str = "",
-    **cells: Any,
-) -> Claim:
-    row = Claim(f"Dobrzeniecka {source}", claim, paper, "", Verdict.NOT_RUN, f"amnesic/{page}")
-    row = replace(row, setup=setup, evidence=evidence or f"fig-amnesic-{page}")
-    table = published_rows(name, **{"property": PROPERTIES, "seed": published_seeds()} | cells)
-    if table is None:
+def judge(row: Claim, rule: Rule, name: str, **cells: Any) -> Claim:
+    """The row, judged on these cells of the experiment `name`."""
+    if name == "amnesic":
+        cells["seed"] = published_seeds()
+    if (table := published_rows(name, **cells)) is None:
         return unpublished(row, name)
     if name == "amnesic" and (lead := _least_lead(table)) < 0.2:
         ours = f"Before erasure a probe beats the majority class by only {100 * lead:.1f} points."
@@ -171,14 +54,14 @@ def _row(
     return judged(row, rule, table)
 
 
-def judged(row: Claim, rule: Rule, table: pd.DataFrame, **scale: Any) -> Claim:
+def judged(row: Claim, rule: Rule, table: pd.DataFrame) -> Claim:
     """A case holds if it does over the pooled seeds, and also in each seed alone."""
     ours, cases = rule.find(table)
     seeds = table["seed"].unique() if "seed" in table else []
     alone = [rule.find(at(table, seed=seed))[1] for seed in seeds if len(seeds) > 1]
     cases = {case: bool(met) and all(one[case] for one in alone) for case, met in cases.items()}
     held, failed = ([case for case in cases if cases[case] == met] for met in (True, False))
-    row = decide(row, (ours, cases), **scale)
+    row = decide(row, (ours, cases), rule.scale)
     if row.verdict in (Verdict.PARTLY, Verdict.CONDITIONAL):
         ours = f"It holds {_listed(held)}, but not {_listed(failed, 'or')}. {ours}"
     elif row.verdict == Verdict.NOT_REPRODUCED:
@@ -356,27 +239,34 @@ def _geometry(table: pd.DataFrame) -> Finding:
     }
 
 
-PROBING = Rule("On every property, the probe ends within 5 points of the majority class.", _probing)
-PRECISE_PASS = Rule(f"{_PASSES} It must pass on every property.", _precise_pass)
-INLP_COSTS_MORE = Rule("On every property, accuracy is lower after INLP.", _inlp_costs_more)
-INLP_FAILS = Rule(f"{_PASSES} Otherwise it fails.", _inlp_fails, _smaller_control)
-EQUAL_RANK = Rule(
-    "The 95% interval of INLP's cost beyond that control reaches zero.",
-    _equal_rank,
-    _larger_control,
-)
-CATEGORIES = Rule(
-    "Conjunctions, determiners and pronouns lose more than nouns, verbs, adjectives and adverbs.",
-    _categories,
-)
-SELECTIVITY = Rule(
-    "On every property, accuracy with gold labels is above INLP's, and above that before training.",
-    _selectivity,
-)
-RESTORATION = Rule(
-    "On every property, the labels' gain is clearly above their gain with nothing erased.",
-    _restoration,
-)
-GEOMETRY = Rule(
-    "On every property, INLP lowers the rank most and leaves the lowest cosine.", _geometry
-)
+RULES = {
+    "probing": Rule(
+        "On every property, the probe ends within 5 points of the majority class.", _probing
+    ),
+    "precise pass": Rule(f"{_PASSES} It must pass on every property.", _precise_pass),
+    "inlp costs more": Rule("On every property, accuracy is lower after INLP.", _inlp_costs_more),
+    "inlp fails": Rule(f"{_PASSES} Otherwise it fails.", _inlp_fails, _smaller_control),
+    "equal rank": Rule(
+        "The 95% interval of INLP's cost beyond that control reaches zero.",
+        _equal_rank,
+        _larger_control,
+    ),
+    "categories": Rule(
+        "Conjunctions, determiners and pronouns lose more than nouns, verbs, adjectives and "
+        "adverbs.",
+        _categories,
+    ),
+    "selectivity": Rule(
+        "On every property, accuracy with gold labels is above INLP's, and above that before "
+        "training.",
+        _selectivity,
+    ),
+    "restoration": Rule(
+        "On every property, the labels' gain is clearly above their gain with nothing erased.",
+        _restoration,
+    ),
+    "geometry": Rule(
+        "On every property, INLP lowers the rank most and leaves the lowest cosine.", _geometry
+    ),
+    "inlp as printed": Rule(_PASSES, _inlp_as_printed),
+}

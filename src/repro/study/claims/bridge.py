@@ -1,54 +1,19 @@
 """What each paper says of the other's ground, judged from the experiments of Part IV."""
 
-from functools import partial
-
 import pandas as pd
 
-from repro.study.claims.amnesic_tables import PRECISE, SETUP, Rule, judged
-from repro.study.claims.claim import Claim, Verdict
-from repro.study.claims.judging import ARGUED, Finding, at, published_rows, unpublished
-from repro.study.experiments.amnesic import PROPERTIES, SETTINGS, pooled, published_seeds
+from repro.study.claims.amnesic_tables import PRECISE, Rule, judge
+from repro.study.claims.claim import Claim, Verdict, read_rows
+from repro.study.claims.judging import Finding, at
+from repro.study.experiments.amnesic import pooled
 
 _SCENARIOS = {"gaussian": "Gaussian features", "synthetic": "Synthetic-Text"}
-_CLEAN = "Heads built to ignore the concept, at κ = 0.9; 30 runs."
+_ARGUED = (Verdict.HOLDS, Verdict.CONDITIONAL, Verdict.FAILS)
 _UNIVERSAL = (Verdict.HOLDS, Verdict.FAILS, Verdict.FAILS)  # one counterexample is enough
 
 
 def claims() -> list[Claim]:
-    unjudged = partial(Claim, ours="", verdict=Verdict.NOT_RUN)
-    on_clean_heads = partial(
-        unjudged, page="bridge/clean-heads", setup=_CLEAN, evidence="fig-conviction"
-    )
-    conjecture = on_clean_heads(
-        "Kumar Appendix B",
-        "Other methods that erase after training can be expected to damage a clean classifier too.",
-        "conjectured; the revised text says it under Limitations, of methods based on a probe",
-        revised="unchanged",
-    )
-    controls = on_clean_heads(
-        "Dobrzeniecka Section 4",
-        "With MP or LEACE, passing both controls shows that the model uses the property.",
-        "argued; never tried on a model that is known not to",
-    )
-    link = unjudged(
-        "Dobrzeniecka Section 3, step 2",
-        "Beating the random control ties the loss to the property that was erased.",
-        "argued; never tried on a meaningless property",
-        page="bridge/placebo",
-        setup=f"{SETUP} Ten nonsense properties for each real one.",
-        evidence="fig-placebo-accuracy",
-    )
-    clean = published_rows("conviction", scenario=list(_SCENARIOS), kappa=0.9)
-    bert = published_rows("amnesic", setting=SETTINGS, property=PROPERTIES, seed=published_seeds())
-    rows = [
-        (conjecture, DAMAGE, clean, "conviction", ARGUED),
-        (controls, ACQUITTAL, clean, "conviction", _UNIVERSAL),
-        (link, PLACEBO, bert, "amnesic", _UNIVERSAL),
-    ]
-    return [
-        unpublished(claim, name) if table is None else judged(claim, rule, table, scale=scale)
-        for claim, rule, table, name, scale in rows
-    ]
+    return read_rows("bridge.yaml", RULES, judge)
 
 
 def _precise(table: pd.DataFrame) -> pd.DataFrame:
@@ -87,13 +52,19 @@ def _placebo(table: pd.DataFrame) -> Finding:
     return ours, {f"for {' '.join(case)}": not passed for case, passed in by_eraser.items()}
 
 
-DAMAGE = Rule("Erasure costs over 5 points more than a random direction does.", _damage)
-ACQUITTAL = Rule(
-    "A clean head passes both in at most 10% of runs. A case with more is a counterexample.",
-    _acquittal,
-)
-PLACEBO = Rule(
-    "On every property, nonsense costs no more than random directions, within their 95% "
-    "intervals. A case in which it costs more is a counterexample.",
-    _placebo,
-)
+RULES = {
+    "damage": Rule(
+        "Erasure costs over 5 points more than a random direction does.", _damage, scale=_ARGUED
+    ),
+    "acquittal": Rule(
+        "A clean head passes both in at most 10% of runs. A case with more is a counterexample.",
+        _acquittal,
+        scale=_UNIVERSAL,
+    ),
+    "placebo": Rule(
+        "On every property, nonsense costs no more than random directions, within their 95% "
+        "intervals. A case in which it costs more is a counterexample.",
+        _placebo,
+        scale=_UNIVERSAL,
+    ),
+}

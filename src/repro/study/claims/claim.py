@@ -1,11 +1,17 @@
 """A row of the ledger, and how the check of a mathematical statement becomes one."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from pathlib import Path
+from typing import TypeVar
+
+import yaml
 
 from repro.errors import InputError
 from repro.theory.datasets import Draws
+
+T = TypeVar("T")
 
 
 class Verdict(StrEnum):
@@ -32,13 +38,26 @@ class Claim:
     source: str
     claim: str
     paper: str
-    ours: str
-    verdict: Verdict
-    page: str
+    ours: str = ""
+    verdict: Verdict = Verdict.NOT_RUN
+    page: str = ""
     rule: str = ""
     setup: str = ""
     revised: str = ""
     evidence: str = ""
+
+
+def read_rows(file: str, rules: Mapping[str, object], use: Callable[..., T]) -> list[T]:
+    """`use(claim, rule, **run)` for each row of a file in `rows/`.
+
+    A row has the fields of a `Claim`, with `setup` as a list of sentences. `rule` is a key of
+    `rules`. `run` holds an experiment's `name`, the settings of its cells, and perhaps a `cause`.
+    """
+    found = []
+    for row in yaml.safe_load((Path(__file__).parent / "rows" / file).read_bytes())["rows"]:
+        rule, run, setup = rules[row.pop("rule")], row.pop("run", {}), row.pop("setup", [])
+        found.append(use(Claim(**row, setup=" ".join(setup)), rule, **run))
+    return found
 
 
 _RULES = {
@@ -88,41 +107,15 @@ class Outcome:
         return replace(row, ours=ours, verdict=verdict, rule=rule)
 
 
-Check = Callable[[Draws], Outcome]
-
-
 @dataclass(frozen=True)
 class Statement:
     """A row that is still to be judged, and the check that judges it."""
 
     row: Claim
-    check: Check
+    check: Callable[[Draws], Outcome]
 
     def judge(self, draws: Draws) -> Claim:
         try:
             return self.check(draws).fill(self.row)
         except InputError as error:  # the constructions refuse data that miss their hypotheses
             return replace(self.row, ours=f"The check stopped: {error}", verdict=Verdict.NOT_TESTED)
-
-
-@dataclass(frozen=True)
-class Chapter:
-    """A page of Part I: the defaults of its parameters, and the statements that it checks."""
-
-    name: str
-    dimension: int
-    instances: int
-    statements: list[Statement] = field(default_factory=list)
-
-    def states(
-        self, source: str, claim: str, paper: str, revised: str = "", *, evidence: str = ""
-    ) -> Callable[[Check], Check]:
-        """Add a row, judged by the decorated check. By default its evidence is "The check"."""
-        row = Claim(source, claim, paper, "", Verdict.NOT_RUN, f"theory/{self.name}")
-        row = replace(row, revised=revised, evidence=evidence or f"check-{self.name}")
-
-        def add(check: Check) -> Check:
-            self.statements.append(Statement(row, check))
-            return check
-
-        return add

@@ -8,178 +8,50 @@ from functools import partial
 
 import pandas as pd
 
-from repro.study.claims import judging
-from repro.study.claims.claim import Claim
-from repro.study.claims.judging import Finding, at, by_corpus, each, judge, unclean, unjudged
-from repro.study.experiments.inlp_rounds import SMALL_CELLS
-from repro.study.experiments.real_text import BERT, BOOK_CORPORA, ROBERTA
-from repro.study.experiments.summary import difference, over_seeds, title
-from repro.study.experiments.synthetic_text import KAPPAS, NOISES
+from repro.study.claims.claim import Claim, read_rows
+from repro.study.claims.judging import (
+    Finding,
+    Rule,
+    at,
+    by_corpus,
+    by_noise,
+    each,
+    judge,
+    unclean,
+)
+from repro.study.experiments.summary import difference, over_seeds
 
 CHANCE = 0.55  # accuracy at or under which a classifier counts as guessing
 
 # The probes that the revised text states: one epoch on real text, and ten on Synthetic-Text.
 _STATED = ("INLP, Adam", "INLP, as stated")
 _RETRAINED = ("INLP, head retrained",)
-_SYNTHETIC = (judging.SYNTHETIC_SETUP, "Each probe gets ten epochs of Adam, from zero.")
-_ONE_ENCODER = "One fine-tuned encoder for each corpus. Each probe gets one epoch of Adam."
-_TEXT = (judging.STAND_INS, _ONE_ENCODER)
-_SMALL = (judging.SMALL_SETUP, _ONE_ENCODER)
-_CONVERGED = "Probes are trained to convergence, and the paper's only briefly."
-_RUIN = "INLP drives a clean classifier to chance at every κ above 0.5"
-
-_PROBE_CAUSE = (
-    "The likeliest cause is the probe's training, which the paper states only in part. With one "
-    "epoch for each probe (inlp-synthetic), accuracy falls at every κ, and to chance from 0.8."
-)
-_NOISE_CAUSE = (
-    "The likeliest cause is the probe's training. With one epoch for each probe (inlp-synthetic), "
-    "accuracy reaches chance at both levels of noise."
-)
-_PEAK_CAUSE = (
-    "The likeliest cause is that noisy labels leave a classifier which responds to length before "
-    "any erasure. The same run without noise starts at zero, and has the peak."
-)
-_KAPPA_CAUSE = (
-    "The likeliest cause is that the encoder errs on the task itself, and a probe that reads the "
-    "task inherits those errors. No run has tested that."
-)
-_RETRAINED_CAUSE = (
-    "The likeliest cause is that our probes reach the task only in the last rounds. With one "
-    "epoch for each probe, the retrained head loses accuracy from κ = 0.8, and ΔProb rises."
-)
-
-Rule = Callable[[pd.DataFrame], Finding]
 
 
 def claims() -> list[Claim]:
-    return [*_on_synthetic(), *_on_text(), *_on_probes(), *_with_a_retrained_head()]
-
-
-def _on_synthetic() -> list[Claim]:
-    where = ("inlp-synthetic", "fig-inlp-synthetic", *_SYNTHETIC)
-    rows = {
-        _ruin: ("Figure 2", f"{_RUIN}, on Synthetic-Text.", "Accuracy falls to 50%."),
-        _faster: ("Figure 2", "INLP does its damage faster at higher κ.", "As claimed."),
-        _early_stopping: (
-            "Section 4.2",
-            "Stopping INLP when accuracy first drops leaves more reliance on the concept.",
-            "ΔProb is about 0.25 at κ = 0.8.",
-        ),
-        _ruined_without_correlation: (
-            "Section 4.2",
-            "On Synthetic-Text, INLP ruins the classifier even at κ = 0.5.",
-            "50% for every κ.",
-        ),
+    rules = {
+        "ruin": _if_clean(_ruin),
+        "faster": _if_clean(_faster),
+        "early stopping": _if_clean(_early_stopping),
+        "ruined without correlation": _if_clean(_ruined_without_correlation),
+        "spared": _if_clean(_spared),
+        "shrinks": _if_clean(_shrinks),
+        "reads task": _if_clean(_reads_task),
+        "ruined at the top, at each noise": _if_clean(_ruined_at_the_top, parts=by_noise),
+        "peak, at each noise": _if_clean(_peak, parts=by_noise),
+        "loses, head retrained": _if_clean(_loses, _RETRAINED),
+        "early stopping, head retrained": _if_clean(_early_stopping, _RETRAINED),
+        "probe": _probe,
     }
-    noisy: dict[Rule, tuple[str, str]] = {
-        _ruined_at_the_top: ("INLP ruins the classifier under label noise too.", "Accuracy falls."),
-        _peak: ("Under label noise too, ΔProb peaks partway through INLP.", "It peaks midway."),
-    }
-    return [
-        *(
-            judge(
-                unjudged(*row, *where), _if_clean(rule), "inlp-probes", _PROBE_CAUSE, kappa=KAPPAS
-            )
-            for rule, row in rows.items()
-        ),
-        *(
-            judge(
-                unjudged("Figure 7", *row, "inlp-noise", "fig-inlp-noise-stated", *_SYNTHETIC),
-                partial(_at_each_noise, rule),
-                "inlp-probes",
-                _PEAK_CAUSE if rule is _peak else _NOISE_CAUSE,
-                noise=NOISES[1:],
-                kappa=0.9,
-            )
-            for rule, row in noisy.items()
-        ),
-    ]
+    return read_rows("inlp_figures.yaml", rules, judge)
 
 
-def _on_text() -> list[Claim]:
-    page, paper = "inlp-encoders", "Accuracy falls to 50%, or under 60% on tweets."
-    nli = unjudged(
-        "Figure 2", f"{_RUIN}, on MultiNLI.", paper, "inlp-multinli", "fig-inlp-multinli", *_TEXT
-    )
-    small = unjudged(
-        "Figure 2", f"{_RUIN}, in a small BERT.", paper, page, "fig-inlp-small", *_SMALL
-    )
-    found = [
-        judge(nli, _if_clean(_ruin), "inlp-text", corpus=BOOK_CORPORA[0], model=ROBERTA),
-        judge(small, _if_clean(_ruin), "inlp-text", **SMALL_CELLS),
-    ]
-    for corpus in BOOK_CORPORA:
-        claim = f"INLP spares a clean classifier at κ = 0.5, on {title(corpus)} with RoBERTa."
-        paper = "50% for every κ but 0.5."
-        spared = unjudged("Appendix G.2", claim, paper, page, "fig-inlp-five", *_TEXT)
-        found.append(judge(spared, _if_clean(_spared), "inlp-text", corpus=corpus, model=ROBERTA))
-    five = {
-        _shrinks: ("INLP shrinks the vectors", "The norm falls, but not to 0."),
-        _ruin: (_RUIN, "Accuracy falls to 50%."),
-        _reads_task: ("INLP's first probe reads the task", "It scores about κ, and its ψ is high."),
-    }
-    figures = {"Figure 5": (ROBERTA, "fig-inlp-five"), "Figure 6": (BERT, "fig-inlp-five-bert")}
-    for source, (model, figure) in figures.items():
-        for rule, (claim, paper) in five.items():
-            row = unjudged(source, f"{claim}, with {title(model)}.", paper, page, figure, *_TEXT)
-            cause = _KAPPA_CAUSE if rule is _reads_task else ""
-            cells = {"corpus": BOOK_CORPORA, "model": model}
-            found.append(judge(row, _if_clean(rule), "inlp-text", cause, **cells))
-    return found
-
-
-def _on_probes() -> list[Claim]:
-    def row(data: str, figure: str, setup: str) -> Claim:
-        claim = f"On {data}, a probe borrows more from the task as κ rises."
-        paper = "Absent: 50% at κ = 0.5, then rising. Present, on MultiNLI: 94.5%, then rising."
-        return unjudged("Figure 4", claim, paper, "probes", figure, setup, _CONVERGED)
-
-    synthetic = row("Synthetic-Text", "fig-probe-synthetic", "10 seeds.")
-    text = row("MultiNLI", "fig-probe-text", "A partial copy of MultiNLI, and 3 seeds.")
-    return [
-        judge(synthetic, _probe, "probe-synthetic"),
-        judge(text, _probe, "probe-text", corpus=BOOK_CORPORA[0], model=ROBERTA),
-    ]
-
-
-def _with_a_retrained_head() -> list[Claim]:
-    loses = "A head retrained after each round of INLP still loses much accuracy"
-    paper, where = "Over 20% for κ above 0.8.", ("inlp-synthetic", "fig-inlp-retrained")
-    synthetic = unjudged(
-        "Figure 9", f"{loses}, on Synthetic-Text.", paper, *where, *_SYNTHETIC, new=True
-    )
-    text = unjudged(
-        "Figure 9",
-        f"{loses}, on real text.",
-        paper,
-        "inlp-encoders",
-        "fig-inlp-small",
-        *_SMALL,
-        new=True,
-    )
-    early = unjudged(
-        "Figure 9",
-        "With a retrained head too, stopping INLP early leaves more reliance on the concept.",
-        "ΔProb is about 0.1 at κ = 0.8.",
-        *where,
-        *_SYNTHETIC,
-        new=True,
-    )
-    stopping = partial(_early_stopping, kappas=(0.8,))
-    return [
-        judge(synthetic, _if_clean(_loses, _RETRAINED), "inlp-probes", _RETRAINED_CAUSE, kappa=0.9),
-        judge(early, _if_clean(stopping, _RETRAINED), "inlp-probes", _RETRAINED_CAUSE, kappa=0.8),
-        judge(text, _if_clean(_loses, _RETRAINED), "inlp-text", **SMALL_CELLS),
-    ]
-
-
-def _if_clean(rule: Rule, erasers: tuple[str, ...] = _STATED) -> Rule:
-    return lambda table: each(by_corpus(table[table["eraser"].isin(erasers)]), rule, unclean)
-
-
-def _at_each_noise(rule: Rule, table: pd.DataFrame) -> Finding:
-    return each(judging.by_noise(table[table["eraser"].isin(_STATED)]), rule, unclean)
+def _if_clean(
+    rule: Rule,
+    erasers: tuple[str, ...] = _STATED,
+    parts: Callable[[pd.DataFrame], dict[str, pd.DataFrame]] = by_corpus,
+) -> Rule:
+    return lambda table: each(parts(table[table["eraser"].isin(erasers)]), rule, unclean)
 
 
 def _curves(table: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -212,16 +84,16 @@ def _faster(table: pd.DataFrame) -> Finding:
     }
 
 
-def _early_stopping(table: pd.DataFrame, kappas: tuple[float, ...] = KAPPAS[1:]) -> Finding:
+def _early_stopping(table: pd.DataFrame) -> Finding:
     accuracy, conditions, values = _curves(table, "accuracy"), {}, []
-    for kappa in kappas:
+    for kappa in accuracy.columns.drop(0.5, errors="ignore"):
         rows, dropped = at(table, kappa=kappa), accuracy[kappa] <= accuracy[kappa].iloc[0] - 0.01
         stop = at(rows, round=dropped.idxmax())  # round 0, and so no rise, if it never drops
         text = f"at κ = {kappa}, ΔProb has risen when accuracy first loses a point"
         conditions[text] = difference(stop, at(rows, round=0), "delta_prob").positive
         found = f"ΔProb is then {over_seeds(stop['delta_prob'])}"
         values.append(f"at κ = {kappa}, {found if dropped.any() else 'accuracy never drops'}")
-    start = over_seeds(_ends(table, kappas[-1])[0]["delta_prob"])
+    start = over_seeds(_ends(table, table["kappa"].max())[0]["delta_prob"])
     return f"ΔProb starts at {start}; {'; '.join(values)}.", conditions
 
 

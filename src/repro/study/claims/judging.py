@@ -13,45 +13,17 @@ from repro.study.runs import published, tidy
 # The evidence in words, and each condition of the rule with whether it is met. With no
 # condition, nothing was tested.
 Finding = tuple[str, Mapping[str, bool]]
+Rule = Callable[[pd.DataFrame], Finding]
 
-_RERUN = (Verdict.REPRODUCED, Verdict.PARTLY, Verdict.NOT_REPRODUCED)
-ARGUED = (Verdict.HOLDS, Verdict.CONDITIONAL, Verdict.FAILS)
+RERUN = (Verdict.REPRODUCED, Verdict.PARTLY, Verdict.NOT_REPRODUCED)
 
 LEARNT = 0.6  # balanced accuracy below which a classifier is too near chance to judge by
 SHORTCUT = 0.1  # minority accuracy that plain training must lose, for there to be a shortcut
 KEPT_UP = 0.45  # a guess gets 0.5, so an adversary that falls under this is being misled
 MARGIN = 0.05  # a clean classifier's dependence on the concept: the audit's own margin
 
-SYNTHETIC_SETUP = (
-    "10 seeds. Test labels carry no noise. The clean classifier is trained at κ = 0.5."
-)
-STAND_INS = (
-    "MultiNLI is a partial copy, HappyDB stands in for Twitter-PAN16 and CEBaB for Twitter-AAE. "
-    "At most 4,000 training rows, and 3 seeds."
-)
-SMALL_SETUP = "A BERT of two layers, on corpora of our choosing, with 3 seeds."
 
-
-def unjudged(
-    source: str, claim: str, paper: str, page: str, evidence: str, *setup: str, new: bool = False
-) -> Claim:
-    """A row on an experiment of Kumar et al. Their revision keeps every one of the early text's."""
-    return Claim(
-        f"Kumar {'revised ' * new}{source}",
-        claim,
-        paper,
-        "",
-        Verdict.NOT_RUN,
-        f"removal/{page}",
-        setup=" ".join(setup),
-        revised="new" if new else "unchanged",
-        evidence=evidence,
-    )
-
-
-def judge(
-    claim: Claim, rule: Callable[[pd.DataFrame], Finding], name: str, cause: str = "", **cells: Any
-) -> Claim:
+def judge(claim: Claim, rule: Rule, name: str, cause: str = "", **cells: Any) -> Claim:
     """`decide` on an experiment of Part II. `cause` is our account of whatever did not hold."""
     if (found := published_rows(name, **cells)) is None:
         return unpublished(claim, name)
@@ -67,7 +39,7 @@ def judge(
 
 def each(
     parts: Mapping[str, pd.DataFrame],
-    rule: Callable[[pd.DataFrame], Finding],
+    rule: Rule,
     *premises: Callable[[pd.DataFrame], str],
 ) -> Finding:
     """The rule on each named part. One that fails a premise gives its numbers, but no condition."""
@@ -155,9 +127,7 @@ def unpublished(claim: Claim, name: str) -> Claim:
     return replace(claim, ours=f"The experiment {name} has no published cell for this.")
 
 
-def decide(
-    claim: Claim, finding: Finding, scale: tuple[Verdict, Verdict, Verdict] = _RERUN
-) -> Claim:
+def decide(claim: Claim, finding: Finding, scale: tuple[Verdict, ...] = RERUN) -> Claim:
     """The scale's first verdict if every condition is met, its last if none is, else the middle."""
     ours, conditions = finding
     met = sum(conditions.values())

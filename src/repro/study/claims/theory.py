@@ -1,6 +1,7 @@
 """The ledger's rows for Part I. A page and the ledger run the same checks.
 
-Those on adversaries and on erasers are here, and those on probes are in `theory_probes`.
+Those on adversaries and on erasers are here, and `rows/theory.yaml` names them. Those on probes are
+in `theory_probes`.
 """
 
 from collections.abc import Callable
@@ -11,10 +12,9 @@ from scipy.linalg import null_space
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from repro.erasure import Leace, MeanProjection, RandomProjection
-from repro.errors import InputError
 from repro.metrics import mean_cosine
 from repro.study.claims import theory_probes
-from repro.study.claims.claim import Chapter, Claim, Outcome, Verdict
+from repro.study.claims.claim import Claim, Outcome, Statement, Verdict, read_rows
 from repro.theory import Floats, Indices, erasers, max_margin, unit
 from repro.theory.adversary import (
     LOSSES,
@@ -27,34 +27,38 @@ from repro.theory.adversary import (
 from repro.theory.datasets import FAR_POINT, FIGURE_1, REVERSAL, UNDECIDED, Dataset, Draws
 from repro.theory.leakage import Tilt
 from repro.theory.nullspace import projection
-
-__all__ = ["CHAPTERS", "check", "claims", "confirmed"]
+from repro.validation import require_choice
 
 _ZERO = 1e-9
 
-accuracy = Chapter("adversary-accuracy", dimension=3, instances=200)
-objective = Chapter("adversary-objective", dimension=3, instances=200)
-lemmas = Chapter("adversary-lemmas", dimension=3, instances=200)
-losses = Chapter("adversary-loss", dimension=3, instances=200)
-mp = Chapter("mean-projection", dimension=16, instances=30)
-leace = Chapter("leace", dimension=16, instances=50)
-controls = Chapter("random-projections", dimension=256, instances=1000)
-_HERE = [accuracy, objective, lemmas, losses, mp, leace, controls]
-CHAPTERS = {chapter.name: chapter for chapter in [*theory_probes.CHAPTERS, *_HERE]}
+# The defaults of each page's parameters: its dimension, and its number of instances.
+PAGES = {
+    "definitions": (3, 100),
+    "leaky-probes": (3, 200),
+    "clean-probes": (2, 200),
+    "mixing": (3, 200),
+    "norm-decay": (3, 50),
+    "orthogonal-probes": (5, 50),
+    "adversary-accuracy": (3, 200),
+    "adversary-objective": (3, 200),
+    "adversary-lemmas": (3, 200),
+    "adversary-loss": (3, 200),
+    "mean-projection": (16, 30),
+    "leace": (16, 50),
+    "random-projections": (256, 1000),
+}
 
 
 def check(page: str, seed: int, dimension: int, instances: int) -> list[Claim]:
     """The rows of one page, such as "mixing", judged on random instances."""
-    if page not in CHAPTERS:
-        raise InputError(f"There are no checks for {page!r}. Choose from {', '.join(CHAPTERS)}.")
+    require_choice(page, "page", PAGES)
     draws = Draws(seed, dimension, instances)
-    return [statement.judge(draws) for statement in CHAPTERS[page].statements]
+    return [item.judge(draws) for item in STATEMENTS if item.row.page == f"theory/{page}"]
 
 
 def claims(seed: int = 0) -> list[Claim]:
     """Every page's rows, at its defaults. The seed should change the numbers, and no verdict."""
-    pages = CHAPTERS.values()
-    return [row for page in pages for row in check(page.name, seed, page.dimension, page.instances)]
+    return [row for page, sizes in PAGES.items() for row in check(page, seed, *sizes)]
 
 
 def confirmed(rows: list[Claim]) -> bool:
@@ -82,14 +86,11 @@ def _meets_hypotheses(data: Dataset) -> bool:
     return all(met[name] for name in ("3.2", "3.4", "C.1", "C.2"))
 
 
-@accuracy.states(
-    "Kumar Figure 1c",
-    "A slanted encoder widens the margin while the adversary stays at chance",
-    "sketched in both texts (revised Figure 2)",
-    "unchanged",
-    evidence="fig-two-encoders",
-)
 def _slanted_encoder(_: Draws) -> Outcome:
+    """Kumar Figure 1c.
+
+    A slanted encoder widens the margin while the adversary stays at chance.
+    """
     family = encoders(FIGURE_1)
     best = contest(family, alpha=unit(max_margin(FIGURE_1.Z, FIGURE_1.y))[0])
     return Outcome(
@@ -101,14 +102,11 @@ def _slanted_encoder(_: Draws) -> Outcome:
     )
 
 
-@accuracy.states(
-    "Kumar Theorem 3.3",
-    "Part 1: an encoder can use the concept and leave the adversary's accuracy unchanged",
-    "proved in both texts, with one adversary for both encoders",
-    "unchanged",
-    evidence="same-accuracy",
-)
 def _same_accuracy(draws: Draws) -> Outcome:
+    """Kumar Theorem 3.3.
+
+    Part 1: an encoder can use the concept and leave the adversary's accuracy unchanged.
+    """
     tied = encoders(UNDECIDED)
     return Outcome(
         "True, with a wider task margin, in {} trials whose adversary keeps its sign. Half use "
@@ -126,14 +124,11 @@ def _pays(family: Encoders, alpha: float, beta: float) -> bool:
     return better and family.margin_ratio(alpha) > 1
 
 
-@objective.states(
-    "Kumar revised Theorem 3.3",
-    "Part 2: under Assumption D.1, the combined objective prefers an encoder that uses the concept",
-    "proved in the revised text",
-    "new",
-    evidence="combined-objective",
-)
 def _combined_objective(draws: Draws) -> Outcome:
+    """Kumar revised Theorem 3.3.
+
+    Part 2: under Assumption D.1, the combined objective prefers an encoder that uses the concept.
+    """
     passes, missed = [], encoders(REVERSAL)
     for family in _with_ties(draws):
         for share in (-0.9, 0.1, 0.9):
@@ -149,14 +144,12 @@ def _combined_objective(draws: Draws) -> Outcome:
     )
 
 
-@objective.states(
-    "Kumar revised Lemma D.1",
-    "After a small tilt, the margin points of the head and of the adversary are among the old ones",
-    "proved in the revised text",
-    "new",
-    evidence="steady-margins",
-)
 def _steady_margins(draws: Draws) -> Outcome:
+    """Kumar revised Lemma D.1.
+
+    After a small tilt, the margin points of the head and of the adversary are among the old ones.
+    """
+
     def steady(side: Tilt, reach: float) -> bool:
         alpha = np.cos(reach * np.arccos(side.steady_bound))
         return side.scores(alpha).argmin() in side.lowest
@@ -174,14 +167,12 @@ def _steady_margins(draws: Draws) -> Outcome:
     )
 
 
-@objective.states(
-    "Kumar revised Assumption D.1",
-    "Part 2 of Theorem 3.3 needs a limit on the adversary's strength",
-    "assumed in the revised text",
-    "new",
-    evidence="strength-limit",
-)
 def _strength(draws: Draws) -> Outcome:
+    """Kumar revised Assumption D.1.
+
+    Part 2 of Theorem 3.3 needs a limit on the adversary's strength.
+    """
+
     def slope(family: Encoders, beta: float) -> float:
         return family.objective(SMALL_TILT, beta) - family.objective(1, beta)
 
@@ -212,14 +203,11 @@ def _gains(draws: Draws, label: int) -> list[bool]:
     ]
 
 
-@lemmas.states(
-    "Kumar Lemma E.1",
-    "Any tilt that widens the margin lowers the encoding of every point with c = −1",
-    "proved in the early text; the revision drops it",
-    "dropped",
-    evidence="far-point",
-)
 def _negative_points(draws: Draws) -> Outcome:
+    """Kumar Lemma E.1.
+
+    Any tilt that widens the margin lowers the encoding of every point with c = −1.
+    """
     far = encoders(FAR_POINT)
     return Outcome(
         f"A counterexample breaks it for α up to {far.gain_bound:.2f}. True above Lemma E.2's "
@@ -232,25 +220,15 @@ def _negative_points(draws: Draws) -> Outcome:
     )
 
 
-@lemmas.states(
-    "Kumar Lemma E.2",
-    "A small enough tilt raises the encoding of every point with c = +1",
-    "proved in the early text; the revision drops it",
-    "dropped",
-)
 def _positive_points(draws: Draws) -> Outcome:
+    """Kumar Lemma E.2. A small enough tilt raises the encoding of every point with c = +1."""
     passes, far = _gains(draws, 1), _moves_towards(encoders(FAR_POINT), 1, 0.8)
     return Outcome("True in {} datasets.", passes, "a tilt beyond the lemma's bound", far)
 
 
-@lemmas.states(
-    "Kumar Lemma E.3",
-    "The tilt raises the adversary's loss",
-    "proved in the early text for β = −1; the revision drops it",
-    "dropped",
-    evidence="sign-of-beta",
-)
 def _fixed_adversary(draws: Draws) -> Outcome:
+    """Kumar Lemma E.3. The tilt raises the adversary's loss."""
+
     def rises(family: Encoders, beta: float) -> list[bool]:
         outputs = family.output(1), family.output((1 + family.gain_bound) / 2)
         pairs = [[fixed_adversary(h, family.c, beta, loss) for h in outputs] for loss in LOSSES]
@@ -276,26 +254,22 @@ def smallest_rise(loss: Callable[[Floats], float], rng: np.random.Generator) -> 
     return min(loss(new) - loss(old) for old, new in zip(distances, nearer, strict=True))
 
 
-@lemmas.states(
-    "Kumar Definition E.1",
-    "A boundary-distance loss rises whenever the signed distances fall",
-    "defined in the early text; the revision drops it, and gives its number to a probe's ψ",
-    "dropped",
-)
 def _distance_losses(draws: Draws) -> Outcome:
+    """Kumar Definition E.1.
+
+    A boundary-distance loss rises whenever the signed distances fall.
+    """
     exponential = smallest_rise(lambda s: float(np.exp(-s).mean()), draws.rng())
     hinge = smallest_rise(lambda s: float(np.maximum(0, 1 - s).mean()), draws.rng())
     ours = f"The least rise is {exponential:.2g} for the exponential loss, {hinge:g} for the hinge."
     return Outcome(ours, [exponential > 0], "the hinge loss", hinge > 0)
 
 
-@lemmas.states(
-    "Kumar Lemma E.4",
-    "At a fixed norm, cross-entropy and the max-margin loss are boundary-distance losses",
-    "proved in the early text; the revision drops it",
-    "dropped",
-)
 def _the_two_losses(draws: Draws) -> Outcome:
+    """Kumar Lemma E.4.
+
+    At a fixed norm, cross-entropy and the max-margin loss are boundary-distance losses.
+    """
     return Outcome(
         "{} losses rise in every random trial.",
         [smallest_rise(loss, draws.rng()) > 0 for loss in LOSSES.values()],
@@ -304,14 +278,11 @@ def _the_two_losses(draws: Draws) -> Outcome:
     )
 
 
-@losses.states(
-    "Kumar Theorem 3.3",
-    "Part 2: an encoder that uses the concept can widen the margin and raise the adversary's loss",
-    "proved in the early text; the revision replaces it with a claim that holds",
-    "replaced",
-    evidence="reversal",
-)
 def _higher_loss(draws: Draws) -> Outcome:
+    """Kumar Theorem 3.3.
+
+    Part 2: an encoder that uses the concept can widen the margin and raise the adversary's loss.
+    """
     reversal, passes, counts = encoders(REVERSAL), [], []
     for kappa in (0.5, 0.8):
         families = [encoders(data) for data in draws.datasets(kappa=kappa, aligned=True)]
@@ -363,13 +334,9 @@ def _at_random(draws: Draws) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return Z, c, RandomProjection(int(c.max()), random_state=draws.seed).fit(Z).transform(Z)
 
 
-@mp.states(
-    "Dobrzeniecka Section 2.2",
-    "MP removes one direction for each of the k classes",
-    "k directions",
-    evidence="mp-rank",
-)
 def _directions(draws: Draws) -> Outcome:
+    """Dobrzeniecka Section 2.2. MP removes one direction for each of the k classes."""
+
     def removes_them(Z: np.ndarray, c: np.ndarray, erased: np.ndarray) -> bool:
         found, spanned = kernel(Z, erased), span(erasers.mean_directions(Z, c))
         return np.allclose(found, spanned, rtol=0) and round(found.trace()) == c.max()
@@ -384,13 +351,9 @@ def _directions(draws: Draws) -> Outcome:
     )
 
 
-@mp.states(
-    "Dobrzeniecka Section 2.2",
-    "MP removes the linear information about a concept",
-    "measured; MP is called heuristic",
-    evidence="guarding",
-)
 def _guards(draws: Draws) -> Outcome:
+    """Dobrzeniecka Section 2.2. MP removes the linear information about a concept."""
+
     def weight(Z: np.ndarray, c: np.ndarray) -> float:
         return float(np.abs(LogisticRegression(solver="newton-cholesky").fit(Z, c).coef_).max())
 
@@ -407,13 +370,8 @@ def _guards(draws: Draws) -> Outcome:
     )
 
 
-@leace.states(
-    "Dobrzeniecka Section 2.2",
-    "LEACE guards with the least squared change",
-    "cited",
-    evidence="least-squares",
-)
 def _least_squares(draws: Draws) -> Outcome:
+    """Dobrzeniecka Section 2.2. LEACE guards with the least squared change."""
     passes, mp_passes, ratios = [], [], []
     for Z, c, by_mp in _classes(draws):
         best, erased = least_squares_erasure(Z, c), Leace().fit(Z, concept=c).transform(Z)
@@ -427,13 +385,9 @@ def _least_squares(draws: Draws) -> Outcome:
     return Outcome(ours, passes, "MP in place of LEACE", any(mp_passes))
 
 
-@leace.states(
-    "Dobrzeniecka Section 4",
-    "MP and LEACE remove the same information",
-    "similar results",
-    evidence="shared-kernel",
-)
 def _shared_kernel(draws: Draws) -> Outcome:
+    """Dobrzeniecka Section 4. MP and LEACE remove the same information."""
+
     def agrees(Z: np.ndarray, c: np.ndarray, erased: np.ndarray) -> bool:
         by_leace = kernel(Z, Leace().fit(Z, concept=c).transform(Z))
         return np.allclose(kernel(Z, erased), by_leace, rtol=0)
@@ -450,12 +404,11 @@ def _shared_kernel(draws: Draws) -> Outcome:
 _REPORTED, _WIDTH = {12: 0.99, 41: 0.97, 45: 0.96, 240: 0.83}, 768
 
 
-@controls.states(
-    "Dobrzeniecka Table 12",
-    "Removing r of d directions at random leaves a cosine of about √(1 − r/d)",
-    ", ".join(f"{cosine} at r = {r}" for r, cosine in _REPORTED.items()),
-)
 def _random_cosine(draws: Draws) -> Outcome:
+    """Dobrzeniecka Table 12.
+
+    Removing r of d directions at random leaves a cosine of about √(1 − r/d).
+    """
     # On vectors that favour no axis, any projection would pass, whether random or not.
     Z = draws.rng().standard_normal((draws.instances, _WIDTH)) * np.geomspace(2, 1, _WIDTH)
 
@@ -476,3 +429,6 @@ def _random_cosine(draws: Draws) -> Outcome:
         "the 240 widest axes, removed in place of random directions",
         follows(240, mean_cosine(Z, Z * (np.arange(_WIDTH) >= 240))),
     )
+
+
+STATEMENTS = theory_probes.STATEMENTS + read_rows("theory.yaml", globals(), Statement)

@@ -1,11 +1,14 @@
-"""The checks of Part I on probes: what they pick up, and what projecting them out does."""
+"""The checks of Part I on probes: what they pick up, and what projecting them out does.
+
+The rows of `rows/theory_probes.yaml` name them.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from repro.study.claims.claim import Chapter, Outcome, Verdict
+from repro.study.claims.claim import Outcome, Statement, Verdict, read_rows
 from repro.theory import margin_points, max_margin
 from repro.theory.datasets import (
     BALANCED,
@@ -32,25 +35,15 @@ from repro.theory.nullspace import (
 )
 from repro.theory.optimisers import overlaps
 
-definitions = Chapter("definitions", dimension=3, instances=100)
-leaky = Chapter("leaky-probes", dimension=3, instances=200)
-clean = Chapter("clean-probes", dimension=2, instances=200)
-mixing = Chapter("mixing", dimension=3, instances=200)
-decay = Chapter("norm-decay", dimension=3, instances=50)
-orthogonal = Chapter("orthogonal-probes", dimension=5, instances=50)
-CHAPTERS = [definitions, leaky, clean, mixing, decay, orthogonal]
-
 _BALANCED = "the points (1, 1) and (1, −1), where the other block cannot help the margin"
 _COPIED = Dataset(LEAKY.z_m, LEAKY.z_m, LEAKY.y, LEAKY.c)
 
 
-@definitions.states(
-    "Kumar Definition 2.1",
-    "The coordinates that move when the concept changes are the concept's features",
-    "defined in both texts",
-    "unchanged",
-)
 def _causal_features(draws: Draws) -> Outcome:
+    """Kumar Definition 2.1.
+
+    The coordinates that move when the concept changes are the concept's features.
+    """
     d = 2 * draws.dimension
     block = list(range(draws.dimension, d))
     parts = [causal_part(data.Z, with_concept_flipped(data).Z) for data in draws.aligned]
@@ -71,13 +64,11 @@ def _on_axes(psi: Callable[[np.ndarray, Dataset], float], data: Dataset) -> list
     return [psi(axis, data) for axis in np.eye(data.Z.shape[1])[[0, data.z_m.shape[1]]]]
 
 
-@definitions.states(
-    "Kumar Definition 3.1",
-    "ψ runs from 0 for a clean head to 1 for a head that reads only the concept",
-    "defined in both texts",
-    "unchanged",
-)
 def _score_of_a_head(draws: Draws) -> Outcome:
+    """Kumar Definition 3.1.
+
+    ψ runs from 0 for a clean head to 1 for a head that reads only the concept.
+    """
     psi = spuriousness_of(max_margin(LEAKY.Z, LEAKY.y), LEAKY)
     return Outcome(
         f"True in {{}} datasets. A head that uses the concept only a little scores {psi:g}.",
@@ -87,13 +78,11 @@ def _score_of_a_head(draws: Draws) -> Outcome:
     )
 
 
-@definitions.states(
-    "Kumar revised Definition E.1",
-    "A probe's ψ runs from 0 for a clean probe to 1 for a probe that reads only the task",
-    "defined in the revised text",
-    "new",
-)
 def _score_of_a_probe(draws: Draws) -> Outcome:
+    """Kumar revised Definition E.1.
+
+    A probe's ψ runs from 0 for a clean probe to 1 for a probe that reads only the task.
+    """
     return Outcome(
         "True in {} datasets.",
         [_on_axes(probe_spuriousness, data) == [1, 0] for data in draws.aligned],
@@ -108,13 +97,9 @@ def with_idle_block(data: Dataset) -> Dataset:
     return Dataset(z_m, z_p, np.tile(data.y, 2), np.tile(data.c, 2))
 
 
-@leaky.states(
-    "Kumar Definition C.1",
-    "A classifier with no spurious weights ignores the spurious block",
-    "defined in both texts (revised B.1)",
-    "unchanged",
-)
 def _purely_invariant(draws: Draws) -> Outcome:
+    """Kumar Definition C.1. A classifier with no spurious weights ignores the spurious block."""
+
     def ignores_the_concept(data: Dataset) -> bool:
         head = max_margin(data.Z, data.y)
         return np.allclose(data.Z @ head, with_concept_flipped(data).Z @ head, rtol=0, atol=1e-9)
@@ -128,13 +113,9 @@ def _purely_invariant(draws: Draws) -> Outcome:
     )
 
 
-@leaky.states(
-    "Kumar Definition C.2",
-    "A classifier that leaks has weight on both blocks",
-    "defined; revised B.2 asks only for weight on the spurious block",
-    "replaced",
-)
 def _spurious_using(draws: Draws) -> Outcome:
+    """Kumar Definition C.2. A classifier that leaks has weight on both blocks."""
+
     def uses_both(data: Dataset) -> bool:
         leak = measure_leak(data.for_head)
         return leak.leaks and bool(leak.causal @ leak.clean > 0)
@@ -163,23 +144,19 @@ def _sufficiency(problems: list[Problem], control: Problem) -> Outcome:
     )
 
 
-@leaky.states(
-    "Kumar Lemma 3.1",
-    "A max-margin probe uses the task block if that separates its margin points",
-    "proved in both texts",
-    "unchanged",
-)
 def _probe_leaks(draws: Draws) -> Outcome:
+    """Kumar Lemma 3.1.
+
+    A max-margin probe uses the task block if that separates its margin points.
+    """
     return _sufficiency([data.for_probe for data in draws.aligned], BALANCED.for_probe)
 
 
-@leaky.states(
-    "Kumar Lemma C.5",
-    "A max-margin head uses the concept block if that separates its margin points",
-    "proved in both texts (revised B.1)",
-    "unchanged",
-)
 def _head_leaks(draws: Draws) -> Outcome:
+    """Kumar Lemma C.5.
+
+    A max-margin head uses the concept block if that separates its margin points.
+    """
     return _sufficiency([data.for_head for data in draws.aligned], BALANCED.for_head)
 
 
@@ -194,24 +171,20 @@ def _necessity(problems: Iterable[Problem]) -> Outcome:
     )
 
 
-@clean.states(
-    "Kumar Lemma C.1",
-    "With one concept column, a probe leaks only if the task block separates its margin points",
-    "proved in both texts (revised B.2)",
-    "unchanged",
-)
 def _probe_stays_clean(draws: Draws) -> Outcome:
+    """Kumar Lemma C.1.
+
+    With one concept column, a probe leaks only if the task block separates its margin points.
+    """
     tied = draws.datasets(d_p=1, kappa=0.5, ties=2 * draws.dimension + 1)
     return _necessity(data.for_probe for data in tied)
 
 
-@clean.states(
-    "Kumar Lemma C.2",
-    "With one task column, a head leaks only if the concept block separates its margin points",
-    "proved in both texts (revised B.3)",
-    "unchanged",
-)
 def _head_stays_clean(draws: Draws) -> Outcome:
+    """Kumar Lemma C.2.
+
+    With one task column, a head leaks only if the concept block separates its margin points.
+    """
     tied = draws.datasets(d_m=1, kappa=0.5, ties=2 * draws.dimension + 1)
     return _necessity(data.for_head for data in tied)
 
@@ -239,47 +212,31 @@ def _blocked(draws: Draws, *, same_class: bool) -> Outcome:
     return Outcome("Clean in {} datasets.", passes, control, any(freed))
 
 
-@clean.states(
-    "Kumar Lemma C.3",
-    "With one causal column, two opposed margin points of different classes keep a classifier "
-    "clean",
-    "proved in both texts (revised B.4)",
-    "unchanged",
-)
 def _opposite_sides(draws: Draws) -> Outcome:
+    """Kumar Lemma C.3.
+
+    With one causal column, two opposed margin points of different classes keep a classifier clean.
+    """
     return _blocked(draws, same_class=False)
 
 
-@clean.states(
-    "Kumar Lemma C.4",
-    "With one causal column, two opposed margin points of one class keep a classifier clean",
-    "proved in both texts (revised B.5)",
-    "unchanged",
-)
 def _same_side(draws: Draws) -> Outcome:
+    """Kumar Lemma C.4.
+
+    With one causal column, two opposed margin points of one class keep a classifier clean.
+    """
     return _blocked(draws, same_class=True)
 
 
-@mixing.states(
-    "Kumar Figure 1a",
-    "The concept probe is slanted towards the task feature",
-    "sketched in both texts (revised Figure 1b)",
-    "unchanged",
-    evidence="fig-slanted-projection",
-)
 def _slant(_: Draws) -> Outcome:
+    """Kumar Figure 1a. The concept probe is slanted towards the task feature."""
     slant, level = (np.degrees(np.arctan2(*max_margin(d.Z, d.c))) for d in (FIGURE_1, BALANCED))
     return Outcome(f"Slanted by {slant:.0f}° in our example.", [slant > 1], _BALANCED, level > 1)
 
 
-@mixing.states(
-    "Kumar Figure 1b",
-    "Projection can reverse a point's task feature",
-    "sketched in both texts (revised Figure 1c)",
-    "unchanged",
-    evidence="fig-slanted-projection",
-)
 def _reversal(_: Draws) -> Outcome:
+    """Kumar Figure 1b. Projection can reverse a point's task feature."""
+
     def accuracy(data: Dataset) -> float:
         return float(np.mean(data.y * (data.Z @ projection(max_margin(data.Z, data.c)))[:, 0] > 0))
 
@@ -287,13 +244,8 @@ def _reversal(_: Draws) -> Outcome:
     return Outcome(ours, [accuracy(FIGURE_1) < 1], _BALANCED, accuracy(BALANCED) < 1)
 
 
-@mixing.states(
-    "Kumar Theorem 3.2",
-    "Part 1: one step of INLP mixes the task and concept blocks",
-    "proved in both texts; revised part 1(a) states a hypothesis that the early proof left out",
-    "mended",
-)
 def _mixes(draws: Draws) -> Outcome:
+    """Kumar Theorem 3.2. Part 1: one step of INLP mixes the task and concept blocks."""
     found = [measure_mixing(data) for data in draws.aligned]
     return Outcome(
         "Both blocks of every point change in {} datasets. The matrix that carries one into the "
@@ -304,14 +256,12 @@ def _mixes(draws: Draws) -> Outcome:
     )
 
 
-@mixing.states(
-    "Kumar revised Theorem 3.2",
-    "Part 1(b): projecting out a probe with no concept weight damages the task block alone",
-    'proved in the revised text, which calls the case "very unlikely"',
-    "new",
-    evidence="wrong-block",
-)
 def _wrong_block(draws: Draws) -> Outcome:
+    """Kumar revised Theorem 3.2.
+
+    Part 1(b): projecting out a probe with no concept weight damages the task block alone.
+    """
+
     def hits_the_task_alone(data: Dataset) -> bool:
         after = data.Z @ projection(max_margin(data.Z, data.c))
         z_m, z_p = np.hsplit(after, [data.z_m.shape[1]])
@@ -331,13 +281,8 @@ def _wrong_block(draws: Draws) -> Outcome:
     )
 
 
-@mixing.states(
-    "Kumar Lemma D.1",
-    "A step of INLP is irreversible",
-    "proved in both texts (revised C.1)",
-    "unchanged",
-)
 def _not_invertible(draws: Draws) -> Outcome:
+    """Kumar Lemma D.1. A step of INLP is irreversible."""
     steps = [projection(max_margin(data.Z, data.c)) for data in draws.aligned]
     return Outcome(
         "Exactly one dimension is lost in {} datasets.",
@@ -347,14 +292,8 @@ def _not_invertible(draws: Draws) -> Outcome:
     )
 
 
-@decay.states(
-    "Kumar Theorem 3.2",
-    "Part 2: repeated steps of INLP can shrink every point to zero",
-    "argued in both texts; the revision adds the hypothesis of its Lemma C.2",
-    "unchanged",
-    evidence="inlp-stops",
-)
 def _destroys(draws: Draws) -> Outcome:
+    """Kumar Theorem 3.2. Part 2: repeated steps of INLP can shrink every point to zero."""
     passes, vanished, second_probes, rng = [], 0, 0, draws.rng()
     can_empty = np.allclose(run_inlp(FIGURE_1.Z, FIGURE_1.c)[-1].after, 0)
     for data in draws.aligned:
@@ -388,14 +327,8 @@ def identity_error(step: Step) -> float:
     return float(np.abs(fall - (step.before @ step.direction) ** 2).max())
 
 
-@decay.states(
-    "Kumar Lemma D.2",
-    "A probe in a new direction shrinks every non-zero point",
-    "proved in the early text; revised Lemma C.2 adds a hypothesis that excludes our example",
-    "mended",
-    evidence="unshrunk-points",
-)
 def _every_point_shrinks(draws: Draws) -> Outcome:
+    """Kumar Lemma D.2. A probe in a new direction shrinks every non-zero point."""
     second, met = run_inlp(UNSHRUNK.Z, UNSHRUNK.c)[-1], UNSHRUNK.assumptions()
     runs = [run_inlp(data.Z, data.c) for data in draws.aligned]
     return Outcome(
@@ -409,14 +342,12 @@ def _every_point_shrinks(draws: Draws) -> Outcome:
     )
 
 
-@decay.states(
-    "Kumar revised Lemma C.2",
-    "A probe in a new direction shrinks each non-zero point that began with a component along it",
-    "proved in the revised text",
-    "new",
-    evidence="oblique-probe",
-)
 def _points_with_a_component_shrink(draws: Draws) -> Outcome:
+    """Kumar revised Lemma C.2.
+
+    A probe in a new direction shrinks each non-zero point that began with a component along it.
+    """
+
     def moves_them(start: np.ndarray, now: np.ndarray, u: np.ndarray) -> bool:
         covered = (np.abs(start @ u) > 1e-6) & (np.linalg.norm(now, axis=1) > 1e-6)
         return bool(np.all(np.linalg.norm(now @ projection(u) - now, axis=1)[covered] > 1e-9))
@@ -436,14 +367,8 @@ def _points_with_a_component_shrink(draws: Draws) -> Outcome:
     )
 
 
-@orthogonal.states(
-    "Kumar Lemma D.3",
-    "Successive probes trained by SGD are orthogonal",
-    "cited in both texts (revised C.3), with no word on where training starts",
-    "unchanged",
-    evidence="fig-probe-overlap",
-)
 def _orthogonal(draws: Draws) -> Outcome:
+    """Kumar Lemma D.3. Successive probes trained by SGD are orthogonal."""
     *from_zero, started, adam = overlaps(draws).values()
     return Outcome(
         "True from a zero start in {} datasets, also with momentum or a loss that is not convex. "
@@ -454,3 +379,6 @@ def _orthogonal(draws: Draws) -> Outcome:
         np.median(started) < 1e-10,
         Verdict.FAILS,
     )
+
+
+STATEMENTS = read_rows("theory_probes.yaml", globals(), Statement)

@@ -255,7 +255,6 @@ TEXT = Experiment(
     pinned_model=synthetic_text.SMALLEST_MODEL,
 )
 
-FROM_CLEAN_STRENGTHS = {"paper": 1.0, "strong": 0.3}
 REVISED_START: Settings = {"noise": 0.3, "tracked": 1}
 REVISED_TEXT_START: Settings = {
     "model": synthetic_text.SMALLEST_MODEL,
@@ -265,7 +264,7 @@ REVISED_TEXT_START: Settings = {
     "kappas": 0.9,
     "tracked": 1,
 }
-_ADVERSARIES = [{"adversary": a, "strength": s} for a, s in FROM_CLEAN_STRENGTHS.items()]
+_ADVERSARIES = [{"adversary": "paper", "strength": 1.0}, {"adversary": "strong", "strength": 0.3}]
 _FROM_CLEAN_GRID: list[Settings] = [
     {"noise": [0.0, 0.1]},
     *({**REVISED_START, **adversary} for adversary in _ADVERSARIES),

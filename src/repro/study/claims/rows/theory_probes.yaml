@@ -1,0 +1,165 @@
+# Part I, on probes. Each `rule` is a function in theory_probes.py.
+# `claim.read_rows` explains the fields.
+
+rows:
+  - source: Kumar Definition 2.1
+    claim: The coordinates that move when the concept changes are the concept's features
+    paper: defined in both texts
+    revised: unchanged
+    page: theory/definitions
+    evidence: check-definitions
+    rule: _causal_features
+
+  - source: Kumar Definition 3.1
+    claim: ψ runs from 0 for a clean head to 1 for a head that reads only the concept
+    paper: defined in both texts
+    revised: unchanged
+    page: theory/definitions
+    evidence: check-definitions
+    rule: _score_of_a_head
+
+  - source: Kumar revised Definition E.1
+    claim: A probe's ψ runs from 0 for a clean probe to 1 for a probe that reads only the task
+    paper: defined in the revised text
+    revised: new
+    page: theory/definitions
+    evidence: check-definitions
+    rule: _score_of_a_probe
+
+  - source: Kumar Definition C.1
+    claim: A classifier with no spurious weights ignores the spurious block
+    paper: defined in both texts (revised B.1)
+    revised: unchanged
+    page: theory/leaky-probes
+    evidence: check-leaky-probes
+    rule: _purely_invariant
+
+  - source: Kumar Definition C.2
+    claim: A classifier that leaks has weight on both blocks
+    paper: defined; revised B.2 asks only for weight on the spurious block
+    revised: replaced
+    page: theory/leaky-probes
+    evidence: check-leaky-probes
+    rule: _spurious_using
+
+  - source: Kumar Lemma 3.1
+    claim: A max-margin probe uses the task block if that separates its margin points
+    paper: proved in both texts
+    revised: unchanged
+    page: theory/leaky-probes
+    evidence: check-leaky-probes
+    rule: _probe_leaks
+
+  - source: Kumar Lemma C.5
+    claim: A max-margin head uses the concept block if that separates its margin points
+    paper: proved in both texts (revised B.1)
+    revised: unchanged
+    page: theory/leaky-probes
+    evidence: check-leaky-probes
+    rule: _head_leaks
+
+  - source: Kumar Lemma C.1
+    claim: With one concept column, a probe leaks only if the task block separates its margin points
+    paper: proved in both texts (revised B.2)
+    revised: unchanged
+    page: theory/clean-probes
+    evidence: check-clean-probes
+    rule: _probe_stays_clean
+
+  - source: Kumar Lemma C.2
+    claim: With one task column, a head leaks only if the concept block separates its margin points
+    paper: proved in both texts (revised B.3)
+    revised: unchanged
+    page: theory/clean-probes
+    evidence: check-clean-probes
+    rule: _head_stays_clean
+
+  - source: Kumar Lemma C.3
+    claim: >-
+      With one causal column, two opposed margin points of different classes keep a classifier clean
+    paper: proved in both texts (revised B.4)
+    revised: unchanged
+    page: theory/clean-probes
+    evidence: check-clean-probes
+    rule: _opposite_sides
+
+  - source: Kumar Lemma C.4
+    claim: With one causal column, two opposed margin points of one class keep a classifier clean
+    paper: proved in both texts (revised B.5)
+    revised: unchanged
+    page: theory/clean-probes
+    evidence: check-clean-probes
+    rule: _same_side
+
+  - source: Kumar Figure 1a
+    claim: The concept probe is slanted towards the task feature
+    paper: sketched in both texts (revised Figure 1b)
+    revised: unchanged
+    page: theory/mixing
+    evidence: fig-slanted-projection
+    rule: _slant
+
+  - source: Kumar Figure 1b
+    claim: Projection can reverse a point's task feature
+    paper: sketched in both texts (revised Figure 1c)
+    revised: unchanged
+    page: theory/mixing
+    evidence: fig-slanted-projection
+    rule: _reversal
+
+  - source: Kumar Theorem 3.2
+    claim: "Part 1: one step of INLP mixes the task and concept blocks"
+    paper: proved in both texts; revised part 1(a) states a hypothesis that the early proof left out
+    revised: mended
+    page: theory/mixing
+    evidence: check-mixing
+    rule: _mixes
+
+  - source: Kumar revised Theorem 3.2
+    claim: "Part 1(b): projecting out a probe with no concept weight damages the task block alone"
+    paper: proved in the revised text, which calls the case "very unlikely"
+    revised: new
+    page: theory/mixing
+    evidence: wrong-block
+    rule: _wrong_block
+
+  - source: Kumar Lemma D.1
+    claim: A step of INLP is irreversible
+    paper: proved in both texts (revised C.1)
+    revised: unchanged
+    page: theory/mixing
+    evidence: check-mixing
+    rule: _not_invertible
+
+  - source: Kumar Theorem 3.2
+    claim: "Part 2: repeated steps of INLP can shrink every point to zero"
+    paper: argued in both texts; the revision adds the hypothesis of its Lemma C.2
+    revised: unchanged
+    page: theory/norm-decay
+    evidence: inlp-stops
+    rule: _destroys
+
+  - source: Kumar Lemma D.2
+    claim: A probe in a new direction shrinks every non-zero point
+    paper: proved in the early text; revised Lemma C.2 adds a hypothesis that excludes our example
+    revised: mended
+    page: theory/norm-decay
+    evidence: unshrunk-points
+    rule: _every_point_shrinks
+
+  - source: Kumar revised Lemma C.2
+    claim: >-
+      A probe in a new direction shrinks each non-zero point that began with a component along it
+    paper: proved in the revised text
+    revised: new
+    page: theory/norm-decay
+    evidence: oblique-probe
+    rule: _points_with_a_component_shrink
+
+  - source: Kumar Lemma D.3
+    claim: Successive probes trained by SGD are orthogonal
+    paper: cited in both texts (revised C.3), with no word on where training starts
+    revised: unchanged
+    page: theory/orthogonal-probes
+    evidence: fig-probe-overlap
+    rule: _orthogonal
