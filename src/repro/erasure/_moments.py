@@ -5,19 +5,23 @@ are kept apart for each group of rows, which is what conditioning on the task ne
 """
 
 from ast import literal_eval
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import reduce
 from itertools import compress, product
+from operator import iadd
+from threading import Lock
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import psutil
 import torch
-from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from repro.erasure import _concept
@@ -32,6 +36,8 @@ SINGLE = torch.finfo(torch.float32).eps
 _SUMS = ("weights", "x", "xx", "z", "zz", "zx")
 _CONDITIONINGS = ("within", "each", "balanced")
 _COPIES = 6  # of a covariance, while it is gathered and then whitened
+_LIMITING = Lock()  # BLAS has one thread count for the whole process
+_BLOCK_ROWS = 12_288
 _GRAM_ROWS = 6144  # each product also costs a pass over the d × d result
 _FEWEST_ROWS = 20_000  # below this, single precision saves less than its check costs
 _FAINT = 1e-3  # a variance, in units of the columns' own, that float32 products measure badly
@@ -110,13 +116,19 @@ class Moments:
 
         if full:
             _require_room(len(groups) if apart else 1, origin)
-        xx, x, *zx = (w.new_zeros(len(part), len(origin)) for part in (groups, groups, *z))
-        for rows in gen_batches(len(X), chunk_rows(X)):
-            shifted = X[rows].to(origin) - origin
-            for total, (codes, factor) in zip([x, *zx], entries, strict=True):
-                total.index_add_(0, codes[rows], factor[rows, None] * shifted)
-            if not full:
-                xx.index_add_(0, group[rows], w[rows, None] * shifted**2)
+        sizes = [len(part) for part in (groups, groups, *z)]
+
+        def sums(block: slice) -> Tensor:
+            xx, *linear = (total := w.new_zeros(sum(sizes), len(origin))).split(sizes)
+            for rows in _chunks(block, chunk_rows(X)):
+                shifted = X[rows].to(origin, copy=True).sub_(origin)
+                for own, (codes, factor) in zip(linear, entries, strict=True):
+                    _add(own, codes[rows], factor[rows], shifted)
+                if not full:
+                    _add(xx, group[rows], w[rows], shifted.square_())
+            return total
+
+        xx, x, *zx = _sum_of_blocks(sums, X).split(sizes)
         if full and apart:
             xx = torch.stack([gram(X, origin, w * (group == g)) for g in range(len(groups))])
         elif full and not conditioning and (w == 1).all():
@@ -265,15 +277,21 @@ class Moments:
 
 def gram(X: Tensor, centre: Tensor, weight: Tensor | None = None) -> Tensor:
     """Σ w (x - centre)(x - centre)ᵀ, with products in the dtype of `centre` and a float64 total."""
-    total = centre.new_zeros(len(centre), len(centre), dtype=torch.float64)
-    for rows in gen_batches(len(X), _GRAM_ROWS):
-        x = X[rows] - centre
-        if weight is not None:
-            counted = weight[rows] > 0
-            x = x[counted] * weight[rows][counted, None].sqrt()
-        # NumPy, unlike torch, sees that this is symmetric, and computes half of it.
-        total += torch.from_numpy(x.numpy().T @ x.numpy()) if x.is_cpu else x.T @ x
-    return total
+
+    def product(block: slice) -> Tensor:
+        total = centre.new_zeros(len(centre), len(centre), dtype=torch.float64)
+        buffer = centre.new_empty(_GRAM_ROWS, len(centre))  # fresh memory is slow
+        for rows in _chunks(block, _GRAM_ROWS):
+            x = torch.sub(X[rows], centre, out=buffer[: rows.stop - rows.start])
+            if weight is not None:
+                counted = weight[rows] > 0
+                x = x[counted] * weight[rows][counted, None].sqrt()
+            # NumPy, unlike torch, sees that this is symmetric, and computes half of it.
+            with np.errstate(all="ignore"):
+                total += torch.from_numpy(x.numpy().T @ x.numpy()) if x.is_cpu else x.T @ x
+        return total
+
+    return _sum_of_blocks(product, X)
 
 
 def quick_gram(X: Tensor, mean: Tensor) -> Tensor:
@@ -284,18 +302,49 @@ def quick_gram(X: Tensor, mean: Tensor) -> Tensor:
     """
     if X.dtype != torch.float32 or not X.is_cpu or len(X) < _FEWEST_ROWS:
         return gram(X, mean)
-    with np.errstate(all="ignore"):
-        total = gram(X, centre := mean.float())
+    total = gram(X, centre := mean.float())
     size = total.diagonal().sqrt()[:, None]
     if not (total.isfinite().all() and size.min() > 1e-9):  # past float32's range, or constant
         return gram(X, mean)
-    variances, axes = torch.linalg.eigh(total / size / size.T)
-    if (faint := axes[:, variances < _FAINT]).numel():
+    correlation = total / size / size.T
+    if torch.linalg.cholesky_ex(correlation - _FAINT * torch.eye(len(mean))).info:
+        variances, axes = torch.linalg.eigh(correlation)
+        faint = axes[:, variances < _FAINT]
         reader, axes = faint / size, faint * size
         centred = (chunk - centre.double() for chunk in X.split(chunk_rows(X)))
         error = sum(x.T @ (x @ reader) for x in centred) - total @ reader
         total += error @ axes.T + axes @ error.T - axes @ (reader.T @ error) @ axes.T
     return total - len(X) * torch.outer(mean - centre, mean - centre)
+
+
+def _sum_of_blocks(work: Callable[[slice], Tensor], X: Tensor) -> Tensor:
+    """The sum of `work` over blocks of X's rows, in order, so that the cores change no digit.
+
+    A step on a few rows is too short to share among cores, so each core takes whole blocks.
+    """
+    blocks = _chunks(slice(0, len(X)), _BLOCK_ROWS)
+    if not X.is_cpu or len(X) < _FEWEST_ROWS:
+        return reduce(iadd, map(work, blocks))
+    pool = ThreadPoolExecutor(torch.get_num_threads(), initializer=_keep_to_one_core)
+    with _LIMITING, threadpool_limits(1, "blas"), pool:
+        return reduce(iadd, pool.map(work, blocks))
+
+
+def _keep_to_one_core() -> None:
+    torch.get_num_threads()  # torch sets a thread's count on its first call, so that comes first
+    threadpool_limits(1, "openmp")
+
+
+def _chunks(rows: slice, size: int) -> list[slice]:
+    return [slice(i, min(i + size, rows.stop)) for i in range(rows.start, rows.stop, size)]
+
+
+def _add(total: Tensor, codes: Tensor, factor: Tensor, x: Tensor) -> None:
+    """Add each row of x, times its factor, to the row of `total` that its code names."""
+    if len(total) == 1:
+        total += factor @ x
+    else:
+        total.index_add_(0, codes, x if (factor == 1).all() else factor[:, None] * x)
 
 
 def _summed(keys: Iterable[Any], *tensors: Tensor) -> tuple[Any, ...]:
