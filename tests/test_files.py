@@ -3,6 +3,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from repro.data import read_table
 from repro.errors import InputError
 from repro.files import atomic, expand, together, writable_folder, write_csv
 
@@ -65,3 +66,30 @@ def test_a_name_that_is_taken_stops_every_move(tmp_path):
 def test_no_cell_or_heading_is_a_formula(tmp_path):
     write_csv(pd.DataFrame({"=A1": ["@b"], "n": [-1]}), tmp_path / "table")
     assert (tmp_path / "table").read_text().split() == ["'=A1,n", "'@b,-1"]
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_file_keeps_its_mode_and_a_link_its_target(tmp_path, linked):
+    real = name = tmp_path / "real"
+    real.touch(0o600)
+    if linked:
+        (name := tmp_path / "link").symlink_to(real)
+    with atomic(name) as temporary:
+        temporary.write_text("1")
+    with together(tmp_path) as folder:
+        fill(folder, {name.name: real.read_text() + "2", "new": ""})
+    assert (real.read_text(), name.is_symlink()) == ("12", linked)
+    assert real.stat().st_mode & 0o777 == 0o600 != (tmp_path / "new").stat().st_mode & 0o777
+
+
+def test_a_table_that_was_read_is_never_written_over(tmp_path):
+    fill(tmp_path, {"table.csv": "a,b\n1,2\n", "other.csv": "old"})
+    (tmp_path / "alias").symlink_to(tmp_path)
+    table = read_table(tmp_path / "table.csv")
+    with pytest.raises(InputError, match="is an input"):
+        write_csv(table, tmp_path / "alias" / "table.csv")
+    write_csv(table[["a"]], tmp_path / "other.csv")
+    assert [(tmp_path / name).read_text() for name in ("table.csv", "other.csv")] == [
+        "a,b\n1,2\n",
+        "a\n1\n",
+    ]

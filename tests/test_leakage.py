@@ -55,7 +55,7 @@ def test_only_the_non_linear_probe_reads_what_leace_leaves():
     with torch.inference_mode():
         found = leakage(erased[1500:], z[1500:])
     assert found.linear < 0.56 and found.nonlinear_interval[0] > 0.8
-    with pytest.warns(FitWarning, match="rows that the eraser never saw"):
+    with pytest.raises(ValueError, match="rows that the eraser never saw"):
         leakage(Leace().fit_transform(few := sample(300, 60)[0], concept=z[:300]), z[:300])
     assert leakage(few, z[:300]).linear_interval[1] > 0.5
 
@@ -70,11 +70,35 @@ def test_within_task_classes():
     assert leakage(X, z, y).within.linear > 0.88
 
 
-def test_repeated_rows_need_groups():
+@pytest.mark.parametrize("jitter", [0, 1e-6])
+def test_copies_of_a_row_stay_in_one_fold(jitter):
     X, z = sample(60, 40)
     repeated = np.arange(600) % 60
-    assert leakage(X[repeated], z[repeated]).linear > 0.8
-    assert covers(leakage(X[repeated], z[repeated], groups=repeated).linear_interval, 0.5)
+    X, z = X[repeated] + jitter * sample(600, 40, seed=1)[0], z[repeated]
+    assert leakage(X, z, groups=np.arange(600)).linear > 0.8
+    found = leakage(X, z)
+    assert covers(found.linear_interval, 0.5) and covers(found.nonlinear_interval, 0.5)
+
+
+def test_discrete_features_are_no_copies_and_perfect_pairs_no_training_rows():
+    X, z = sample(200)
+    assert leakage(z[:, None], z).linear == 1
+    assert leakage(X.repeat(2, axis=0), np.arange(400) % 2).linear == 0.5
+
+
+@pytest.mark.parametrize("spoilt", [np.s_[::100, 0], np.s_[::100, 1], np.s_[:5]])
+def test_outliers_hide_nothing(spoilt):
+    X, z = sample()
+    X[:, 0] += 3 * z
+    X[spoilt] = -9999 * (1 + abs(X[spoilt]))
+    found = leakage(X, z)
+    assert [found.linear, found.nonlinear] == pytest.approx([norm.cdf(1.5)] * 2, abs=0.03)
+
+
+def test_a_rare_class_that_lies_far_away_is_still_found():
+    X, z = sample(share=0.03)
+    X[:, 0] += 1000 * z
+    assert leakage(X, z).linear > 0.95
 
 
 def test_a_quantity_is_cut_at_its_quartiles():

@@ -1,8 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
+import torch
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.svm import LinearSVC
 
+from repro import leakage
 from repro.probes import LinearProbe
 
 
@@ -57,3 +60,23 @@ def test_the_squared_loss_is_ridge_regression(classes):
     probe = LinearProbe("squared", alpha=0.1, scale=1).fit(X, y)
     peer = RidgeClassifier(alpha=0.1 * len(X) / 2).fit(X, y)
     np.testing.assert_allclose(probe.decision_function(X), peer.decision_function(X), atol=1e-9)
+
+
+def test_rows_and_columns_in_another_order_are_refused():
+    X, y = labelled(2)
+    frame, labels = pd.DataFrame(X, columns=list("abcde")), pd.Series(y)
+    probe = LinearProbe().fit(frame, labels)
+    assert probe.score(frame, labels) == probe.score(X, y) > 0.75
+    with pytest.raises(ValueError, match="name or order"):
+        probe.predict(frame.iloc[:, ::-1])
+    for step in (probe.score, probe.fit, leakage):
+        with pytest.raises(ValueError, match="another order"):
+            step(frame, labels.sort_values())
+
+
+@pytest.mark.parametrize("loss", ["logistic", "hinge", "squared"])
+def test_autocast_changes_nothing(loss):
+    X, y = labelled(4)
+    with torch.autocast("cpu"):
+        probe = LinearProbe(loss).fit(torch.tensor(X).float(), y)
+    np.testing.assert_allclose(probe.coef_, LinearProbe(loss).fit(X, y).coef_, atol=0.01)

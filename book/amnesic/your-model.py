@@ -247,9 +247,9 @@ answer = [plain(verdict) + "\n"]
 for method in methods:
     fair = controls.set_index(["method", "control"]).loc[method, "random"]
     lost = behaviour["accuracy"][0] - erased.set_index("method")["accuracy"][method]
-    line = f"- **{method}** costs {100 * lost:.1f} points of accuracy, {readings[fair['verdict']]} a random removal of its rank."
+    line = f"- **{method}** costs {100 * lost:.1f} points of accuracy. The harm is {readings[fair['verdict']]} that of a random removal of its rank."
     if len(placebo := controls.query("method == @method and control == 'placebo'")):
-        line += f" That is {readings[placebo['verdict'].iloc[0]]} a placebo costs."
+        line += f" It is {readings[placebo['verdict'].iloc[0]]} a placebo's."
     if not restored.empty:
         gain = restored[restored["labels"] == "gold"].set_index("method")["gain"]
         line += f" Gold labels then add {100 * gain[method]:.1f} points to retraining alone, against {100 * gain['none']:.1f} with nothing erased."

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -13,6 +14,9 @@ from typing import Any
 from repro.errors import InputError
 
 AnyPath = str | PathLike[str]
+
+#: Each table or treebank that this process has read, or is about to. None is ever written over.
+INPUTS: set[Path] = set()
 
 
 def expand(path: AnyPath) -> Path:
@@ -35,9 +39,14 @@ def cache_dir() -> Path:
     return user_cache_path("probing-repro")
 
 
-def writable_folder(path: AnyPath) -> Path:
-    """Check, before long work, that this folder can be made and written. Nothing is left behind."""
+def writable_folder(path: AnyPath, *names: str) -> Path:
+    """Check, before long work, that files of these names can be written here. Nothing is left."""
     folder = expand(path)
+    for file in filter(Path.exists, map(folder.joinpath, names)):
+        if any(source.exists() and source.samefile(file) for source in INPUTS):
+            raise InputError(
+                f"{file} is an input, and would be overwritten. Choose another folder."
+            )
     try:
         with _scratch(folder) as trial:
             Path(trial, *folder.resolve().parts[1:]).mkdir(parents=True, exist_ok=True)
@@ -49,29 +58,35 @@ def writable_folder(path: AnyPath) -> Path:
 @contextmanager
 def atomic(path: AnyPath) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` once the block has succeeded."""
-    with together(expand(path).parent) as folder:
-        yield folder / Path(path).name
+    target = expand(path).resolve()
+    with together(target.parent) as folder:
+        yield folder / target.name
 
 
 @contextmanager
 def together(folder: AnyPath) -> Iterator[Path]:
     """Yield an empty folder whose content all moves into `folder` on success, and none otherwise.
 
-    A file replaces its namesake, but no subfolder is ever replaced.
+    A file replaces its namesake, whose permissions it takes. A link is followed. No subfolder is
+    ever replaced.
     """
     target = writable_folder(folder)
     with _scratch(target) as scratch:
         yield Path(scratch)
-        moves = {entry: target / entry.name for entry in Path(scratch).iterdir()}
+        names = os.listdir(scratch)  # noqa: PTH208
+        writable_folder(target, *names)
+        moves = {Path(scratch, name): (target / name).resolve() for name in names}
         for entry, place in moves.items():
             if place.is_dir() or (place.exists() and entry.is_dir()):
                 raise InputError(f"Cannot write {place}: something else has that name.")
             if entry.is_file():
                 with entry.open("rb+") as written:
                     os.fsync(written.fileno())
+            if place.exists():
+                shutil.copymode(place, entry)
         target.mkdir(parents=True, exist_ok=True)
         for entry, place in moves.items():
-            entry.replace(place)
+            shutil.move(entry, place)  # a renaming, unless a link leads to another disk
 
 
 def _scratch(folder: Path) -> TemporaryDirectory[str]:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from repro.errors import InputError
 from repro.tensors import as_floats, require_finite
-from repro.validation import as_labels, as_reals, encode_classes
+from repro.validation import as_labels, as_reals, encode_classes, require_same_order
 
 __all__ = [
     "accuracy_at_kappa",
@@ -30,12 +30,14 @@ __all__ = [
 
 def kappa(task: Any, concept: Any) -> float:
     """The share of rows in which the two binary labels agree."""
+    require_same_order(task=task, concept=concept)
     y = _binary(task, "task")
     return float(np.mean(y == _binary(concept, "concept", len(y))))
 
 
 def group_accuracies(correct: Any, task: Any, concept: Any) -> NDArray[np.float64]:
     """The mean of the booleans `correct` in each of the four groups."""
+    require_same_order(correct=correct, task=task, concept=concept)
     right = as_labels(correct, "correct")
     if not np.isin(right, (0, 1)).all():
         raise InputError("correct must be boolean, such as `predictions == task`.")

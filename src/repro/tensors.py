@@ -37,7 +37,8 @@ def as_floats(values: Any, name: str = "X") -> Tensor:
     if isinstance(values, Tensor):
         if values.is_complex() or values.layout != torch.strided:
             raise InputError(f"{name} must be a dense tensor of real numbers.")
-        return values if values.is_floating_point() else values.double()
+        tensor: Tensor = values.cpu() if values.is_mps else values  # Apple's GPUs have no float64
+        return tensor if tensor.is_floating_point() else tensor.double()
     array = as_reals(values, name)
     if any(stride < 0 or stride % array.itemsize for stride in array.strides):
         array = array.copy()
@@ -66,7 +67,7 @@ def as_vectors(values: Any, name: str = "X") -> Tensor:
 def like(result: Tensor, original: Any) -> Any:
     """`result` in the same kind of container as `original`."""
     if isinstance(original, Tensor):
-        return result
+        return result.to(original.device)
     array = result.cpu().numpy()
     if isinstance(original, pd.Series):
         return pd.Series(array, index=original.index, name=original.name)
@@ -104,6 +105,13 @@ def require_width(values: Tensor, width: int) -> None:
             f"X has the wrong width: its shape is {tuple(values.shape)}, "
             f"but the fit was on {width} features."
         )
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Switch off a caller's `torch.autocast`, which would blur a fit."""
+    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+        yield
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import inspect
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from repro.errors import FitWarning, InputError
 
+_NOT_THE_USER = ("repro.", "sklearn.", "contextlib")
 _UNLABELLED = ("", "-100", "-100.0")  # as spreadsheets and Hugging Face mark a row
 
 
@@ -90,6 +92,40 @@ def as_labels(values: Any, name: str, rows: int | None = None) -> NDArray[Any]:
     return np.asarray(classes[codes])
 
 
+def require_same_order(**arguments: Any) -> None:
+    """Rows are matched by position, where pandas would match them by index."""
+    kinds = pd.DataFrame | pd.Series
+    indexes = {name: v.index for name, v in arguments.items() if isinstance(v, kinds)}
+    for (first, own), (second, other) in pairwise(indexes.items()):
+        if not own.equals(other) and len(own) == len(other) and other.isin(own).all():
+            raise InputError(
+                f"The index of {second} is that of {first} in another order. To match rows by "
+                f"index, pass {second}.loc[{first}.index]; if the positions are right, pass arrays."
+            )
+
+
+class FittedColumns:
+    """An estimator that refuses other columns than those of its fit."""
+
+    _columns: tuple[str, ...] = ()
+
+    def _note_columns(self, X: Any, width: int) -> None:
+        self.n_features_in_ = width
+        self._columns = tuple(map(str, X.columns)) if isinstance(X, pd.DataFrame) else ()
+        self.__dict__.pop("feature_names_in_", None)
+        if self._columns and all(isinstance(name, str) for name in X.columns):
+            self.feature_names_in_ = np.asarray(X.columns, dtype=object)
+
+    def _check_columns(self, X: Any) -> None:
+        """Names must be those of the fit. Numbers may differ, but not only in their order."""
+        if isinstance(X, pd.DataFrame | pd.Series):
+            named = hasattr(self, "feature_names_in_") and X.ndim == 2
+            fitted = list(getattr(self, "feature_names_in_", self._columns))
+            found = list(map(str, X.axes[-1]))
+            if found != fitted and (named or set(found) == set(fitted)):
+                raise InputError("X's columns differ in name or order from those that were fitted.")
+
+
 def require_whole_number(value: Any, name: str, least: int, most: int | None = None) -> None:
     if not isinstance(value, Integral) or not least <= int(value) <= (most or int(value)):
         span = f"from {least} to {most}" if most else f"from {least} up"
@@ -104,7 +140,7 @@ def require_choice(value: Any, name: str, choices: Any) -> None:
 def warn(message: str) -> None:
     """Give a `FitWarning`, at the line of the user's code that led to it."""
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").startswith(("repro.", "sklearn.")):
+    while frame and frame.f_globals.get("__name__", "").startswith(_NOT_THE_USER):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, FitWarning, stacklevel=level)
 

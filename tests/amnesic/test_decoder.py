@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -159,3 +160,19 @@ def test_a_model_that_can_see_ahead_is_refused(files, monkeypatch):
     monkeypatch.setattr("repro.models._pieces.is_decoder", lambda _: True)
     with pytest.raises(InputError, match="can see the piece"):
         LanguageModel(str(files.bert), torch.device("cpu"))
+
+
+def test_the_loss_decides(files, tmp_path):
+    build(files, tmp_path, "gpt2")
+    controls = amnesic_probe(
+        tmp_path, files.train, files.test, "upos", layers="all", **QUICK
+    ).controls
+    by_loss, by_accuracy = (
+        np.select(
+            [controls[f"{name}_low"] > 0, controls[f"{name}_high"] <= 0],
+            ["passes", "fails"],
+            "inconclusive",
+        )
+        for name in ("excess_loss", "excess")
+    )
+    assert controls["verdict"].tolist() == by_loss.tolist() != by_accuracy.tolist()

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import torch
 from scipy.special import rel_entr, softmax
+from scipy.stats import norm
 from sklearn.linear_model import LogisticRegression
 
 from repro import Inlp, Leace, MeanProjection
@@ -271,3 +272,17 @@ def test_saved_labels_stay_text(result, tmp_path):
 def test_bad_input(train, test, options, message):
     with pytest.raises(InputError, match=message):
         probe_vectors(linear_head(), replace(TRAIN, **train), replace(TEST, **test), **options)
+
+
+@pytest.mark.parametrize("drift", [0, 3])
+def test_the_probe_finds_what_an_eraser_leaves_in_new_rows(drift):
+    rng = np.random.default_rng(0)
+    z = rng.integers(2, size=(2, 600))
+    X = rng.normal(size=(2, 600, 6))
+    X[:, :, 0] += 4 * z
+    X[1, :, 1] += drift * z[1]  # a second direction, which the training rows lack
+    train, test = (Examples(X[part], z[part], z[part]) for part in (0, 1))
+    options = {"erasers": ["MP", "LEACE"], "draws": 2, "selectivity": None}
+    erased = probe_vectors(torch.nn.Linear(6, 2), train, test, **options).probing[1:]
+    assert erased["accuracy"].tolist() == pytest.approx([norm.cdf(drift / 2)] * 2, abs=0.06)
+    assert erased["paper_accuracy"].tolist() == pytest.approx(erased["majority"].tolist())

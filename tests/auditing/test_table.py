@@ -35,16 +35,14 @@ def test_an_untidy_file_gives_the_clean_result_and_says_what_it_did(tmp_path):
     assert (
         "3 of 403 rows for missing values (2 in 'genre', 1 in 'shortcut_score')" in audited.notes[0]
     )
-    assert "2 variant spellings" in audited.notes[1]
 
 
-@pytest.mark.parametrize(
-    ("names", "note"),
-    [(["0", "1"], "Left out 20 of 60 rows"), (["EU", "AS"], "'NA' was read as a label, in 20 of")],
-)
-def test_na_is_neither_a_class_nor_a_gap_in_silence(names, note):
-    notes = run(REVIEWS[:60].assign(genre=[*names, "NA"] * 20)).notes
-    assert any(note in each for each in notes) and not any("spelling" in each for each in notes)
+def test_na_is_neither_a_class_nor_a_gap_in_silence():
+    assert (
+        "Left out 20 of 60 rows" in run(REVIEWS[:60].assign(genre=["0", "1", "NA"] * 20)).notes[0]
+    )
+    with pytest.raises(InputError, match="'NA' could be a label or a gap"):
+        run(REVIEWS[:60].assign(genre=["EU", "AS", "NA"] * 20))
 
 
 def test_identical_twin_columns_are_one_column(tmp_path):

@@ -21,9 +21,10 @@ def paths(tmp_path_factory):
 @pytest.fixture
 def run(paths, capsys):
     def run(options, *more):
-        given = [f"--{name}={path}" for name, path in paths.items()]
+        own, usual = [*options.split(), *map(str, more)], paths | {"selectivity": "none"}
+        given = [f"--{name}={value}" for name, value in usual.items() if f"--{name}" not in own]
         with pytest.raises(SystemExit) as stop:
-            main(["amnesic", *given, "--selectivity=none", *options.split(), *map(str, more)])
+            main(["amnesic", *given, *own])
         return stop.value.code, capsys.readouterr()
 
     return run

@@ -16,14 +16,14 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from repro.data import _tables
-from repro.data._columns import column, label_notes, labels, numbers, texts
+from repro.data._columns import column, labels, numbers, texts
 from repro.data._tables import read_table
 from repro.errors import InputError
 
 CLEAN = pd.DataFrame(
     {
         "text": ['Café, "très" bon', "two\nlines; here", "plain", "€5"],
-        "label": ["NA", "None", "NA", "007"],
+        "label": ["EU", "None", "EU", "007"],
         "score": [0.25, -1.5, 3.0, 1e-05],
     }
 )
@@ -178,7 +178,6 @@ def test_a_tsv_that_pandas_quoted_reads_back(read, cells, quoting, order):
         ('a,b\n"x,1\ny,2\nz",3\n', "line 2 enclose lines"),
         ('a,b\nw,0\n"x,1\nz",3\n', "line 3 enclose lines"),
         ('a\tb\tc\r"x\t1\t1\ny\t2\ny\t2\t2\r\nz"\t3\t3\r', "line 2 enclose lines"),
-        ('"a" "b"\n"1" "x" 2\n', "write.table"),
         ("a,b\n" + "é,2\n" * 2 + "\0", "not text"),
         ('a\tb\n"x\t1\ny"\t2\n5" wide\t3\n"in\npieces"\t4\n', "line 2 enclose lines"),
         (workbook(dev=ROWS, test=ROWS), r"several sheets .*\(dev, test\)"),
@@ -220,17 +219,37 @@ def test_identical_twin_columns_are_one(read):
     [
         ("a,b\n0,x\n1,x\nNA,x\n", ["0", "1", "gap"]),
         ("a,b\nTRUE,x\nFALSE,x\n#N/A,x\n", ["TRUE", "FALSE", "gap"]),
-        ('"a","b"\n"EU",1e-04\n"NA",NA\nNA,TRUE\n', ["EU", "NA", "gap"]),  # R's write.csv
-        ('"a","b"\nEU,1\nAS,2\nNA,3\n', ["EU", "AS", "NA"]),
+        ('"a","b"\n"EU",1e-04\n"AS",NA\nNA,TRUE\n', ["EU", "AS", "gap"]),  # R's write.csv
+        ("a,b\nEU,1\nNA,2\n", ["EU", "NA"]),
         ("a,b\n1,x\n2,x\nNone,x\n", ["1", "2", "None"]),
     ],
 )
-def test_na_is_a_gap_or_else_a_label_with_a_note(read, content, expected):
-    table = read(content)
-    assert labels(table, "a").fillna("gap").tolist() == expected
-    notes = label_notes(table, "a", labels(table, "a"))
-    assert len(notes) == len({"NA", "None"} & set(expected))
-    assert all("was read as a label, in 1 of 3 rows" in note for note in notes)
+def test_na_is_a_gap_or_a_label_where_only_one_makes_sense(read, content, expected):
+    assert labels(read(content), "a").fillna("gap").tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["EU", "AS", "NA"], "'NA' could be a label or a gap"),
+        (["clerk", "nurse", "?"], "could be a label or a gap"),
+        (["Xxxx", "xxxx", "XXXX"], "differ only in case"),
+    ],
+)
+def test_labels_that_could_mean_two_things_are_refused_unless_they_are_a_category(cells, cause):
+    table = pd.DataFrame({"a": cells})
+    with pytest.raises(InputError, match=cause):
+        labels(table, "a")
+    assert labels(table.astype("category"), "a").tolist() == cells
+
+
+@pytest.mark.parametrize("mark", [" ", "\t", ","])
+@pytest.mark.parametrize("numbered", [False, True])
+def test_a_table_as_r_writes_it(read, mark, numbered):
+    rows = [['"1"'] * numbered + ['"no way"', score] for score in ("-3.2", "NA", "4")]
+    table = read("\n".join(map(mark.join, [['"label"', '"score"'], *rows])) + "\n")
+    assert texts(table, "label").tolist() == ["no way"] * 3
+    np.testing.assert_array_equal(numbers(table, "score"), [-3.2, np.nan, 4])
 
 
 @pytest.mark.parametrize("cells", [["£", "€5"], ["—", "…"], ["ÀÉÎ"], ["½ × ±"], ["\x1b[0m", "é"]])
@@ -250,7 +269,7 @@ def test_the_home_folder(tmp_path, monkeypatch):
 
 def test_labels_that_differ_in_case_or_spaces_take_the_commonest_spelling():
     table = pd.DataFrame({"a": ["no  way", "No way", "No way ", "1.0", 1, "1.10", " ", None]})
-    assert labels(table, "a").fillna("gap").tolist() == [
+    assert labels(table, "a", "merge").fillna("gap").tolist() == [
         *["No way"] * 3,
         *["1", "1", "1.10", "gap", "gap"],
     ]

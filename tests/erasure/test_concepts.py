@@ -1,6 +1,5 @@
 """Quantities, several concepts at once, missing labels, and fits that cannot be trusted."""
 
-import re
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -175,45 +174,82 @@ def test_a_column_keeps_its_type_through_a_stream():
         streamed.partial_fit(X, concept=PEOPLE)
 
 
+@learned
+@pytest.mark.parametrize("ages", [(18, 35), (18, 80), (0, 90), (1990, 2000)])
+def test_whole_numbers_that_may_be_a_quantity_are_refused(kind, ages):
+    with pytest.raises(ValueError, match=r"different whole numbers.*concept_type"):
+        kind().fit(X, concept=np.resize(np.arange(*ages), N))
+
+
 @both
-def test_whole_ages_draw_a_warning_whose_remedy_works(kind):
-    age = PEOPLE["age"].round().astype(int)
-    with pytest.warns(FitWarning) as caught:
-        assert kind().fit(X, concept=age).rank_ == D
-    said = " ".join(str(warning.message) for warning in caught)
-    assert "62 different whole numbers" in said and "32 of 32" in said
-    assert {warning.filename for warning in caught} == {__file__}
+def test_ids_and_declared_types_are_taken_as_they_are(kind):
+    age, wide = np.resize(np.arange(18, 35), N), rng.normal(size=(N, 96))
+    assert kind().fit(wide, concept=np.arange(N) % 45).rank_ == 44
     assert kind(concept_type="continuous").fit(X, concept=age).rank_ == 1
+    assert kind(concept_type="categorical").fit(X, concept=age).rank_ == 16
+    assert kind().fit(X, concept=pd.Categorical(age)).rank_ == 16
     typed = kind(concept_type={"age": "continuous"})
     assert typed.fit(X, concept=PEOPLE.assign(age=age)).rank_ == 3
 
 
 @learned
 @pytest.mark.parametrize(
-    ("vectors", "concept", "cause"),
-    [
-        (X, np.where(y, "n/a", PEOPLE["site"]), "'n/a'.*unlabelled"),
-        (X[:60], z[:60], "60 rows are too few for 32"),
-        (pd.DataFrame(X), pd.Series(z).sort_values(), "index of concept .* another order"),
-    ],
+    "concept",
+    [np.where(y, mark, PEOPLE["site"]) for mark in ("n/a", "nan", "?")]
+    + [np.where(y, -999, z), np.arange(N) % 5 - 1],
 )
-def test_doubtful_fits(kind, vectors, concept, cause):
+def test_a_mark_for_unlabelled_rows_is_no_class(kind, concept):
+    with pytest.raises(ValueError, match="usually means 'unlabelled'"):
+        kind().fit(X, concept=concept)
+
+
+@pytest.mark.parametrize("values", [PEOPLE["age"], PEOPLE["age"] - 50])
+@pytest.mark.parametrize("mark", [-999, -100, 9999])
+def test_nor_is_it_a_value(values, mark):
+    marked = np.where(np.arange(N) % 50, values, mark)
+    with pytest.raises(ValueError, match=f"holds {mark}, far from"):
+        Leace().fit(X, concept=marked)
+    assert Leace().fit(X, concept=np.r_[mark, 20_000 * X[1:, 0]]).rank_ == 1  # among its like
+
+
+@learned
+def test_rows_and_columns_in_another_order_are_refused(kind):
+    frame, concept = pd.DataFrame(X), pd.Series(z)
+    with pytest.raises(ValueError, match=r"index of concept .* another order"):
+        kind().fit(frame, concept=concept.sort_values())
+    with pytest.raises(ValueError, match="index of y"):
+        kind().fit(frame, pd.Series(y)[::-1], concept=concept)
+    for fitted, rows in [
+        (frame, frame.iloc[:, ::-1]),
+        (frame.rename(columns=str), frame.T[0][::-1]),
+    ]:
+        with pytest.raises(ValueError, match="name or order"):
+            kind().fit(fitted, concept=concept).transform(rows)
+
+
+@learned
+def test_autocast_changes_nothing(kind):
+    vectors = torch.tensor(X).float()
+    with torch.autocast("cpu"):
+        erased = kind().fit_transform(vectors, concept=z)
+    torch.testing.assert_close(erased, kind().fit_transform(vectors, concept=z))
+
+
+def test_columns_from_arrow():
+    concept = PEOPLE.convert_dtypes(dtype_backend="pyarrow")
+    assert concept["age"].dtype == "double[pyarrow]"
+    assert correlation(Leace().fit_transform(X, concept=concept)) < 1e-9
+
+
+@learned
+def test_few_rows_and_a_correlated_task_draw_a_warning_at_the_users_line(kind):
     with pytest.warns(FitWarning) as caught:
-        kind().fit(vectors, concept=concept)
-    assert any(re.search(cause, str(warning.message)) for warning in caught)
-
-
-def test_other_doubts():
-    with pytest.warns(FitWarning, match="-999"):
-        Leace().fit(X, concept=np.where(y, -999, PEOPLE["age"]))
+        kind().fit(X[:60], z[:60], concept=z[:60])
+    said = " ".join(str(warning.message) for warning in caught)
+    assert "60 rows are too few for 32" in said and "correlated" in said
+    assert "shrinkage" not in said and {warning.filename for warning in caught} == {__file__}
     with pytest.warns(FitWarning, match="correlated"):
         Leace().fit(X, y, concept=PEOPLE["age"] + 20 * y)
-    numbered, named = (
-        Leace().fit(pd.DataFrame(X).rename(columns=f), concept=z) for f in (int, str)
-    )
-    for eraser, rows in [(numbered, pd.DataFrame(X).iloc[:, ::-1]), (named, pd.Series(X[0])[::-1])]:
-        with pytest.raises(ValueError, match="name or order"):
-            eraser.transform(rows)
 
 
 @both

@@ -209,3 +209,10 @@ def test_format_version_1_still_opens(name):
     eraser = load_eraser(Path(__file__).parents[1] / f"fixtures/{name}-v1.safetensors")
     np.testing.assert_allclose(eraser.transform([[3.0, 5.0]]), [[0, 5]], atol=1e-9)
     assert eraser.classes_.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("kind", [RandomProjection, RandomDropout])
+def test_a_control_takes_an_erasers_place_in_a_routed_pipeline(kind):
+    pipeline = Pipeline([("erase", kind(6)), ("head", LogisticRegression())])
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert cross_val_score(pipeline, X, y, params={"concept": z}, cv=3).mean() < 0.6

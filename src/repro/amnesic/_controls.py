@@ -83,7 +83,7 @@ class Settings:
     retraining: Retraining | None
     seed: int
     placebos: int
-    centred: bool = False  # whether random controls keep the mean where their eraser does
+    decoder: bool = False  # then the loss decides, and controls keep the mean if their eraser does
 
     @staticmethod
     def parse(
@@ -126,7 +126,7 @@ def fitted(eraser: Eraser, train: Examples, concept: Any) -> Eraser:
     """A fitted copy. Only an eraser that needs the task is told it."""
     task = train.task if eraser.needs_task else None
     copy: Eraser = clone(eraser)
-    return copy.fit(train.vectors, task, concept=concept)
+    return copy.fit(train.vectors, task, concept=pd.Categorical(concept))
 
 
 def interventions(
@@ -151,7 +151,7 @@ def interventions(
     found = {(UNERASED, UNERASED): drawn(RandomProjection, 0, False)}
     for method, eraser in erasers.items():
         nominal = min(nominal_count(eraser, classes), width)
-        keep_mean = settings.centred and bool(eraser.map_.centre.any())
+        keep_mean = settings.decoder and bool(eraser.map_.centre.any())
         found[method, "erased"] = [eraser.map_]
         found[method, "random"] = drawn(RandomProjection, eraser.rank_, keep_mean)
         found[method, "random, nominal"] = drawn(RandomProjection, nominal, keep_mean)

@@ -10,7 +10,7 @@ from repro.data import label_key, labels, read_conllu, read_table, texts, word_l
 from repro.errors import InputError
 from repro.files import AnyPath, existing_file
 from repro.tensors import as_vectors
-from repro.validation import as_labels
+from repro.validation import as_labels, require_same_order
 
 Treebank: TypeAlias = AnyPath | pd.DataFrame
 
@@ -39,6 +39,7 @@ class Examples:
 
     def _checked(self, name: str, like: Any = None) -> "Examples":
         """The rows with arrays of labels, and vectors of the dtype and device of `like`."""
+        require_same_order(**vars(self))
         vectors = as_vectors(self.vectors, f"{name}.vectors").to(like)
         checked = {
             field: as_labels(values, f"{name}.{field}", len(vectors))
@@ -138,7 +139,7 @@ def _read(path: AnyPath, columns: Columns) -> pd.DataFrame:
         words = {name: texts(table, name) for name in (columns.word, columns.sentence)}
         # Case can be all that parts two classes, as it does the word shapes Xxxx and XXXX.
         words |= {
-            name: labels(table, name, keep_case=True).replace("_", pd.NA)
+            name: labels(table, name, "keep").replace("_", pd.NA)
             for name in (columns.property, columns.task, *table.filter(["upos"]))
             if name
         }

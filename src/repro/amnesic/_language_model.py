@@ -136,8 +136,10 @@ class ProbedModel:
             notes.append(f"{shared:.1%} of the test sentences also occur in the training set.")
         if self.lm.decodes:
             # A decoder's mean can be so large that moving it at random does more harm than erasure.
-            settings = replace(settings, centred=True)
-            notes.append("Where an eraser keeps the vectors' mean, so do its random controls.")
+            settings = replace(settings, decoder=True)
+            notes.append(
+                "The loss decides. Where an eraser keeps the vectors' mean, so do its controls."
+            )
         if settings.retraining:
             notes.append(
                 settings.retraining.note

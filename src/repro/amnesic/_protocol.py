@@ -30,6 +30,7 @@ from repro.files import AnyPath, together, write_csv
 from repro.intervals import Resampler
 from repro.metrics import mean_cosine, rank_change
 from repro.probes import LinearProbe
+from repro.tensors import spread
 from repro.validation import warnings_as_notes
 
 Scores = dict[tuple[str, str], np.ndarray]  # by method and kind, of the shape (3, draws, rows)
@@ -43,7 +44,7 @@ _QUESTIONS = {
     "probing": "Can a linear probe read the property?",
     "directions": "How many dimensions are removed?",
     "behaviour": "What does the model lose?",
-    "controls": "Does erasure cost more accuracy than its controls?",
+    "controls": "Does erasure cost more than its controls?",
     "categories": "Which categories pay?",
     "selectivity": "Do gold labels help more than retraining alone?",
 }
@@ -55,14 +56,17 @@ class AmnesicResult:
 
     Accuracies are shares from 0 to 1, and `_low` and `_high` bound a 95% interval.
 
-    - `probing`: a fresh linear probe's `accuracy`, beside the `majority` class.
+    - `probing`: a fresh linear probe's `accuracy`, beside the `majority` class. It is trained on
+      one half of the test sentences and scored on the other, in turn. `paper_accuracy` is that of
+      a probe trained on the eraser's own rows, which after MP or LEACE can learn nothing.
     - `directions`: the `nominal` count (rounds × classes), the eraser's `rank`, and the
       `rank_change` of the matrix of test vectors.
     - `behaviour`: `accuracy`, `kl`, `cosine` and `loss` after erasure and under each control.
       The loss is the target's cross-entropy, in nats.
       `_sd` is the standard deviation over a control's draws.
-    - `controls`: the `excess` accuracy lost to erasure over each control, a `verdict` on
-      that, and the same for KL and loss as `excess_kl` and `excess_loss`.
+    - `controls`: the `excess` accuracy lost to erasure over each control, and the same for
+      KL and loss as `excess_kl` and `excess_loss`. The `verdict` rests on accuracy, or for a
+      decoder on the loss, since its accuracy is low and coarse.
     - `categories`: accuracy `before` and `after` erasure in each category, with its size `n`.
     - `selectivity`: `accuracy` after retraining with each kind of `labels`, and its `gain` over
       retraining with none. It is empty if the test was not run.
@@ -106,8 +110,8 @@ class AmnesicResult:
         nonsense = f", and than a placebo in {placebo.sum()} of {len(placebo)}" * (len(placebo) > 0)
         return (
             f"Answer{f' ({self.title})' if self.title else ''}: {verdict}. Erasure costs {points} "
-            f"points of accuracy, clearly more than random directions in {random.sum()} of "
-            f"{len(random)} cases{nonsense}."
+            f"points of accuracy. It does clearly more harm than random directions in "
+            f"{random.sum()} of {len(random)} cases{nonsense}."
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -197,8 +201,11 @@ def run_protocol(
     vectors = test.vectors
     width = vectors.shape[1]
     classes = count_classes(train.concept, "The property", width)
-    if len(set(test.sentence)) < 2:
-        raise InputError("The test set needs at least two sentences that have the property.")
+    if any(len(set(test.concept[half])) < 2 for half in _halves(test)):
+        raise InputError(
+            "The test set needs at least two sentences, and two classes of the property in each "
+            "half of them."
+        )
     notes: list[str] = []
     erasers = {}
     for name, eraser in tqdm(settings.erasers.items(), "fitting erasers", leave=False, delay=5):
@@ -247,7 +254,7 @@ def run_protocol(
         probing,
         directions,
         pd.DataFrame(_behaviour(vectors, plan, scores, resampler)),
-        pd.DataFrame(_controls(scores, resampler)),
+        pd.DataFrame(_controls(scores, resampler, settings.decoder)),
         pd.DataFrame(_categories(test.category, scores)),
         pd.DataFrame(restored, columns=_SELECTIVITY.split()),
         tuple(notes),
@@ -256,7 +263,7 @@ def run_protocol(
 
 def _readable(probing: pd.DataFrame) -> bool:
     """Whether a probe clearly reads the property before erasure, at some layer."""
-    return len(probing.query("method == 'none' and accuracy_low > majority")) > 0
+    return len(probing.query("method == 'none' and paper_accuracy_low > majority")) > 0
 
 
 def _probing(
@@ -265,11 +272,27 @@ def _probing(
     """Can a fresh probe still read the property?"""
     majority = np.mean(test.concept == pd.Series(train.concept).value_counts().idxmax())
     # One scale for all probes: rescaling what an eraser leaves could magnify rounding error.
-    scale = float(train.vectors.var(0, correction=0).mean().sqrt())
+    probe = LinearProbe(scale=spread(train.vectors))
     for method, erase in tqdm(erasures.items(), "probing", leave=False, delay=5):
-        probe = LinearProbe(scale=scale).fit(erase(train.vectors), train.concept)
-        correct = probe.predict(erase(test.vectors)) == test.concept
-        yield {"method": method, **resampler.mean(correct, "accuracy"), "majority": majority}
+        x = erase(test.vectors)
+        as_paper = probe.fit(erase(train.vectors), train.concept).predict(x) == test.concept
+        correct = as_paper.copy()
+        for half in _halves(test):
+            guesses = probe.fit(x[~half], test.concept[~half]).predict(x[half])
+            correct[half] = guesses == test.concept[half]
+        yield {
+            "method": method,
+            **resampler.mean(correct, "accuracy"),
+            **resampler.mean(as_paper, "paper_accuracy"),
+            "majority": majority,
+        }
+
+
+def _halves(rows: Examples) -> tuple[np.ndarray, np.ndarray]:
+    """Two random halves of the sentences."""
+    codes, names = pd.factorize(rows.sentence)
+    first = np.random.default_rng(0).permutation(len(names))[codes] % 2 == 0
+    return first, ~first
 
 
 def _behaviour(
@@ -278,8 +301,8 @@ def _behaviour(
     """What does the model lose?"""
 
     def summary(draws: np.ndarray, name: str) -> dict[str, float]:
-        spread = draws.mean(1, dtype=float).std(ddof=1) if len(draws) > 1 else 0.0
-        return resampler.mean(draws, name) | {f"{name}_sd": spread}
+        sd = draws.mean(1, dtype=float).std(ddof=1) if len(draws) > 1 else 0.0
+        return resampler.mean(draws, name) | {f"{name}_sd": sd}
 
     for (method, kind), maps in plan.items():
         correct, kl, loss = scores[method, kind]
@@ -294,20 +317,21 @@ def _behaviour(
         }
 
 
-def _controls(scores: Scores, resampler: Resampler) -> Rows:
-    """The information control: does erasure cost more accuracy than its control does?"""
+def _controls(scores: Scores, resampler: Resampler, by_loss: bool) -> Rows:
+    """The information control: does erasure cost more than its control does?"""
     for (method, kind), control in scores.items():
         if kind not in _OWN:
             correct, kl, loss = scores[method, "erased"] - control
             gap = resampler.mean(0 - correct, "excess")  # -correct would give -0.0
-            verdict = "fails" if gap["excess_high"] <= 0 else "inconclusive"
+            rise = resampler.mean(loss, "excess_loss")
+            _, low, high = (rise if by_loss else gap).values()
             yield {
                 "method": method,
                 "control": kind,
                 **gap,
-                "verdict": "passes" if gap["excess_low"] > 0 else verdict,
+                "verdict": "passes" if low > 0 else "fails" if high <= 0 else "inconclusive",
                 **resampler.mean(kl, "excess_kl"),
-                **resampler.mean(loss, "excess_loss"),
+                **rise,
             }
 
 

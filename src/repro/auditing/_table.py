@@ -16,7 +16,7 @@ from repro.auditing._audit import MIN_CLUSTERS, about_repeats, audit
 from repro.auditing._result import AuditResult, jsonable
 from repro.auditing._rows import MAX_LEVELS, Codes
 from repro.auditing._scales import WHOLE_NUMBER, are_labels, read_scores
-from repro.data import column, label_key, label_notes, labels, listing, numbers, read_table, texts
+from repro.data import column, label_key, labels, listing, numbers, read_table, texts
 from repro.errors import InputError
 from repro.files import AnyPath, expand
 from repro.validation import warn, warnings_as_notes
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 Table: TypeAlias = AnyPath | pd.DataFrame
 
 _GIVEN = "given:"  # before the name of a column that is held fixed
+# Merging is safe where the scores' classes check it, and for groups, which it only makes larger.
+_CASE = {"task": "merge", "predicted": "merge", "groups": "merge", "pairs": "keep"}
 _POSITIVE = {"true", "yes", "pos", "positive"}
 
 
@@ -224,8 +226,7 @@ def read_columns(
             rows[role] = numbers(table, name)
             notes.append(f"{name!r} was held fixed as a quantity, not as a set of labels.")
         else:
-            rows[role] = labels(table, name)
-            notes += label_notes(table, name, rows[role])
+            rows[role] = labels(table, name, _CASE.get(role, "refuse"))
 
     gaps = pd.concat([rows.rename(columns=roles), scores], axis=1).isna()
     incomplete = gaps.any(axis=1)

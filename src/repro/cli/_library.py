@@ -16,9 +16,12 @@ from typer import Argument, Exit, Option
 from typer.core import TyperCommand
 
 from repro.errors import InputError
-from repro.files import atomic, expand, writable_folder
+from repro.files import INPUTS, atomic, expand, writable_folder
 
 _EXAMPLE_SENTENCES = 400
+_AMNESIC_TABLES = (
+    "probing.csv directions.csv behaviour.csv controls.csv categories.csv selectivity.csv"
+)
 
 
 def option(description: str, metavar: str, default: object = None) -> Any:
@@ -91,7 +94,7 @@ def audit(
 
     Exits with 0 whatever the verdict, and with 2 on bad input.
     """
-    options = _for_the_library(locals())
+    options = _for_the_library(locals(), "audit.json", "audit.html")
     from repro.auditing import audit_table
     from repro.report import printable, summarise, write_report
 
@@ -232,7 +235,7 @@ def amnesic(
     ),
 ) -> None:
     """Erase a property from a language model, and measure what it loses."""
-    options = _for_the_library(locals())
+    options = _for_the_library(locals(), "result.json", *_AMNESIC_TABLES.split())
     from repro.amnesic import METHODS, amnesic_probe
 
     options["layers"] = _words(layers or ["head"])
@@ -244,7 +247,10 @@ def amnesic(
 
 
 class ListCommand(TyperCommand):
-    """Reads `--layers 0 6 12` as `--layers 0,6,12`, and the same for `--erasers`."""
+    """Reads `--layers 0 6 12` as `--layers 0,6,12`, and the same for `--erasers`.
+
+    An option that takes one value is refused a second, which would silently replace the first.
+    """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         joined: list[str] = []
@@ -253,6 +259,10 @@ class ListCommand(TyperCommand):
                 joined[-1] += f",{argument}"
             else:
                 joined.append(argument)
+        given = self.make_parser(ctx).parse_args(list(joined))[2]
+        for option in given:
+            if given.count(option) > 1 and not option.multiple:
+                raise InputError(f"{option.opts[0]} is given twice. Run once for each value.")
         return super().parse_args(ctx, joined)
 
 
@@ -270,10 +280,11 @@ def _eraser_names(values: list[str]) -> list[str]:
     return [known.get(name.casefold(), name) for name in found]
 
 
-def _for_the_library(options: dict[str, Any]) -> dict[str, Any]:
+def _for_the_library(options: dict[str, Any], *written: str) -> dict[str, Any]:
     """A command's options, less those that the command handles itself."""
+    INPUTS.update(expand(options[name]) for name in ("table", "train", "test") if options.get(name))
     if options["out"]:  # a folder that cannot be written to should not be found out hours later
-        writable_folder(options["out"])
+        writable_folder(options["out"], *written)
     return {name: options[name] for name in options if name not in ("out", "as_json", "example")}
 
 

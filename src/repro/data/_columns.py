@@ -10,8 +10,8 @@ import pandas as pd
 from repro.errors import InputError
 from repro.validation import is_missing
 
-_GAP = r"#?n/?a|<na>|nan|null|\\n"  # as R, pandas, Excel and SQL write one
-_GAP_OR_NAME = rf"{_GAP}|none|[-–—.?]"
+_GAP = r"#?n/?a|<na>|nan|null|\\n|\?"  # as R, pandas, Excel, SQL and Weka write one
+_GAP_OR_NAME = rf"{_GAP}|none|[-–—.]"
 _NOT_A_NAME = rf"{_GAP}|[-+]?\d+([.,]\d+)?|true|false|yes|no"
 
 
@@ -31,37 +31,34 @@ def column(table: pd.DataFrame, name: str) -> pd.Series:
     return first
 
 
-def labels(table: pd.DataFrame, name: str, *, keep_case: bool = False) -> pd.Series:
-    """A column as text. Labels with the same `label_key` all take their commonest spelling.
+def labels(table: pd.DataFrame, name: str, case: str = "refuse") -> pd.Series:
+    """A column as text, less stray spaces. A pandas category is taken as it is.
 
-    Among numbers or truth values, `NA` and its like are missing. Among names they may be one, as
-    North America is, so they stay: pass on what `label_notes` says.
+    Labels that differ only in `case` may be typing or may be classes: "merge" gives them all their
+    commonest spelling, and "keep" parts them. `NA` and its like are gaps among numbers or truth
+    values, and a label beside just one other. Among names they could be either.
     """
     spelt = texts(table, name)
+    if column(table, name).dtype == "category":
+        return spelt
     counts = spelt.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     tidy = counts.index.to_series().map(_tidy).astype("string")
     tidy = tidy[~is_missing(tidy)]
     keys = tidy.str.casefold()
-    gaps = keys.str.fullmatch(_GAP)
-    if keys.str.fullmatch(_NOT_A_NAME).all() and keys[~gaps].nunique() > 1:
-        tidy = tidy.mask(gaps)
-    return spelt.map(tidy if keep_case else tidy.groupby(keys).transform("first")).astype("string")
-
-
-def label_notes(table: pd.DataFrame, name: str, read: pd.Series) -> list[str]:
-    """What a user should hear of how `labels` made `read` from this column."""
-    counts, notes = read.value_counts(), []
-    if merged := texts(table, name)[read.notna()].nunique() - len(counts):
-        notes.append(
-            f"In {name!r}, {merged:,} variant spelling{'s' * (merged > 1)} of a label merged."
-        )
-    for label, count in counts.items():
-        if re.fullmatch(_GAP_OR_NAME, label.casefold()):
-            notes.append(
-                f"In {name!r}, {label!r} was read as a label, in {count:,} of {len(read):,} rows. "
-                "If it marks a missing value, leave those cells empty."
+    if (gaps := keys.str.fullmatch(_GAP)).any() and keys[~gaps].nunique() > 1:
+        if not keys.str.fullmatch(_NOT_A_NAME).all():
+            raise InputError(
+                f"In {name!r}, {tidy[gaps].iloc[0]!r} could be a label or a gap. Leave those cells "
+                "empty if it is a gap, and rename it if it is a label."
             )
-    return notes
+        tidy = tidy[~gaps]
+    commonest = tidy.groupby(keys).transform("first")
+    if case == "refuse" and len(odd := tidy[tidy != commonest]):
+        raise InputError(
+            f"In {name!r}, {odd.iloc[0]!r} and {commonest[odd.index[0]]!r} differ only in case. "
+            "Spell them alike if they are one label, and rename one if they are two."
+        )
+    return spelt.map(commonest if case == "merge" else tidy).astype("string")
 
 
 def label_key(label: object) -> str:

@@ -19,7 +19,7 @@ from charset_normalizer import from_bytes
 from pyarrow import Table, ipc, parquet
 
 from repro.errors import InputError
-from repro.files import AnyPath, existing_file
+from repro.files import INPUTS, AnyPath, existing_file
 
 MAX_BYTES = 2**30  # after unpacking
 _ZIP = b"PK\x03\x04"
@@ -32,7 +32,6 @@ _REFUSED = {
     rb"\x80[\x02-\x05]": "a pickle, and opening one can run code. Save it as Parquet or CSV",
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the file itself with `git lfs pull`",
     rb"(?i)\s*<(!doctype html|html)": "a web page. Download the raw file",
-    rb'("[^"\n]*" )+"[^"\n]*"\r?\n': "parted by spaces, as by R's write.table. Use write.csv",
 }
 # Nearly any bytes pass for Windows-1252, but these are pieces of UTF-8 or words of another script.
 _NOT_WESTERN = rb"[\xc2\xc3][\x80-\xbf]|\xe2[\x80-\xbf]{2}|\xef\xbb\xbf|\xf0\x9f|[\x80-\xff]{6}"
@@ -66,7 +65,7 @@ def read_table(path: AnyPath) -> pd.DataFrame:
 @contextmanager
 def reading(path: AnyPath) -> Iterator[bytes]:
     """Yield the file's bytes, unpacked. A failure in the block names the file and the cause."""
-    file = existing_file(path)
+    INPUTS.add((file := existing_file(path)).absolute())
     try:
         with file.open("rb") as stream:
             content = _unpacked(stream.read(MAX_BYTES + 1))
@@ -174,8 +173,11 @@ def _read_xlsx(content: bytes) -> pd.DataFrame:
 def _read_delimited(text: str) -> pd.DataFrame:
     # The delimiter is the mark that most of the first lines have equally often.
     lines = re.sub(r'"[^"]*"', "", text[: 2**20]).split("\n")
-    counts = Counter((mark, line.count(mark)) for mark in "\t;,|" for line in lines if mark in line)
+    marks = " " if re.match(r'("[^"\n]*" )+"[^"\n]*"\n', text) else "\t;,|"  # R's write.table
+    counts = Counter((mark, line.count(mark)) for mark in marks for line in lines if mark in line)
     delimiter, usual = max(counts, key=counts.__getitem__, default=(",", 1))
+    if text.startswith('"') and lines[0] == delimiter * (usual - 1) != "":
+        text = f'""{delimiter}{text}'  # R gives its column of row names no heading
     if re.fullmatch(_FROM_R, text):
         text = re.sub(r'("[^"]*")|NA', r"\1", text)
     # In many a TSV every line is a whole row, and quotation marks are plain text.

@@ -21,10 +21,12 @@ from repro.tensors import (
     as_floats,
     at_least_float32,
     chunk_rows,
+    full_precision,
     like,
     require_finite,
     require_width,
 )
+from repro.validation import FittedColumns
 
 #: Every eraser that has a name. Each value makes a new one.
 ERASERS: dict[str, Callable[[], "Eraser"]] = {}
@@ -63,7 +65,7 @@ class LowRankMap(nn.Module):
         if self.rank == len(self.centre):  # exactly, or a probe could read the rounding error
             erased = 0 * x + self.centre.to(x)
         else:
-            with torch.autocast(x.device.type, enabled=False):  # half precision leaves a trace
+            with full_precision():  # half precision leaves a trace
                 erased = x - (x - self.centre.to(x)) @ self.reader.to(x) @ self.removed.to(x).T
         return erased.to(vectors.dtype) if vectors.is_floating_point() else erased
 
@@ -82,7 +84,7 @@ class LowRankMap(nn.Module):
         return f"width={len(self.centre)}, rank={self.rank}"
 
 
-class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class Eraser(FittedColumns, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A scikit-learn transformer whose `fit` finds a `LowRankMap`.
 
     In `fit(X, y, concept=z)`, `y` is the task label, as everywhere in scikit-learn. The concept
@@ -91,10 +93,10 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
     A subclass that sets `names`, a dictionary from names to its parameters, enters `ERASERS`.
     """
 
+    __metadata_request__fit: ClassVar = {"concept": True}
     __metadata_request__transform: ClassVar = {"out": UNUSED}
     names: ClassVar[dict[str, dict[str, Any]]]
     _map: Any
-    _columns: tuple[str, ...] = ()
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -173,22 +175,6 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         """The reverse of `_state`."""
         self._map = LowRankMap(*(tensors[name] for name in _MAP_PARTS))
         self.n_features_in_ = len(self._map.centre)
-
-    def _note_columns(self, X: Any, width: int) -> None:
-        self.n_features_in_ = width
-        self._columns = tuple(map(str, X.columns)) if isinstance(X, pd.DataFrame) else ()
-        self.__dict__.pop("feature_names_in_", None)
-        if self._columns and all(isinstance(name, str) for name in X.columns):
-            self.feature_names_in_ = np.asarray(X.columns, dtype=object)
-
-    def _check_columns(self, X: Any) -> None:
-        """Names must be those of the fit. Numbers may differ, but not only in their order."""
-        if isinstance(X, pd.DataFrame | pd.Series):
-            named = hasattr(self, "feature_names_in_") and X.ndim == 2
-            fitted = list(getattr(self, "feature_names_in_", self._columns))
-            found = list(map(str, X.axes[-1]))
-            if found != fitted and (named or set(found) == set(fitted)):
-                raise InputError("X's columns differ in name or order from those that were fitted.")
 
 
 def make_eraser(name: str, seed: int | None = 0) -> Eraser:

@@ -1,7 +1,6 @@
-"""Reading a concept as people have it, and saying when a fit on it cannot be trusted."""
+"""Reading a concept as people have it, and refusing what could mean two things."""
 
 from collections.abc import Iterable, Mapping
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,13 +20,16 @@ from repro.validation import (
     is_missing,
     one_a_row,
     require_choice,
+    require_same_order,
     warn,
 )
 
 ConceptType = str | Mapping[Any, str]
 ONLY = "concept"  # the name of a concept's one column
 
-_PLACEHOLDERS = ("-999", "-9999", "?", "<na>", "n/a", "na", "nan", "null")
+_CODES = (-99, -100, -999, -9999, -99999, 999, 9999, 99999)  # which surveys write for "no answer"
+_GAPS = ("?", "<na>", "n/a", "nan", "null")
+_DECLARE = "pass concept_type='categorical', or give the concept as a pandas category"
 _ROWS_A_COLUMN = 3
 
 
@@ -59,11 +61,13 @@ class Labels:
         table, weights = _as_table(concept, len(X)), _weights(sample_weight, len(X))
         if y is not None and len(y) != len(X):
             raise InputError(f"The lengths differ: {len(X)} rows, but {len(y)} labels in y.")
-        _check_order(X=X, concept=concept, y=y, sample_weight=sample_weight)
+        require_same_order(X=X, concept=concept, y=y, sample_weight=sample_weight)
         types = _types(table, concept_type)
         if len(types) == 1:
             table, types = table.set_axis([ONLY], axis=1), {ONLY: types.popitem()[1]}
-        self.guessed = {name for name in types if types[name] == "auto"}
+        self.guessed = {
+            name for name in types if types[name] == "auto" and table[name].dtype != "category"
+        }
         continuous = {*quantities, *(n for n in types if _is_continuous(table[n], types[n]))}
 
         gaps = [table[n].isna() if n in continuous else is_missing(table[n]) for n in types]
@@ -122,12 +126,19 @@ def _read(values: pd.Series, name: str, continuous: bool) -> Column:
         return Column(torch.from_numpy(codes), pd.Series(classes).tolist())
     numbers = torch.tensor(as_reals(values, f"{name} cannot be continuous: a quantity"))
     require_finite(numbers, name)
-    if numbers[numbers < 0].unique().tolist() in ([-100], [-999], [-9999]):
-        warn(
-            f"{name} is negative only where it is {numbers.min():g}, which usually means "
-            "'unlabelled'. To leave such rows out, make it NaN and pass missing='skip'."
-        )
+    for code in _CODES:
+        rest = numbers[numbers != code]
+        if 1 < len(rest) < len(numbers) and _stands_out(code, float(rest.min()), float(rest.max())):
+            raise InputError(
+                f"{name} holds {code}, far from the rest, which usually means 'unlabelled'. "
+                "Make it NaN and pass missing='skip'. If it is real, add any number to the column."
+            )
     return Column(numbers, None)
+
+
+def _stands_out(code: int, low: float, high: float) -> bool:
+    """Whether it is the only negative value, or further from the rest than they are wide."""
+    return code < 0 <= low or max(low - code, code - high) > high - low
 
 
 def _types(table: pd.DataFrame, given: ConceptType) -> dict[str, str]:
@@ -180,40 +191,26 @@ def describe(name: str) -> str:
     return "concept" if name == ONLY else f"The concept's column {name!r}"
 
 
-def _check_order(**arguments: Any) -> None:
-    """Rows are matched by position, where pandas would match them by index."""
-    kinds = pd.DataFrame | pd.Series
-    indexes = {name: v.index for name, v in arguments.items() if isinstance(v, kinds)}
-    for name, index in indexes.items():
-        first = next(iter(indexes.values()))
-        if not index.equals(first) and index.isin(first).all():
-            warn(
-                f"The index of {name} is that of X in another order, and rows are matched by "
-                f"position. To match them by index, pass {name}.loc[X.index]; if the positions "
-                "are right, pass NumPy arrays."
-            )
-
-
 def check_classes(name: str, classes: list[Any], *, guessed: bool) -> None:
-    """`guessed` says that the user did not call these classes."""
-    numeric = all(isinstance(label, Real) for label in classes)
-    marks = [label for label in classes if str(label).strip().lower() in _PLACEHOLDERS]
-    if numeric and len(classes) > 3 and sorted(classes)[:2] == [-1, 0]:  # -1, 0, 1 is a scale
+    """Unless the user called them classes, refuse labels that may be gaps, or a quantity."""
+    if not guessed:
+        return
+    numbers = sorted(label for label in classes if isinstance(label, int | float))
+    marks = [label for label in classes if label in _CODES or str(label).lower() in _GAPS]
+    if len(numbers) > 3 and numbers[:2] == [-1, 0]:  # -1, 0, 1 is a scale
         marks.append(-1)
     if marks:
-        warn(
-            f"{describe(name)} has the label {marks[0]!r}, which usually means 'unlabelled', and "
-            "was taken for a class. To leave such rows out, make it None and pass missing='skip' "
-            "to Leace or MeanProjection."
+        raise InputError(
+            f"{describe(name)} has the label {marks[0]!r}, which usually means 'unlabelled'. Leave "
+            f"such rows out, or make it None and pass missing='skip'. If it is a class, {_DECLARE}."
         )
-    if numeric and guessed:
-        are_codes = min(classes) in (0, 1) and max(classes) <= len(classes)
-        if len(classes) > (50 if are_codes else 20):
-            warn(
-                f"{describe(name)} has {len(classes)} different whole numbers, and each was taken "
-                "for a class. For a quantity such as age, pass concept_type='continuous' to Leace "
-                "or MeanProjection; for classes, concept_type='categorical'."
-            )
+    # Ids count from 0 or 1, though a few may not occur.
+    if len(numbers) > 5 and not (0 <= numbers[0] <= 2 and numbers[-1] <= min(2 * len(numbers), 50)):
+        raise InputError(
+            f"{describe(name)} has {len(numbers)} different whole numbers, from {numbers[0]} to "
+            f"{numbers[-1]}. For a quantity such as age, pass concept_type='continuous' to Leace "
+            f"or MeanProjection. If they are classes, {_DECLARE}."
+        )
 
 
 def check_size(rows: int, width: int, rank: int) -> None:

@@ -24,7 +24,7 @@ from repro.erasure._moments import quick_gram
 from repro.errors import InputError
 from repro.probes import LinearProbe, ProbeProblem, decide, indicators
 from repro.tensor_file import Tensors
-from repro.tensors import as_vectors, spread
+from repro.tensors import as_vectors, full_precision, spread
 from repro.validation import encode_classes, require_choice, require_whole_number, warn
 
 _UNLIKE = 30  # times the median column's deviation, or that many times less
@@ -54,7 +54,6 @@ class Inlp(Eraser):
     far. `probes_` holds the probes, and `after(n)` is the eraser as it stood after `n` rounds.
     """
 
-    __metadata_request__fit: ClassVar = {"concept": True}
     names: ClassVar[dict[str, dict[str, Any]]] = {
         "INLP": {},
         "INLP, as published": {"stop": "accuracy", "steps": None, "rescale": False},
@@ -71,6 +70,7 @@ class Inlp(Eraser):
     steps: int | str | None = "auto"
     rescale: bool = True
 
+    @full_precision()
     def fit(self, X: Any, y: Any = None, *, concept: Any = None) -> Self:
         self._check_parameters()
         vectors = as_vectors(X)
@@ -192,7 +192,7 @@ def _read_classes(labels: Labels) -> tuple[NDArray[np.intp], NDArray[Any]]:
     codes, classes = labels.columns[ONLY]
     if classes is None:
         raise InputError("Inlp needs classes, and this concept is continuous: use Leace.")
-    check_classes(ONLY, classes, guessed=True)
+    check_classes(ONLY, classes, guessed=bool(labels.guessed))
     labels.check_correlation()
     return codes.numpy(), encode_classes(pd.Series(classes), "concept", several=True)[1]
 

@@ -377,7 +377,6 @@ def conditioned_names(name: str) -> dict[str, dict[str, Any]]:
 class MomentEraser(Eraser):
     """An eraser whose `_erase` needs only the covariances of the vectors and the concept."""
 
-    __metadata_request__fit: ClassVar = {"concept": True}
     __metadata_request__partial_fit: ClassVar = {"concept": True}
     _needs_covariance: ClassVar[bool]
     _guessed = frozenset[str]()  # the columns whose type the user did not give

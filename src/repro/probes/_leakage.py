@@ -12,8 +12,8 @@ from torch.nn.functional import cross_entropy
 
 from repro.errors import InputError
 from repro.intervals import rate_interval
-from repro.tensors import as_vectors
-from repro.validation import encode_labels, one_a_row, warn
+from repro.tensors import as_vectors, full_precision
+from repro.validation import encode_labels, one_a_row, require_same_order, warn
 
 _FOLDS = 5
 _BANDS = 4  # of a continuous concept
@@ -48,40 +48,77 @@ class Leakage:
         return f"{text}, chance {self.chance:.3f}{inside}"
 
 
+@full_precision()
 def leakage(
     X: Any, z: Any, task: Any = None, groups: Any = None, random_state: int | None = 0
 ) -> Leakage:
     """How well the concept `z` can be read from `X`. Give it rows that the eraser never saw.
 
     Both probes are cross-fitted in five folds: a ridge discriminant, and a network with one hidden
-    layer. Rows that share a value of `groups`, such as repeats of one text, stay in one fold. A
-    continuous concept is cut at its quartiles. Past 20,000 rows, the commonest classes are sampled.
+    layer. Rows that share a value of `groups`, or else that are copies, stay in one fold. Far
+    outliers are drawn in, and a continuous concept is cut at its quartiles. Past 20,000 rows, the
+    commonest classes are sampled.
     """
+    require_same_order(X=X, z=z, task=task, groups=groups)
     vectors, rng = as_vectors(X), np.random.default_rng(random_state)
     labels = one_a_row(z, "z", n := len(vectors))
     if labels.dtype.kind == "f" and (labels % 1 != 0).any():
         labels = np.ceil(labels.rank(pct=True) * _BANDS)
     given = {"z": np.asarray(labels), "task": task, "groups": groups}
     codes = {k: encode_labels(v, k, n)[0] for k, v in given.items() if v is not None}
-    rows = pd.DataFrame({"task": 0, "groups": np.arange(n)} | codes)
+    rows = pd.DataFrame(
+        {
+            "task": 0,
+        }
+        | codes
+    )
     if (classes := rows["z"].nunique()) > _MAX_CLASSES:
         raise InputError(f"z has {classes:,} classes, and the limit is {_MAX_CLASSES}.")
     rows = rows.iloc[rng.permutation(n)]
     if n > _MAX_ROWS:
         rows = rows.iloc[np.argsort(rows.groupby("z").cumcount(), kind="stable")[:_MAX_ROWS]]
+    X = vectors[rows.index.to_numpy(copy=True)].double().cpu().numpy()
+    rows = rows.reset_index(drop=True)
+    if groups is None:
+        rows["groups"] = _copies(X)
 
     whole = _judgeable(rows)
     if whole.empty:
         raise InputError(f"z needs two classes with {_FOLDS} rows, or groups, each.")
     if lost := classes - whole["z"].nunique():
         warn(f"{lost} classes of z have fewer than {_FOLDS} rows or groups, and are not judged.")
-    found = _score(vectors, [whole], rng)
+    found = _score(X, [whole], rng)
     if task is None:
         return found
     parts = [kept for _, part in rows.groupby("task") if len(kept := _judgeable(part))]
     if not parts:
         warn(f"No task class has two classes of z with {_FOLDS} rows each, so `within` is None.")
-    return replace(found, within=_score(vectors, parts, rng) if parts else None)
+    return replace(found, within=_score(X, parts, rng) if parts else None)
+
+
+def _copies(X: Array) -> Array:
+    """A code shared by rows that are equal but for rounding. A few distinct rows are no copies."""
+    line = _standardised(_drawn_in(X) @ np.random.default_rng(0).normal(size=(X.shape[1], 1)))[:, 0]
+    codes = np.cumsum(np.diff(np.sort(line), prepend=0) > 1e-5)[line.argsort().argsort()]
+    return np.asarray(codes) if codes.max() >= 4 * _FOLDS else np.arange(len(X))
+
+
+def _drawn_in(X: Array) -> Array:
+    """With far outliers put at the edge of the other values, since they would swamp a probe."""
+    low, middle, high = np.quantile(X, [0.25, 0.5, 0.75], axis=0)
+    far = (abs(X - middle) > 10 * (high - low)) & (high > low)
+    return np.where(far, middle + 4 * (high - low) * np.sign(X - middle), X)
+
+
+def _standardised(X: Array) -> Array:
+    X = X - X[0]  # so that a constant column is exactly 0
+    return np.asarray((X - X.mean(0)) / np.where(X.std(0) > 0, X.std(0), 1))
+
+
+def _have_equal_means(X: Array, z: Array) -> bool:
+    """By chance, the squared gaps between class means would be about 1 / rows."""
+    gaps = pd.DataFrame(_standardised(X)).groupby(z).mean().to_numpy()
+    return bool(len(X) * np.square(gaps).mean() < (1e-4 if X.shape[1] > 4 else 1e-10))
 
 
 def _judgeable(rows: pd.DataFrame) -> pd.DataFrame:
@@ -90,22 +127,21 @@ def _judgeable(rows: pd.DataFrame) -> pd.DataFrame:
     return rows if rows["z"].nunique() > 1 else rows[:0]
 
 
-def _score(vectors: torch.Tensor, parts: list[pd.DataFrame], rng: np.random.Generator) -> Leakage:
+def _score(vectors: Array, parts: list[pd.DataFrame], rng: np.random.Generator) -> Leakage:
     """Each part has its own probes. The parts count alike, and so do the classes of a part."""
     tables = []
     for part in parts:
-        X = vectors[part.index.to_numpy(copy=True)].double().cpu().numpy()
-        X, z = X - X[0], pd.factorize(part["z"], sort=True)[0]
-        X = (X - X.mean(0)) / np.where(X.std(0) > 0, X.std(0), 1)
-        gaps = pd.DataFrame(X).groupby(z).mean().to_numpy()
-        if X.any() and len(X) * np.square(gaps).mean() < 1e-6:  # by chance it would be about 1
-            warn(
-                "The classes have equal means, as on the rows that an eraser was fitted on. Those "
-                "say nothing about new rows: judge rows that the eraser never saw."
-            )
+        X, z = vectors[part.index], pd.factorize(part["z"], sort=True)[0]
         # Dealing the units out class by class gives every fold its share of each.
         units = part.drop_duplicates("groups").sort_values("z", kind="stable")["groups"]
         fold = pd.Index(units).get_indexer(part["groups"]) % _FOLDS
+        # Perfect pairs have equal means in every fold, and an eraser's own rows only in all.
+        if _have_equal_means(X, z) and not _have_equal_means(X[fold > 0], z[fold > 0]):
+            raise InputError(
+                "The classes have equal means, as on the rows that an eraser was fitted on. Those "
+                "say nothing about new rows: judge rows that the eraser never saw."
+            )
+        X = _standardised(_drawn_in(X))
         right = {"linear": _linear(X, z, fold) == z, "nonlinear": _network(X, z, fold, rng) == z}
         table = part.assign(**right).groupby("z")
         recalls = table[list(right)].mean().assign(units=table["groups"].nunique())

@@ -12,15 +12,15 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from repro.errors import InputError
-from repro.tensors import as_vectors, require_width, spread
-from repro.validation import encode_classes, require_choice
+from repro.tensors import as_vectors, full_precision, require_width, spread
+from repro.validation import FittedColumns, encode_classes, require_choice, require_same_order
 
 _MAX_STEPS = 300
 _MAX_TRIALS = 12  # in one line search
 
 
 @dataclass(eq=False, repr=False)
-class LinearProbe(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class LinearProbe(FittedColumns, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A linear classifier trained to convergence, on the device of its input.
 
     It minimises the mean loss plus `alpha / 2` times the squared weights. `loss` is "logistic"
@@ -34,7 +34,9 @@ class LinearProbe(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     alpha: float = 1e-3
     scale: float | None = None
 
+    @full_precision()
     def fit(self, X: Any, y: Any) -> Self:
+        require_same_order(X=X, y=y)
         vectors = as_vectors(X)
         codes, classes = encode_classes(y, "y", len(vectors), several=True)
         mean, scale = vectors.mean(0), self.scale or spread(vectors)
@@ -47,6 +49,7 @@ class LinearProbe(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             covariance = rows.double().T @ rows.double() / len(rows)
             problem = ProbeProblem(rows, indicators(codes).to(rows), covariance)
             weights, bias = problem.solve(self.loss, self.alpha)
+        self._note_columns(X, len(mean))
         return self.set_weights(weights.double().T / scale, bias, classes, mean)
 
     def set_weights(self, coef: Tensor, bias: Tensor, classes: Any, centre: Any = 0) -> Self:
@@ -65,11 +68,13 @@ class LinearProbe(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy."""
+        require_same_order(X=X, y=y)
         codes, classes = encode_classes(y, "y", len(X))
         return float(np.average(self.predict(X) == classes[codes], weights=sample_weight))
 
     def _scores(self, X: Any) -> Tensor:
         check_is_fitted(self)
+        self._check_columns(X)
         vectors = as_vectors(X).double()
         require_width(vectors, self.n_features_in_)
         return torch.addmm(self.intercept_.to(vectors), vectors, self.coef_.to(vectors).T)

@@ -102,7 +102,10 @@ def _experiments(names: list[str] | None) -> list["Experiment"]:
 def _parse(overrides: list[str] | None) -> dict[str, str]:
     if malformed := [item for item in overrides or () if "=" not in item]:
         raise InputError(f"--set takes KEY=VALUE, not {malformed[0]!r}.")
-    return dict(item.split("=", 1) for item in overrides or ())
+    settings = dict(item.split("=", 1) for item in overrides or ())
+    if len(settings) < len(overrides or ()):
+        raise InputError("--set names one setting twice. Put commas between its values.")
+    return settings
 
 
 def claims(

@@ -15,7 +15,6 @@ from repro.data import (
     GROUPS,
     group_sizes,
     label_key,
-    label_notes,
     labels,
     listing,
     read_table,
@@ -85,9 +84,6 @@ def _users_table(path: Path, named: dict[str, str]) -> pd.DataFrame:
     for role in ("text", "task", "concept", *optional):
         read = texts if role.startswith("text") else labels
         columns[role] = read(table, named.get(role, role))
-    for role in sorted(columns.keys() & {*_LABELS, "group"}):
-        for note in label_notes(table, named.get(role, role), columns[role]):
-            warnings.warn(f"{path}: {note}", stacklevel=1)
     rows = pd.DataFrame(columns).dropna()
     if dropped := len(table) - len(rows):
         warnings.warn(f"{path}: left out {dropped} rows with a missing value.", stacklevel=1)

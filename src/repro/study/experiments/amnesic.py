@@ -161,6 +161,10 @@ def _project(vectors: Tensor, kept: Tensor) -> Any:
 
 
 def _one_table(tables: dict[str, pd.DataFrame | None]) -> pd.DataFrame:
+    # The paper's tables keep its protocol, in which the probe trains on the eraser's own rows.
+    probing = pd.DataFrame(tables["probing"])
+    probing = probing.drop(columns=probing.filter(regex="^accuracy").columns)
+    tables["probing"] = probing.rename(columns=lambda name: name.removeprefix("paper_"))
     named = [t.assign(table=name) for name, t in tables.items() if t is not None and len(t)]
     table = pd.concat(named, ignore_index=True)
     table = table.drop(columns=table.filter(like="loss").columns)  # the paper reports none

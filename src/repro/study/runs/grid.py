@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 import pandas as pd
 
 from repro.errors import InputError
-from repro.files import digest, expand, path_digest
+from repro.files import INPUTS, digest, expand, path_digest
 from repro.validation import warn
 
 PROFILES = ("smoke", "laptop", "paper")
@@ -77,6 +77,7 @@ class Experiment:
             value = getattr(config, field.name)
             may_be_path = value not in field.metadata.get("names", [value])
             if may_be_path and value and (path := expand(value)).exists():
+                INPUTS.add(path)
                 named[field.name] = {"content": path_digest(path)}
             elif value != field.default:
                 named[field.name] = _canonical(value)
