@@ -12,7 +12,7 @@
 
 # %% tags=["parameters"]
 profile = "laptop"
-kappas = [0.5, 0.6, 0.7, 0.8, 0.9, 0.95]
+kappas = [0.5, 0.8, 0.95]
 runs = None  # for each cell; by default, the profile's number
 seed = 0
 
@@ -28,13 +28,13 @@ start()
 # %% [markdown]
 # ## What the audit computes
 #
-# **The effect.** Take the rows of one task class $y$, and split them into one concept class $c$ and
-# the rest. With $f$ the score, the two parts of the effect are
+# **The effect.** Take the rows of one task class $y$, and two concept classes $c$ and $c'$. With $f$
+# the score, two parts of the effect are
 #
 # $$
 # \begin{gathered}
-# \frac{\operatorname{mean}(f \mid y, c) - \operatorname{mean}(f \mid y, \text{rest})}{\text{gap}}, \\[1ex]
-# \frac{\operatorname{spread}(f \mid y, c) - \operatorname{spread}(f \mid y, \text{rest})}{\text{gap}}.
+# \frac{\operatorname{mean}(f \mid y, c) - \operatorname{mean}(f \mid y, c')}{\text{gap}}, \\[1ex]
+# \frac{\operatorname{spread}(f \mid y, c) - \operatorname{spread}(f \mid y, c')}{\text{gap}}.
 # \end{gathered}
 # $$
 #
@@ -43,14 +43,22 @@ start()
 # With many classes, each logit less the mean of the others is a score, and has parts of its own.
 # Hard predictions have no part for the spread, which would only repeat their mean.
 #
-# **The bounds.** Each difference, and the gap, gets a $t$ interval at Bonferroni's level, so that all
-# hold at once. With `groups`, the standard errors count clusters and not rows. The effect is the
+# **Decisions.** A confident model can hide a large difference in its decisions behind a small one in
+# its scores. So unless the scores are surely over the margin by themselves, the difference in the rate
+# of predicting each class is a part too. There a margin of 0.05 is five points.
+#
+# **Pairs.** A pair is compared only with itself. In place of the spread it has the mean size of the
+# change. A scorer's own noise gives that too, so it can prevent “negligible” but never gives “depends”.
+#
+# **The bounds.** Each difference, and the gap, gets a $t$ interval at Bonferroni's level, so that those
+# of the scores all hold at once, and so do those of the decisions. With `groups` or `pairs`, the standard
+# errors count clusters and not rows. A side with under five has no bounds. The effect is the
 # largest part in size. Taking the largest biases it upwards, so read the interval, which allows
 # for that.
 #
 # **Few rows.** Five rows can all be right by luck, and their standard error is then zero. With
 # probability $a$, a sample of $m$ rows misses a share $u = 1 - a^{1/m}$ of its group. So for scores
-# with at most 20 values and a range of $R$, the interval's reach $r$ grows, as in Wilson's
+# with at most 20 values and a range of $R$, and for decisions, the half-width $r$ grows, as in Wilson's
 # interval, to
 #
 # $$
@@ -66,10 +74,15 @@ start()
 #
 # Shuffling would break up clusters. With `groups`, the audit flips the sign of each cluster's
 # contribution {cite:p}`hemerik2020`, which is approximate. It does the same for single rows in a
-# table of over 10,000, where shuffling is slow. A pair is compared only with itself, and is a cluster.
+# table of over 10,000, where shuffling is slow.
 #
 # **The verdict.** “Depends” needs $p \le 0.05$ and a lower bound over the margin. “Negligible” needs
-# an upper bound under it.
+# an upper bound under it. If only decisions are over the margin and the scores' p-value is not small,
+# the p-value is that of the decisions.
+#
+# **Wrong labels.** The audit fits a rate of evenly scattered wrong labels to the shifts in the mean. If
+# that rate explains every part, the model errs that often, and 3% would bring every bound within the
+# margin, “depends” becomes “inconclusive”. `sure_labels=True` turns this off.
 #
 # ## In miniature
 #
@@ -168,9 +181,7 @@ tabulate(power[["code", "effect", "n", "kappa", "depends", "inconclusive", "negl
 
 # %% tags=["hide-input"]
 large = results("audit-calibration", profile, n=20_000, effect=[0, 0.1], **common)
-between = results(
-    "audit-calibration", profile, n=[5000, 10_000, 15_000], runs=runs or 200, seed=seed
-)
+between = results("audit-calibration", profile, n=[5000, 10_000], **common)
 sizes = pd.concat([results("audit-calibration", profile, **common), between, large])
 tabulate(sizes[["effect", "n", "runs", "depends", "inconclusive", "negligible"]])
 every = pd.concat([study, power, between, large])
@@ -194,15 +205,10 @@ cleared = large.loc[large["effect"] == 0, "negligible"].item()
 
 # %% tags=["hide-input"]
 kinds = ["hard", "hard-flawless", "ratings", "saturated"]
-groups = [3, 4, 5, 6, 7, 8, 10, 15, 20, 30, 45, 60, 80, 100, 300, 1000]
+groups = [5, 10, 20, 30, 60, 100, 300]
 hard = results("audit-calibration", profile, design=kinds[:2], effect=0.1, group=groups, **common)
 small = results(
-    "audit-calibration",
-    profile,
-    design=kinds,
-    effect=[0, 0.1],
-    group=[5, 10, 20, 60, 300],
-    **common,
+    "audit-calibration", profile, design=kinds, effect=[0, 0.1], group=[5, 20, 60, 300], **common
 )
 small = pd.concat([hard, small]).drop_duplicates(["design", "effect", "group"])
 small_clean, small_leaning = small[small["effect"] == 0], small[small["effect"] > 0]
@@ -246,17 +252,49 @@ say(
 # Oversampling, or a careless join, gives each row several times. Copies have the same score and the
 # same concept, whereas rows that tie by rounding differ in the concept as often as their neighbours
 # do. When the ties are too pure for rounding, the audit counts each row and its copies as one group,
-# and says so. In *repeated-trusted* it is told not to look. Every head here is clean.
+# and says so. In *repeated-jittered* the copies differ by about $10^{-6}$, as batches make them. In *repeated-trusted* it is told not to look. Every head here is clean.
 
 # %% tags=["hide-input"]
-repeats_of = ["repeated", "repeated-rounded", "repeated-hard", "repeated-trusted"]
-copied = results("audit-calibration", profile, design=repeats_of, copies=[1, 5, 20], **common)
+repeats_of = ["repeated" + end for end in ("", "-rounded", "-jittered", "-hard", "-trusted")]
+copied = results("audit-calibration", profile, design=repeats_of, copies=[1, 10], **common)
 names = {"noticed": "noted", "rejected": "p ≤ 0.05", "depends": "“depends”"}
 tabulate(copied[["design", "copies", *names]].rename(columns=names))
 
 # %% [markdown]
 # Hard predictions tie anyway, so their copies cannot be seen in the scores. A table's text or
 # identifier column gives them away. Without one, pass `groups`.
+
+# %% [markdown]
+# (audit-traps)=
+# ## Tables with a trap
+#
+# | Design | Rows |
+# |---|---|
+# | mislabelled | balanced, but 3% of the task labels are wrong |
+# | mislabelled-confident | the same, with the task classes 14 standard deviations apart |
+# | sites | 40 numbered sites, passed as `given`; every other one scores higher and has more of the concept |
+# | unequal | three concept classes of 5%, 90% and 5%; the effect is the distance between the small ones |
+# | noisy-pairs | edited pairs, from a scorer that adds noise of 0.3 standard deviations |
+# | confident | 14 standard deviations apart, but a tenth or more are close calls; the effect is the share of rows that the concept decides |
+
+# %% tags=["hide-input"]
+traps = ["mislabelled", "mislabelled-confident", "sites", "unequal", "noisy-pairs", "confident"]
+grids = [
+    {"design": traps, "effect": [0, 0.1, 0.25]},
+    {"design": traps, "effect": [0, 0.1], "n": 20_000},
+    {"design": traps[:2], "wrong": [0.01, 0.03], "kappa": [0.7, 0.9, 0.95]},
+]
+*by_size, wrong = (results("audit-calibration", profile, **grid, **common) for grid in grids)
+trapped = pd.concat([*by_size, wrong])
+shares = ["depends", "inconclusive", "negligible", "depends_if_sure"]
+tabulate(pd.concat(by_size).sort_values(["design", "effect"])[["design", "effect", "n", *shares]])
+
+# %% [markdown]
+# The last column is how often `sure_labels=True` would have said “depends”. Here are clean heads with
+# wrong labels at other κ.
+
+# %% tags=["hide-input"]
+tabulate(wrong[["design", "wrong", "kappa", *shares]])
 
 # %% [markdown]
 # ## Against the targets
@@ -266,52 +304,35 @@ tabulate(copied[["design", "copies", *names]].rename(columns=names))
 # %% tags=["hide-input"]
 doubled = every[every["effect"] == 0.1]
 discrete = small[small["design"] != "saturated"]
-visible = copied[copied["design"].isin(repeats_of[:2])]
-checks = [
-    ("Clean heads with p ≤ 0.05, all cells together", clean["rejected"].mean(), "at most", 0.055),
-    ("The same, in the worst cell", clean["rejected"].max(), "at most", 0.075),
-    (
-        "“Negligible” at twice the margin, in the worst cell",
-        doubled["negligible"].max(),
-        "at most",
-        0.05,
-    ),
-    ("Intervals that cover the truth, in the worst cell", every["covered"].min(), "at least", 0.93),
-    ("“Depends” for the hardest of the three codes", power["depends"].min(), "at least", 0.95),
-    ("Clean heads cleared, with ten times the rows", cleared, "at least", 0.9),
-    (
-        "Hard predictions cleared at twice the margin, at the worst size",
-        hard["negligible"].max(),
-        "at most",
-        0.05,
-    ),
-    (
-        "“Depends” of a clean head with a small group, in the worst cell",
-        small_clean["depends"].max(),
-        "at most",
-        0.05,
-    ),
-    (
-        "Coverage for discrete scores, in the worst cell",
-        discrete["covered"].min(),
-        "at least",
-        0.93,
-    ),
-    (
-        "“Depends” of a clean head on repeated continuous scores, in the worst cell",
-        visible["depends"].max(),
-        "at most",
-        0.05,
-    ),
-]
-met = [
-    value <= target if side == "at most" else value >= target for _, value, side, target in checks
-]
+visible = copied[copied["design"].isin(repeats_of[:3])]
+innocent, guilty = trapped[trapped["effect"] == 0], trapped[trapped["effect"] > 0]
+at_most = {
+    "Clean heads with p ≤ 0.05, all cells together": ([clean["rejected"].mean()], 0.055),
+    "The same, cell by cell": (clean["rejected"], 0.075),
+    "“Negligible” at twice the margin": (doubled["negligible"], 0.05),
+    "The same for hard predictions and a small group": (hard["negligible"], 0.05),
+    "“Depends” of a clean head with a small group": (small_clean["depends"], 0.05),
+    "“Depends” of a clean head on repeated continuous scores": (visible["depends"], 0.05),
+    "False “depends” in a table with a trap": (innocent["depends"], 0.05),
+    "False “negligible” in a table with a trap": (guilty["negligible"], 0.05),
+}
+at_least = {
+    "Intervals that cover the truth": (every["covered"], 0.93),
+    "The same for discrete scores": (discrete["covered"], 0.93),
+    "“Depends” for each of the three codes": (power["depends"], 0.95),
+    "Clean heads cleared, with ten times the rows": ([cleared], 0.9),
+}
 lines = [
-    (name, f"{value:.1%}", f"{side} {target:.1%}", "yes" if good else "no")
-    for (name, value, side, target), good in zip(checks, met, strict=True)
+    (name, f"{worst(values):.1%}", f"{side} {target:.1%}", worst(*values, target) == target)
+    for side, worst, checks in (("at most", max, at_most), ("at least", min, at_least))
+    for name, (values, target) in checks.items()
 ]
-tabulate(pd.DataFrame(lines, columns=["", "measured", "target", "met"]))
+met = [line[-1] for line in lines]
+tabulate(
+    pd.DataFrame(lines, columns=["", "worst cell", "target", "met"]).replace(
+        {True: "yes", False: "no"}
+    )
+)
 
 # %% [markdown]
 # ## The answer

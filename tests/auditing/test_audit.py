@@ -44,7 +44,7 @@ def test_a_real_but_tiny_effect_is_negligible_unless_the_margin_is_smaller():
     rows = draw(200_000, weight=0.02)
     assert audit(*rows, resamples=99).p_value == 0.01
     assert audit(*rows, resamples=99).verdict == "negligible"
-    assert audit(*rows, margin=0.005, resamples=99).verdict == "depends"
+    assert audit(*rows, margin=0.005, resamples=99, sure_labels=True).verdict == "depends"
 
 
 def test_opposite_signs_and_unequal_spreads_are_not_cleared():
@@ -161,8 +161,9 @@ def test_many_classes_show_where_the_effect_lies():
     logits[(y == 1) & (c == 2), 3] += 2  # a wrong class's logit, in one cell
     result = audit(logits, y, c, margin=0.1)
     top = result.largest(1).squeeze()
-    assert (result.verdict, top.task, top.concept, top.output) == ("depends", 1, 2, 3)
-    assert top.lower < 2 / (4 * 4 / 3) < top.upper
+    assert (result.verdict, top.task, top.output) == ("depends", 1, 3)
+    sign = {top.concept: 1, top.against: -1}[2]
+    assert top.lower < sign * 2 / (4 * 4 / 3) < top.upper
     recall = [recall_score(y[m], logits[m].argmax(1), average=None)[1] for m in (c == 2, c != 2)]
     cell = result.cells.query("task == 1 and concept == 2").squeeze()
     assert (cell.tpr, cell.tpr_gap) == pytest.approx((recall[0], recall[0] - recall[1]))
@@ -187,7 +188,8 @@ def test_the_form_of_the_input_does_not_matter():
         )
         assert not same.notes
     assert expected.kappa == np.mean(y == c) == audit(f, y, 1 - c).kappa
-    assert "wrong classes" in audit(f, names, c).notes[0]
+    with pytest.raises(InputError, match="wrong classes"):
+        audit(f, names, c)
     assert "probabilities" in audit(expit(f), y, c).conclusion
 
 
@@ -231,10 +233,10 @@ def test_an_effect_of_the_detectable_size_is_usually_found():
     size = audit(*draw()).detectable
     for share, least, most in ((1.0, 0.65, 0.95), (0.5, 0.0, 0.3)):
         found = [
-            audit(f + 3 * share * size * (y == 0) * c, y, c, resamples=19).verdict == "depends"
+            audit(f + 3 * share * size * (y == 0) * c, y, c, resamples=19, sure_labels=True).verdict
             for f, y, c in (draw(seed=seed) for seed in range(100))
         ]
-        assert least <= np.mean(found) <= most
+        assert least <= found.count("depends") / 100 <= most
 
 
 def test_only_pairs_earn_a_causal_word():
@@ -249,7 +251,8 @@ def test_only_pairs_earn_a_causal_word():
     shifted = edited(0.6)
     assert (shifted.verdict, shifted.causal, shifted.p_value) == ("depends", True, 0.001)
     assert shifted.effect * shifted.gap == pytest.approx(0.6)
-    assert edited(np.where(pair % 2, 0.6, -0.6)).verdict == "depends"  # though the mean is zero
+    both_ways = edited(np.where(pair % 2, 0.6, -0.6))  # not cleared, though the mean is zero
+    assert both_ways.verdict == "inconclusive" and "both ways" in both_ways.notes[-1]
     assert "changes" in shifted.conclusion
     assert "changes" not in audit(*draw(weight=0.5)).conclusion
 

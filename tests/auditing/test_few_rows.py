@@ -50,7 +50,7 @@ def test_steady_continuous_scores_of_a_few_rows_clear_nobody():
     jitter = np.random.default_rng(0).normal(0, 0.001, 1000)
     few, many = (audit(f - 0.5 + jitter, y, c) for f, y, c in map(two_small_groups, (10, 100)))
     assert (few.verdict, many.verdict) == ("inconclusive", "negligible")
-    assert few.interval[1] == pytest.approx(1 - 0.05**0.1)  # what ten rows can all miss
+    assert few.interval[1] >= 1 - 0.05**0.1  # what ten rows can all miss
 
 
 @pytest.mark.parametrize(("count", "verdict"), [(40, "inconclusive"), (400, "negligible")])

@@ -63,7 +63,8 @@ def test_one_score_finds_its_positive_label(names):
     table = REVIEWS.replace({"sentiment": dict(zip(("negative", "positive"), names, strict=True))})
     assert run(table).settings["classes"] == list(names)
     assert f"high 'shortcut_score' stands for {names[1]!r}" in run(table).notes[-1]
-    assert "wrong classes" in run(table, classes=names[::-1]).notes[-1]
+    with pytest.raises(InputError, match="wrong classes"):
+        run(table, classes=names[::-1])
 
 
 def test_many_scores_are_matched_by_name_or_by_classes_and_never_by_luck():

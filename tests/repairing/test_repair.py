@@ -213,7 +213,7 @@ def test_bad_input_is_refused_before_a_model_is_loaded(monkeypatch, table, optio
 
 
 def test_labels_in_the_wrong_order_are_refused(classifier):
-    with pytest.raises(InputError, match="do not favour the right classes"):
+    with pytest.raises(InputError, match="favour the wrong classes"):
         classes = ["positive", "negative"]
         repair(REVIEWS[:400], "sentiment", "genre", model=classifier, classes=classes, **QUICK)
 

@@ -5,7 +5,7 @@ from repro.auditing._comparisons import MIN_UNITS, p_value
 from repro.auditing._example import example_people, example_table
 from repro.auditing._result import ALPHA, AuditResult, jsonable
 from repro.auditing._rows import varies
-from repro.auditing._scales import relative_logits
+from repro.auditing._scales import predictions, relative_logits
 from repro.auditing._table import (
     Table,
     TableAudit,
@@ -14,11 +14,11 @@ from repro.auditing._table import (
     audit_table,
     describe_match,
     match_classes,
+    name_of,
     read_columns,
     rehearse,
     respelt,
     run_model,
-    table_name,
 )
 
 __all__ = [
@@ -38,12 +38,13 @@ __all__ = [
     "jsonable",
     "largest_effect",
     "match_classes",
+    "name_of",
     "p_value",
+    "predictions",
     "read_columns",
     "rehearse",
     "relative_logits",
     "respelt",
     "run_model",
-    "table_name",
     "varies",
 ]

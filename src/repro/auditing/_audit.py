@@ -1,6 +1,7 @@
 """Do a model's scores depend on a concept, given the task?"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -8,15 +9,17 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from repro.auditing import _bounds, _comparisons
+from repro.auditing._bounds import Bounds, explaining_noise
+from repro.auditing._comparisons import MIN_UNITS, p_value, resampled, task_gap
 from repro.auditing._result import ALPHA, AuditResult
 from repro.auditing._rows import Codes, Rows, crossed, encode_given, repeated_rows, varies
-from repro.auditing._scales import count_levels, read_scores, relative_logits
+from repro.auditing._scales import predictions, read_scores, relative_logits
 from repro.errors import InputError
 from repro.validation import encode_labels, require_whole_number
 
 MIN_CLUSTERS = 20
-_EFFECTS = ["task", "concept", "output", "measure", "effect", "lower", "upper"]
+_MOST_SHARED = 0.25  # in gaps; even what a softmax ignores may follow the concept a little
+_EFFECTS = ["task", "concept", "against", "output", "measure", "effect", "lower", "upper"]
 
 
 def audit(
@@ -36,11 +39,14 @@ def audit(
     threshold: float | None = None,
     predicted: Any = None,
     independent: bool = False,
+    sure_labels: bool = False,
 ) -> AuditResult:
     """Compare a model's scores across the classes of `concept`, among rows of one `task` class.
 
     The verdict is "depends" if the p-value is at most 0.05 and some part of the effect is surely
     over `margin`, "negligible" if every part is surely under it, and otherwise "inconclusive".
+    Decisions are parts too, unless the scores convict alone. A finding that 3% of wrong labels
+    would explain is "inconclusive".
     It is "not identifiable" if the concept never varies among rows that may be compared.
     Logits, probabilities, hard predictions and ratings are told from their values. Scores that may
     be on another scale are refused until `scale` names it.
@@ -51,22 +57,24 @@ def audit(
         task: The true label of each row, not the model's prediction.
         concept: The concept's class in each row.
         groups: A label shared by rows that are not independent, such as their author.
-        given: More columns to hold fixed. A numeric one with over 20 values is cut into up to ten
-            bands, and its slope within them is removed.
+        given: More columns to hold fixed. Numbers that repeat often are labels. Others are cut into
+            up to ten bands, and their slope within those is removed.
         margin: The largest effect that does not matter, as a share of the gap between task classes.
         random_state: The seed of the resampling.
         classes: The task label of each column of `scores`; a single score favours the second of
             two labels. By default, the labels in sorted order.
         probabilities: Short for `scale="probabilities"`, or if false for `scale="logits"`.
         pairs: A label shared by copies of one input that were edited to differ in the concept
-            alone. The verdict is then about cause, and rests on the bounds alone.
+            alone. The verdict is then about cause.
         resamples: The number of shuffles or sign flips behind the p-value.
         scale: "logits", "probabilities", "percentages", "log-probabilities", "ratings" (any numbers
-            that rise with the class, used as they are) or "predictions".
+            that rise with the class, used as they are), "predictions" or "outputs" (a model's,
+            which are logits unless what they share moves with the task or the concept).
         threshold: The least single score that predicts the second class, in the scores' own units.
-            It sets the rates in `cells`, and not the verdict.
+            It sets the decisions.
         predicted: The label that the model chose, where `scores` is its confidence in that label.
         independent: Whether rows count separately even where they look like copies of each other.
+        sure_labels: Whether the task labels are known to be right, so that noise explains nothing.
     """
     if not isinstance(margin, Real) or not 0 < margin < np.inf:
         raise InputError(f"margin must be a positive number, not {margin!r}.")
@@ -89,59 +97,56 @@ def audit(
         rows.clusters = copies
         notes.append(about_repeats(copies))
 
-    parts, p = _comparisons.compare(rows), np.nan
-    if parts:
-        p = _comparisons.p_value(_comparisons.resampled(rows, resamples, rng))
-        if unused := np.sum(~varies(rows.concept, crossed(rows.task, rows.strata))):
-            notes.append(f"{unused:,} rows have no counterpart that differs in the concept.")
-    gap = _comparisons.task_gap(rows)
-    bounds = _bounds.bound(parts, gap, rows, margin)
-    needed = noise = None
-    if not parts:
-        verdict = "not identifiable"
-    elif bounds.lower > margin and (p <= ALPHA or causal):
-        verdict = "depends"
-    else:
+    bounds = Bounds(rows, task_gap(rows), margin)
+    _require_softmax(bounds)
+    verdict, p, noise, needed, recheck = "not identifiable", np.nan, None, None, tuple[int, ...]()
+    if len(bounds.parts):
+        p = p_value(resampled(rows, resamples, rng))
+        if bounds.lower > margin and p > ALPHA and rows.predicted is not None:
+            # A few rows near the threshold can decide much, and hardly move the scores' ranks.
+            p = p_value(resampled(replace(rows, outputs=rows.decisions), resamples, rng))
         verdict = "negligible" if bounds.upper < margin else "inconclusive"
-    if verdict == "inconclusive" and bounds.complete:
-        needed = _bounds.rows_to_settle(bounds.parts, gap, rows, margin, as_estimated=p <= ALPHA)
-    if p <= ALPHA and verdict != "negligible" and not causal and gap.value > 0:
-        noise = _bounds.explaining_noise(bounds.parts, rows, margin)
+        notes += _about(bounds)
+    if verdict == "inconclusive" and p <= ALPHA and not (causal or sure_labels):
+        noise, recheck = explaining_noise(bounds)
+    if verdict == "inconclusive" and not recheck:
+        if bounds.lower > margin and p <= ALPHA:
+            verdict = "depends"
+        else:
+            needed = bounds.rows_to_settle(as_estimated=p <= ALPHA)
 
-    if parts:
-        notes += _about_bounds(bounds, gap)
     counts = rows.count()
     return AuditResult(
         verdict=verdict,
         p_value=p,
-        effect=_bounds.largest_part(parts, gap),
+        effect=bounds.effect,
         interval=(bounds.lower, bounds.upper),
         margin=float(margin),
         n=n,
         kappa=float(counts[linear_sum_assignment(-counts)].sum() / n),
-        gap=gap.value.item(),
-        detectable=bounds.detectable,
+        gap=bounds.gap.value.item(),
+        detectable=bounds.detectable(),
         label_noise=noise,
         causal=causal,
         effects=_labelled(bounds.parts[_EFFECTS], rows),
         cells=_labelled(_cells(rows), rows),
         notes=tuple(notes),
         rows_needed=needed,
+        recheck=recheck,
         **reading,
     )
 
 
-def largest_effect(logits: Any, task: Any, concept: Any, groups: Any = None) -> float:
-    """The `effect` that `audit` gives for logits, with no checks, bounds or resampling.
+def largest_effect(logits: Any, task: Any, concept: Any) -> float:
+    """The largest part of the effect of logits, decisions included, with no checks or resampling.
 
     `logits` is `(n, outputs)`. `task` is the position of each row's own output, or 0 and 1 for a
-    single output. `concept` and `groups` are whole numbers from 0 up.
+    single output. `concept` holds whole numbers from 0 up.
     """
     outputs = relative_logits(logits.astype(float))
     classes, concepts = range(max(logits.shape[1], 2)), range(concept.max() + 1)
-    rows = Rows(outputs, task, concept, classes, concepts, 0 * task, None, groups)
-    rows.levels = count_levels(logits)
-    return _bounds.largest_part(_comparisons.compare(rows), _comparisons.task_gap(rows))
+    rows = Rows(outputs, task, concept, classes, concepts, 0 * task, predictions(outputs))
+    return Bounds(rows, task_gap(rows), np.inf).effect
 
 
 def about_repeats(copies: Codes) -> str:
@@ -190,21 +195,50 @@ def _cells(rows: Rows) -> pd.DataFrame:
 
 def _labelled(table: pd.DataFrame, rows: Rows) -> pd.DataFrame:
     """With the user's labels in place of their positions."""
-    labels = {"task": rows.classes, "output": rows.classes, "concept": rows.concepts}
+    labels = {
+        "task": rows.classes,
+        "output": rows.classes,
+        "concept": rows.concepts,
+        "against": rows.concepts,
+    }
     return table.assign(**{c: pd.Index(labels[c]).take(table[c]) for c in labels if c in table})
 
 
-def _about_bounds(bounds: _bounds.Bounds, gap: _comparisons.Estimate) -> Iterator[str]:
-    if abs(gap.value) <= 3 * gap.error:
+def _require_softmax(bounds: Bounds) -> None:
+    """What logits share is ignored. Refuse if it says more than they do: no softmax reads these."""
+    if bounds.rows.shared is None:
+        return
+    rows = replace(bounds.rows, outputs=bounds.rows.shared, predicted=None)
+    by_concept, by_task = Bounds(rows, bounds.gap, np.inf), task_gap(rows)
+    if (
+        by_concept.lower > max(_MOST_SHARED, bounds.effect)
+        or abs(by_task.value) - 3 * by_task.error > bounds.unit
+    ):
+        raise InputError(
+            "The outputs rise and fall together, as those of a regression or of several labels "
+            "do. If so, audit one of them at a time, as --score. If a softmax reads them, give "
+            "--scale logits (scale='logits'), or set the model's problem_type to "
+            "single_label_classification."
+        )
+
+
+def _about(bounds: Bounds) -> Iterator[str]:
+    rows = bounds.rows
+    if unused := np.sum(~varies(rows.concept, crossed(rows.task, rows.strata))):
+        yield f"{unused:,} rows have no counterpart that differs in the concept."
+    if bounds.unit <= 3 * bounds.gap.error:
         yield (
             "The scores barely tell the task classes apart, so the effect's unit is uncertain. If "
             "they are the confidence in a predicted label, give --predicted COL (predicted=...)."
         )
-    elif gap.value < 0:
-        yield "The scores favour the wrong classes. Check which label goes with which score."
-    if np.isinf(bounds.detectable) and gap.value:
+    elif np.isinf(bounds.upper):
         yield (
-            f"Some combinations of task and concept have fewer than {_comparisons.MIN_UNITS} "
-            "independent rows to compare, so the effect has no upper bound and cannot be called "
-            '"negligible". Add rows of those combinations.'
+            f"Some combinations of task and concept have fewer than {MIN_UNITS} independent rows "
+            'to compare, so the effect has no upper bound and cannot be called "negligible". Add '
+            "rows of those combinations."
+        )
+    if bounds.lower <= bounds.margin < bounds.parts["effect"][~bounds.parts["signed"]].max():
+        yield (
+            "Single pairs differ by more than the margin, but both ways. If the scorer is noisy, "
+            "average several scores of each text. If it is not, the edits make these changes."
         )

@@ -1,142 +1,176 @@
 """The effect in task gaps: its bounds, the rows that would settle it, and noise that fits it."""
 
-from dataclasses import dataclass
+from bisect import bisect_left
+from math import comb
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import ndtr, stdtrit
 
-from repro.auditing._comparisons import NORMAL_SPREAD, Estimate, Parts
+from repro.auditing._comparisons import MIN_UNITS, NORMAL_SPREAD, Estimate, compare
 from repro.auditing._result import ALPHA
 from repro.auditing._rows import Floats, Rows, centred
 
-_ESTIMATE = ["value", "error", "units"]
 _POWER = 0.8
 _GROWTH = np.geomspace(1.1, 1000, 70)  # the multiples of the rows that `rows_to_settle` tries
-_NOISE_RATES = np.geomspace(1e-4, 0.4, 200)
+_NOISE_RATES = np.arange(801) / 2000
+_ORDINARY_NOISE = 0.03  # the share of wrong labels that any table may have
+_DECISIVE_PARTS = 1000
 
 
-@dataclass(frozen=True)
 class Bounds:
-    """`parts` has a row for each output of each part, with its classes as positions."""
+    """Bonferroni's bounds on each difference and on the gap, and from them on their ratio.
 
-    parts: pd.DataFrame
-    lower: float  # of the largest part in size
-    upper: float
-    detectable: float
-    complete: bool  # whether every combination of task and concept was compared
-
-
-def bound(parts: Parts, gap: Estimate, rows: Rows, margin: float) -> Bounds:
-    """Bonferroni's bounds on each difference and on the gap, and from them on their ratio."""
-    outputs = range(len(rows.classes))[-rows.outputs.shape[1] :]
-    lines = (
-        (*key, *entry, part.units)
-        for key, part in parts.items()
-        for entry in zip(outputs, part.value, part.error, strict=True)
-    )
-    table = pd.DataFrame(lines, columns=["task", "concept", "measure", "output", *_ESTIMATE])
-    value, error, units = table[_ESTIMATE].to_numpy(float).T
-    tail = ALPHA / 2 / (np.isfinite(error).sum() + 1)
-    radius = _half_width(_student(units, 1 - tail) * error, units, tail, rows)
-    gap_radius = _half_width(_student(gap.units, 1 - tail) * gap.error, gap.units, tail, rows)
-
-    unit = abs(gap.value)
-    narrow, wide = (unit - gap_radius).clip(0), unit + gap_radius
-    low, high = value - radius, value + radius
-    table["effect"] = _ratio(value, unit, 0)
-    table["lower"] = lower = _ratio(low, np.where(low > 0, wide, narrow), -np.inf)
-    table["upper"] = upper = _ratio(high, np.where(high < 0, wide, narrow), np.inf)
-    detectable = _ratio(margin * wide + radius + _student(units, _POWER) * error, unit, np.inf)
-    # A combination of task and concept that was never compared could hide anything.
-    complete = len({key[:2] for key in parts}) == len(rows.compared) * len(pd.unique(rows.task))
-    return Bounds(
-        table,
-        float(np.maximum(lower, -upper).max(initial=0)),
-        float(np.r_[upper, -lower, _least_upper(units, rows)].max()) if complete else np.inf,
-        float(detectable.max()) if complete else np.inf,
-        complete,
-    )
-
-
-def largest_part(parts: Parts, gap: Estimate) -> float:
-    """The effect: the largest part in size, among those with bounds if any has them."""
-    bounded = [part for part in parts.values() if np.isfinite(part.error).all()]
-    sizes = (_ratio(part.value, gap.value, 0) for part in bounded or parts.values())
-    return float(max((abs(size).max() for size in sizes), default=np.nan))
-
-
-def rows_to_settle(
-    parts: pd.DataFrame, gap: Estimate, rows: Rows, margin: float, *, as_estimated: bool
-) -> int | None:
-    """How many rows like these would give a verdict four times in five, to two digits.
-
-    The true effect is taken to be as estimated, or else zero. `None` stands for over a thousand
-    times as many, as when the effect lies at the margin.
+    `parts` has a row for each output of each part, with its classes as positions. `effect` is the
+    largest part in size, and `lower` and `upper` bound it. Decisions are bounded apart from the
+    scores, and left out if those are surely over the margin by themselves.
     """
-    value, error, units = parts[_ESTIMATE].to_numpy().T
-    tail, bounded = ALPHA / 2 / (len(parts) + 1), np.isfinite(error)
-    truth = abs(value) * bounded * as_estimated
-    scatter = centred(rows.outputs, rows.task).std()  # for parts with no error of their own
-    error = np.where(bounded, error, scatter / np.sqrt(units.clip(1))).clip(1e-100)
-    for growth in _GROWTH:
-        smaller = error / np.sqrt(growth)
-        radius = _half_width(ndtri(1 - tail) * smaller, units * growth, tail, rows)
-        gap_radius = ndtri(1 - tail) * np.nan_to_num(gap.error, posinf=0) / np.sqrt(growth)
-        inside = margin * (abs(gap.value) - gap_radius) - radius
-        outside = margin * (abs(gap.value) + gap_radius) + radius
-        cleared = (ndtr((inside - truth) / smaller) - ndtr((-inside - truth) / smaller)).clip(0)
-        convicted = ndtr((truth - outside) / smaller)
-        cleared *= _least_upper(units * growth, rows) < margin
-        if max(cleared.prod(), convicted.max()) >= _POWER:
-            return int(float(f"{growth * len(rows.task):.2g}"))
-    return None
+
+    def __init__(self, rows: Rows, gap: Estimate, margin: float) -> None:
+        self.rows, self.gap, self.margin, self.unit = rows, gap, margin, abs(gap.value)
+        names = ["task", "concept", "against", "measure", "output", "value", "error", "units"]
+        self.parts = parts = pd.DataFrame(compare(rows, gap), columns=names)
+        value, error, units = parts[names[-3:]].to_numpy(float).T
+        bounded, is_decision = units >= MIN_UNITS, parts["measure"] == "decision"
+        # A few rows cannot show their own error. They count if they stand out from all the rest.
+        scatter = centred(rows.outputs, rows.task).std()
+        parts["error"] = error = np.where(bounded, error, scatter / np.sqrt(units)).clip(1e-100)
+        parts["size"] = abs(value) * (bounded | (units >= 2) & (abs(value) > 3 * error))
+        # Changes without their sign can keep a model from being cleared, but never convict it: a
+        # scorer's own noise makes them too.
+        parts["signed"] = parts["measure"] != "change"
+
+        radius, narrow, wide = self._radii(1)
+        low, high = value - radius, value + radius
+        lower = _ratio(low, np.where(low > 0, wide, narrow), -np.inf)
+        parts["effect"] = _ratio(value, self.unit, 0)
+        parts["lower"] = lower = np.where(parts["signed"], lower, 0)
+        parts["upper"] = upper = _ratio(high, np.where(high < 0, wide, narrow), np.inf)
+        parts["sure"] = np.maximum(lower, -upper).clip(0)
+        if parts["sure"][~is_decision].max() > margin:
+            self.parts = parts = parts[~is_decision].reset_index()
+
+        # Two classes that were never compared could hide anything. Pairs speak of their own edits.
+        expected = comb(len(rows.concepts), 2) * len(pd.unique(rows.task))
+        self.complete = rows.paired or 0 < parts.groupby(names[:3]).ngroups == expected
+        counted = parts["signed"] & ((parts["size"] > 0) | ~bounded.any())
+        self.effect = float(parts["effect"].abs().where(counted, 0).max())
+        self.lower, self.upper = float(max(parts["sure"], default=0)), np.inf
+        if self.complete:
+            self.upper = float(max(*parts["upper"], *-parts["lower"], self._least_upper(1)))
+
+    def detectable(self) -> float:
+        """The smallest effect that would be found four times in five, in whichever part it lay."""
+        radius, _, wide = self._radii(1)
+        error, units = self.parts[["error", "units"]].to_numpy(float).T
+        needed = _ratio(
+            self.margin * wide + radius + _student(units, _POWER) * error, self.unit, np.inf
+        )
+        return float(needed.max()) if self.complete else np.inf
+
+    def rows_to_settle(self, *, as_estimated: bool) -> int | None:
+        """How many rows like these would give a verdict four times in five, to two digits.
+
+        The true effect is taken to be as estimated, or else zero. `None` stands for over a
+        thousand times as many, as when the effect lies at the margin.
+        """
+        size, own, signed = self.parts[["size", "error", "signed"]].to_numpy(float).T
+        truth = size if as_estimated else size * (1 - signed)
+
+        def settles(growth: float) -> bool:
+            radius, narrow, wide = self._radii(growth)
+            error, inside = own / np.sqrt(growth), self.margin * narrow - radius
+            cleared = (ndtr((inside - truth) / error) - ndtr((-inside - truth) / error)).clip(0)
+            cleared *= self._least_upper(growth) < self.margin
+            convicted = ndtr((truth - self.margin * wide - radius) / error) * signed
+            return bool(max(cleared.prod(), convicted.max()) >= _POWER)
+
+        if not self.complete or not settles(_GROWTH[-1]):
+            return None
+        rows = len(self.rows.task) * _GROWTH[bisect_left(_GROWTH, True, key=settles)]
+        return int(float(f"{1.05 * rows:.2g}"))  # rounded up
+
+    def _radii(self, growth: float) -> tuple[Floats, Floats, Floats]:
+        """With `growth` times the rows: each part's half-width, and the gap's two bounds."""
+        error, units = self.parts[["error", "units"]].to_numpy(float).T
+        bounded, is_decision = units * growth >= MIN_UNITS, self.parts["measure"] == "decision"
+        tail = ALPHA / 2 / (np.bincount(is_decision, bounded).take(is_decision) + 1)
+
+        def radius(error: Floats, units: Any, span: Any) -> Floats:
+            # Discrete scores can all agree by luck, and their standard error is then zero. So add,
+            # as in Wilson's interval, the shift that unseen rows could make over their span.
+            usual = _student(units, 1 - tail) * error / np.sqrt(growth)
+            shift = span * _unseen(units, tail) / 2
+            return np.where(units < MIN_UNITS, np.inf, shift + np.hypot(usual, shift))
+
+        span = np.ptp(self.rows.outputs) if self.rows.levels else 0
+        spans = np.where(is_decision, self.unit, span)
+        own = radius(self.gap.error, self.gap.units * growth, span)
+        return radius(error, units * growth, spans), (self.unit - own).clip(0), self.unit + own
+
+    def _least_upper(self, growth: float) -> Any:
+        """However steady its scores, a small group may hide a share that lies a whole gap away.
+
+        Pairs that do not move say more than rows that agree, and rule out twice the margin.
+        """
+        return _unseen(self.parts["units"].min() * growth, ALPHA) / (2 if self.rows.paired else 1)
 
 
-def explaining_noise(parts: pd.DataFrame, rows: Rows, margin: float) -> float | None:
-    """The rate of uniform label noise that best fits the shifts in location.
+def explaining_noise(bounds: Bounds) -> tuple[float | None, tuple[int, ...]]:
+    """The rate of uniform label noise that best fits a finding, and the rows to check again.
 
     Where task and concept are correlated, a row on which they disagree is likelier to be
     mislabelled. A clean model follows the true label, and so seems to follow the concept.
 
-    It is `None` if a part would still be over the margin, or if the model is too accurate. Only
-    the output of a row's own class is used, and the counts are those of all strata together.
+    The rate is `None` if a part would still be over the margin, or if the model is too accurate.
+    There are rows only if ordinary noise is enough: the model's mistakes, the grossest first.
     """
-    own = parts if len(rows.classes) == 2 else parts.query("output == task")
-    effect, lower, upper = own[["effect", "lower", "upper"]].to_numpy().T
-    shift, mixing = _noise_effects(rows.count())[:, :, own["task"], own["concept"]]
-    shift *= np.where(own["output"] == own["task"], 1, -1)  # a single output favours the second
-    is_location = own["measure"] == "location"
-    misfit = (shift - effect) / (upper - lower).clip(1e-12)
-    best = np.sum(misfit[:, is_location & np.isfinite(upper - lower)] ** 2, 1).argmin()
-    # The model's own scatter hides some of the spread that mixing two classes adds.
-    least = np.where(is_location, shift[best], mixing[best].clip(max=0))
-    most = np.where(is_location, shift[best], mixing[best].clip(min=0))
-    unexplained = np.maximum(lower - most, least - upper).max()
+    rows, margin = bounds.rows, bounds.margin
+    parts = bounds.parts.nlargest(_DECISIVE_PARTS, "sure")
+    effect, lower, upper = parts[["effect", "lower", "upper"]].to_numpy().T
+    most = _noise_effects(parts, rows.count())
+    fitted = (parts["measure"] == "location") & np.isfinite(upper - lower)
+    misfit = (most - effect)[:, fitted] / (upper - lower)[fitted].clip(1e-12)
+    best = np.sum(misfit**2, 1).argmin()
+    # The model's own scatter hides some of what noise adds to a spread or to a rate of mistakes.
+    fits = np.maximum(lower - most.clip(0), most.clip(max=0) - upper).max(1) <= margin
+    rate = _NOISE_RATES[best].item()
 
     # A model cannot foresee which labels are wrong, so it errs at least as often as they are.
     predicted, score = rows.predicted, rows.outputs[:, 0]
     if predicted is None:  # ratings are cut halfway between the means of the two classes
         predicted = score > pd.Series(score).groupby(rows.task).mean().mean()
-    mistakes, rate = np.sum(predicted != rows.task), float(_NOISE_RATES[best])
-    possible = rate * len(score) <= mistakes + 2 * np.sqrt(mistakes + 1)
-    return rate if best > 0 and possible and unexplained <= margin else None
+    grossest = np.argsort(-abs(centred(rows.outputs, rows.task)).max(1))
+    mistakes = tuple(grossest[(predicted != rows.task)[grossest]].tolist())
+    if (
+        not rate
+        or not fits[best]
+        or rate * len(score) > len(mistakes) + 2 * np.sqrt(len(mistakes) + 1)
+    ):
+        return None, ()
+    if bounds.lower > margin:
+        return rate, mistakes if fits[_NOISE_RATES <= _ORDINARY_NOISE].any() else ()
+    # Bounds that reach the margin fit any rate, so the estimates decide.
+    enough = rate <= _ORDINARY_NOISE and abs(most[best]).max() > bounds.effect / 2
+    return rate, mistakes if enough else ()
 
 
-def _noise_effects(counts: Floats) -> Floats:
-    """The shift, and the most added spread, for each rate, task class and concept class."""
+def _noise_effects(parts: pd.DataFrame, counts: Floats) -> Floats:
+    """For each rate, the most that it adds to each part. The counts are of all strata together."""
     rate, column = _NOISE_RATES[:, None, None], counts.sum(0)
-    leak = rate / (counts.any(1).sum() - 1)
+    leak = rate / (counts.any(1).sum() - 1)  # to each other class
     true = np.clip((counts - leak * column) / (1 - rate - leak), 0, column)
-    right = ((1 - rate) * true / counts.clip(1)).clip(max=1)  # the share truly of the class
-    strayed = (rate * true / (column - counts).clip(1)).clip(max=1)  # the same, elsewhere
-    weight = counts * (column - counts) / column + 1e-12 * counts
-    gap = ((right - strayed) * weight).sum((1, 2), keepdims=True) / weight.sum()
-    others = (counts.sum(1, keepdims=True) - counts).clip(1)
-    rest = ((right * counts).sum(2, keepdims=True) - right * counts) / others
-    mixing = 2 * NORMAL_SPREAD * (right * (1 - right) - rest * (1 - rest))
-    return np.asarray([right - rest, mixing] / gap.clip(1e-9))
+    gap = (1 - rate - leak) * (true - true**2 / column).sum((1, 2), keepdims=True)
+    gap /= (counts - counts**2 / column).sum()
+    # On each side of a part, the share of the rows that truly belong to its output's class.
+    chance = np.where(parts["output"] == parts["task"], 1 - rate, leak)[:, 0]
+    own, other = (
+        (chance * true[:, parts["output"], side] / counts[parts["task"], side]).clip(max=1)
+        for side in (parts["concept"], parts["against"])
+    )
+    mixing = np.where(parts["measure"] == "spread", 2 * NORMAL_SPREAD * (1 - own - other), 1)
+    return np.asarray((own - other) * mixing / gap[:, 0].clip(1e-9))
 
 
 def _student(units: Any, level: float) -> Any:
@@ -147,23 +181,6 @@ def _student(units: Any, level: float) -> Any:
 def _unseen(units: Any, tail: float) -> Any:
     """The largest share of a group that this many draws could all miss: Clopper and Pearson's."""
     return 1 - tail ** (1 / np.maximum(units, 1))
-
-
-def _half_width(usual: Any, units: Any, tail: float, rows: Rows) -> Any:
-    """A half-width, widened as in Wilson's interval by the shift that unseen rows could make.
-
-    Only discrete scores need it: they can all agree by luck, and their standard error is then zero.
-    """
-    shift = np.ptp(rows.outputs) * _unseen(units, tail) / 2 if rows.levels else 0
-    return shift + np.hypot(usual, shift)
-
-
-def _least_upper(units: Floats, rows: Rows) -> Any:
-    """However steady its scores, a small group may hide a share that lies a whole gap away.
-
-    Pairs that do not move say more than rows that agree, and need rule out only twice the margin.
-    """
-    return _unseen(units.min(), ALPHA) / (2 if rows.paired else 1)
 
 
 def _ratio(top: Floats, bottom: Floats, undefined: float) -> Floats:

@@ -1,7 +1,8 @@
-"""Each concept class against the rest: how far apart they lie, and whether chance could do that."""
+"""Two concept classes: how far apart they lie, and whether chance could do that."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -27,18 +28,11 @@ _MAX_BLOCKS = 2000
 
 @dataclass
 class Estimate:
-    """One value for each output. `error` is infinite where there are too few units."""
+    """One value for each output."""
 
     value: Floats
     error: Floats
     units: float  # the independent rows or clusters on the smaller side
-
-    def __post_init__(self) -> None:
-        if self.units < MIN_UNITS - 1e-6:
-            self.error.fill(np.inf)
-
-
-Parts = dict[tuple[int, int, str], Estimate]  # by task class, concept class and measure
 
 
 class Contrast:
@@ -61,7 +55,7 @@ class Contrast:
             units = distinct(clusters, strata)
             leverage = np.maximum(share[clusters, self.inside], (units > 1) / units)[:, None]
         self.shrinkage = _shrinkage(leverage)
-        self.units = 1 / np.sum(share**2, 0).max() if share.any() else 0
+        self.units = round(1 / np.sum(share**2, 0).max(), 6) if share.any() else 0
 
     def location(self, values: Floats) -> Estimate:
         slope, residuals = self._fit(values)
@@ -83,7 +77,7 @@ class Contrast:
         found = self.location(NORMAL_SPREAD * deviations * signs)
         # Two rows lie equally far from their own mean: small strata hide a difference in spread.
         if abs(self.weight[:, 0]) @ self.smallness[:, 0] > 2 / MIN_UNITS:
-            found.error.fill(np.inf)
+            found.units = min(found.units, MIN_UNITS - 1)
         return found
 
     def change(self, values: Floats) -> Estimate:
@@ -101,19 +95,37 @@ def _shrinkage(leverage: Floats) -> Floats:
     return np.asarray(np.sqrt((1 - leverage).clip(1e-12)))
 
 
-def compare(rows: Rows) -> Parts:
-    """Each concept class against the others, within each task class."""
-    parts = {}
-    for task, one in task_classes(rows).items():
-        outputs = one.without_trend(crossed(one.strata, one.concept))
-        for concept in one.compared:
+def compare(rows: Rows, gap: Estimate) -> Iterator[tuple[float | str, ...]]:
+    """Every two concept classes, within each task class: in their scores, and in their decisions.
+
+    A class against the rest would not do: two small classes on either side of a large one would
+    each show half of the distance between them. Each line has the task class, the two concept
+    classes, the measure and the output, and then the fields of an `Estimate`.
+    """
+    sizes = pd.Series(rows.concept).value_counts()
+    order = sizes.index if len(sizes) > 2 else sorted(sizes.index)
+    for against, concept in combinations(order, 2):
+        if against != order[0] and sizes[against] < 2 * MIN_UNITS:
+            break  # the rest are too small to be bounded, and each has met the largest
+        both = rows.take((rows.concept == against) | (rows.concept == concept))
+        for task, one in task_classes(both).items():
             contrast = Contrast(one.concept == concept, one.strata, one.clusters)
-            parts[task, concept, "location"] = contrast.location(outputs)
+            cells = crossed(one.strata, one.concept)
+            outputs = one.without_trend(one.outputs, cells)
+            found = {"location": contrast.location(outputs)}
             if rows.paired:
-                parts[task, concept, "change"] = contrast.change(outputs)
+                found["change"] = contrast.change(outputs)
             elif rows.levels != 2:  # the spread of two values only repeats their mean
-                parts[task, concept, "spread"] = contrast.spread(outputs)
-    return parts
+                found["spread"] = contrast.spread(outputs)
+            if rows.predicted is not None and rows.levels != 2:
+                # A changed decision counts as a whole gap, so these parts are differences in rates.
+                decisions = abs(gap.value) * one.without_trend(one.decisions, cells)
+                found["decision"] = contrast.location(decisions)
+            for measure, part in found.items():
+                for output, entry in enumerate(
+                    zip(part.value, part.error, strict=True), rows.first
+                ):
+                    yield task, concept, against, measure, output, *entry, part.units
 
 
 def task_gap(rows: Rows) -> Estimate:
@@ -125,10 +137,10 @@ def task_gap(rows: Rows) -> Estimate:
     for strata in (rows.concept, 0 * rows.concept):
         gaps = [
             Contrast(rows.task == owner, strata, rows.clusters).location(output[:, None])
-            for owner, output in enumerate(rows.outputs.T, len(rows.classes) == 2)
+            for owner, output in enumerate(rows.outputs.T, rows.first)
             if owner in rows.task
         ]
-        if bounded := [gap for gap in gaps if np.isfinite(gap.error)]:
+        if bounded := [gap for gap in gaps if gap.units >= MIN_UNITS]:
             gaps = bounded
             break
     # However the gaps are correlated, the error of their mean is at most the mean of their errors.
@@ -150,7 +162,7 @@ def p_value(statistics: Iterable[Floats]) -> float:
 
 
 def resampled(rows: Rows, resamples: int, rng: Generator) -> Iterator[Floats]:
-    """The z-scores of each comparison, as `p_value` takes them."""
+    """The z-scores of each concept class against the rest, as `p_value` takes them."""
     if rows.clusters is None and len(rows.task) <= _MAX_SHUFFLED_ROWS:
         for one in task_classes(rows).values():
             yield from _shuffled(one, resamples, rng)
@@ -174,15 +186,13 @@ def resampled(rows: Rows, resamples: int, rng: Generator) -> Iterator[Floats]:
 
 def _shuffled(rows: Rows, resamples: int, rng: Generator) -> Iterator[Floats]:
     """Shuffle the concept within each stratum. For independent rows this test is exact."""
-    order, size = np.argsort(rows.strata, kind="stable"), np.bincount(rows.strata)
-    scores, strata = _normal_scores(rows, None)[order], rows.strata[order]
-    concepts = np.tile(rows.concept[order], (1 + resamples, 1))
-    for block in np.split(concepts[1:], size.cumsum()[:-1], axis=1):
+    rows = rows.take(np.argsort(rows.strata, kind="stable"))
+    scores, concepts = _normal_scores(rows, None), np.tile(rows.concept, (1 + resamples, 1))
+    for block in np.split(concepts[1:], np.bincount(rows.strata).cumsum()[:-1], axis=1):
         rng.permuted(block, axis=1, out=block)
     for concept in rows.compared:
-        inside = np.bincount(strata, concepts[0] == concept)
-        variance = inside * (size - inside) / (size * (size - 1)) @ sums(scores**2, strata)
-        yield (concepts == concept) @ scores / np.sqrt(variance.clip(1e-12))
+        spread = np.linalg.norm(centred(rows.concept[:, None] == concept, rows.strata))
+        yield (concepts == concept) @ scores / (spread * scores.std(0) + 1e-6)
 
 
 def _normal_scores(rows: Rows, rng: Generator | None) -> Floats:
@@ -190,7 +200,7 @@ def _normal_scores(rows: Rows, rng: Generator | None) -> Floats:
 
     Flipping signs needs terms that are symmetric about zero, so `rng` breaks ties at random.
     """
-    outputs = centred(rows.without_trend(rows.strata), rows.strata)
+    outputs = centred(rows.without_trend(rows.outputs, rows.strata), rows.strata)
     table = pd.DataFrame(outputs)
     ranks = table.sample(frac=1, random_state=rng).rank(method="first") if rng else table.rank()
     height = (ranks.sort_index().to_numpy() - 0.5) / len(outputs)

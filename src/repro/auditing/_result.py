@@ -16,19 +16,21 @@ _MAX_PARTS = 1000  # in `to_dict`
 class AuditResult:
     """Effects are in units of `gap`, the distance between the task classes' mean scores.
 
-    `effects` has a row for each part of the effect: a task class, a concept class set against the
-    others, an output and a measure. `effect` is the largest part in size, and `interval` bounds it
-    with 95% confidence. `cells` has the rows and the true-positive rate of each task class and
-    concept class, and `tpr_gap`, that rate less the rate of the task class's other rows.
+    `effects` has a row for each part of the effect: a task class, a concept class, another that it
+    is set `against`, an output and a measure. `effect` is the largest part in size, and `interval`
+    bounds it with 95% confidence. `cells` has the rows and the true-positive rate of each task
+    class and concept class, and `tpr_gap`, that rate less the rate of the task class's other rows.
 
-    `detectable` is the smallest effect that would be called "depends" four times in five, in
-    whichever part it lay. `label_noise` is the share of wrong task labels that would explain the
-    finding away, or `None` if there is no finding or noise cannot produce it. `kappa` is the share
-    of rows that agree when task classes and concept classes are paired as well as they can be.
+    `detectable` is the smallest effect that would be called "depends" four times in five, in any
+    part, with sure labels. `label_noise` is the share of wrong task labels that best fits the
+    finding, or `None` if there is no finding or noise cannot produce it. `kappa` is the share of
+    rows that agree when task classes and concept classes are paired as well as they can be.
 
     `scale` names what the scores were taken for, and `reading` says it in words. The rates in
     `cells` are those at `threshold`; ratings without one have none. `rows_needed` is about how many
     rows like these would settle an inconclusive verdict, or `None` if no likely number would.
+    `recheck` has the positions of the rows whose labels the model contradicts, the grossest first,
+    if ordinary label noise would explain a finding. It is otherwise empty.
     """
 
     verdict: str
@@ -49,6 +51,7 @@ class AuditResult:
     threshold: float | None = None
     rows_needed: int | None = None
     reading: str = field(default="", repr=False)
+    recheck: tuple[int, ...] = field(default=(), repr=False)
 
     @property
     def conclusion(self) -> str:
@@ -65,14 +68,17 @@ class AuditResult:
                 "No rows that may be compared differ in the concept, so these data cannot tell "
                 "the concept from the task. This does not clear the model."
             )
-        subject = "Editing the concept changes" if self.causal else "Within a task class, the"
-        link = "the scores" if self.causal else "scores differ with the concept"
+        claim = "Within a task class, the scores differ with the concept"
+        if self.causal:
+            claim = "Editing the concept changes the scores"
         if self.verdict == "depends":
-            return f"{subject} {link} by more than the margin."
+            return f"{claim} by more than the margin."
         if self.verdict == "negligible":
-            return f"{subject} {link} by less than the margin, if at all."
+            return f"{claim} by less than the margin, if at all."
+        if self.recheck:
+            return f"{claim}, but 3% of wrong task labels, or fewer, would explain that."
         if self.p_value <= ALPHA:
-            return f"{subject} {link}, but these rows cannot tell whether by more than the margin."
+            return f"{claim}, but these rows cannot tell whether by more than the margin."
         return "These rows show no clear dependence, and cannot rule out one above the margin."
 
     @property
@@ -86,34 +92,39 @@ class AuditResult:
             return (
                 "The causal reading holds only if each edit changed the concept and nothing else.",
                 f"{signal} Pairs rule this out only if the edits leave that signal alone.",
-                "The p-value asks whether the changes lean one way. The verdict counts both ways.",
+                "Changes that cancel cannot be told from a scorer's noise: they never convict.",
             )
         return (
             "This is dependence, not cause. Only counterfactual pairs show what the model uses.",
             signal,
-            "Wrong task labels, or another attribute that goes with the concept, do the same.",
+            "Many wrong task labels, or another attribute that goes with the concept, do the same.",
             "Rows that share an author or a source must be marked as groups.",
         )
 
     def largest(self, count: int) -> pd.DataFrame:
-        """The rows of `effects` that are surely largest, and then those estimated largest."""
+        """Rows of `effects`: that of `effect`, those surely largest, then those estimated so."""
         sure = np.maximum(self.effects["lower"], -self.effects["upper"]).clip(lower=0)
-        size = self.effects["effect"].abs().where(np.isfinite(self.effects["upper"]), 0)
-        return self.effects.iloc[np.lexsort([-size, -sure])[:count]]
+        size = self.effects["effect"].abs().where(lambda size: size <= self.effect, 0)
+        return self.effects.iloc[np.lexsort([-size, -sure, size != self.effect])[:count]]
 
     def to_dict(self) -> dict[str, Any]:
         """The result for JSON. What is undefined or unbounded is `None`; labels are text."""
-        labels = {"task": str, "concept": str}
-        effects = self.largest(_MAX_PARTS).sort_index().astype(labels | {"output": str})
+        effects = self.largest(_MAX_PARTS).sort_index()
         content = {
             "format": _FORMAT,
             **asdict(self),
             "conclusion": self.conclusion,
             "caveats": self.caveats,
-            "effects": effects.to_dict("records"),
-            "cells": self.cells.astype(labels).to_dict("records"),
+            "effects": _records(effects),
+            "cells": _records(self.cells),
         }
         return jsonable(content)
+
+
+def _records(table: pd.DataFrame) -> Any:
+    return table.astype(
+        dict.fromkeys(table.filter(regex="task|concept|against|output"), str)
+    ).to_dict("records")
 
 
 def jsonable(content: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import bdtr
+from scipy.special import pdtrc
 
 from repro.errors import InputError
 from repro.validation import as_array, encode_labels, one_a_row
@@ -18,7 +18,8 @@ Codes = NDArray[np.intp]
 MAX_LEVELS = 20  # numbers with more distinct values are a quantity, and with fewer are discrete
 _MAX_BANDS, _ROWS_A_BAND = 10, 100
 _BY_CHANCE = 1e-3  # how seldom rounding alone may pass for repetition
-_LONE_RUN = 10  # times as many rows as share the scores nearby
+_LONE_RUN = 10  # times as many rows as share the two scores beside it
+_JITTER = (1e-2, 1e-3, 1e-4, 1e-5, 0)  # how far apart copies may score, in standard deviations
 
 
 @dataclass
@@ -31,16 +32,27 @@ class Rows:
     classes: Sequence[Any]
     concepts: Sequence[Any]
     strata: Codes  # only rows of one stratum are compared
+    predicted: NDArray[Any] | None  # ratings predict nothing until they have a threshold
+    levels: int = 0  # how many values the scores take, if they are discrete
     quantities: Floats | None = None  # what is held fixed by its slope
     clusters: Codes | None = None
-    predicted: NDArray[Any] | None = None  # ratings predict nothing until they have a threshold
-    levels: int = 0  # how many values the scores take, if they are discrete
     paired: bool = False  # whether each stratum holds edited copies of one input
+    shared: Floats | None = None  # the mean of outputs that were only presumed to be logits
 
     @property
     def compared(self) -> Codes:
         """The concept classes to set against the rest. Of two, the second is enough."""
         return np.unique(self.concept)[int(len(self.concepts) == 2) :]
+
+    @property
+    def first(self) -> int:
+        """The class of the first output."""
+        return len(self.classes) - len(self.outputs.T)
+
+    @property
+    def decisions(self) -> Floats:
+        """In the shape of `outputs`, a 1 where that class was predicted."""
+        return np.eye(len(self.classes))[np.asarray(self.predicted, int), self.first :]
 
     def take(self, chosen: NDArray[Any]) -> "Rows":
         columns: dict[str, Any] = {
@@ -55,12 +67,12 @@ class Rows:
         cell = np.ravel_multi_index((self.task, self.concept), shape)
         return np.bincount(cell, weights, np.prod(shape)).reshape(shape)
 
-    def without_trend(self, cells: Codes) -> Floats:
-        """The outputs less their slope on the quantities, as fitted within `cells`."""
+    def without_trend(self, values: Floats, cells: Codes) -> Floats:
+        """The values less their slope on the quantities, as fitted within `cells`."""
         if self.quantities is None:
-            return self.outputs
-        slope = np.linalg.lstsq(centred(self.quantities, cells), centred(self.outputs, cells))[0]
-        return self.outputs - self.quantities @ slope
+            return values
+        slope = np.linalg.lstsq(centred(self.quantities, cells), centred(values, cells))[0]
+        return values - self.quantities @ slope
 
 
 def task_classes(rows: Rows) -> dict[int, Rows]:
@@ -78,8 +90,9 @@ def encode_given(given: Any, rows: int) -> tuple[Codes, Floats | None]:
             strata = crossed(strata, encode_labels(values, "given")[0])
         elif not np.isfinite(numbers := values.to_numpy(float)).all():
             raise InputError("given has a missing or infinite value.")
-        elif values.nunique() <= MAX_LEVELS:
-            strata = crossed(strata, renumbered(numbers))
+        # Numbers that repeat often may name sites or batches, and are safely held fixed as labels.
+        elif values.nunique() <= max(MAX_LEVELS, rows / (20 if (numbers % 1).any() else 2)):
+            strata = crossed(strata, renumbered(values))
         else:
             quantities.append((numbers - numbers.mean()) / numbers.std())
     room = rows / _ROWS_A_BAND / (strata.max() + 1)
@@ -103,38 +116,30 @@ def _columns(given: Any, rows: int) -> list[Any]:
 
 
 def repeated_rows(rows: Rows) -> Codes | None:
-    """A code shared by the copies of a row, or `None` if rounding explains the equal scores.
+    """A code shared by the copies of a row, or `None` if chance explains the equal scores.
 
-    A *run* is the rows of one task class that have the same score. Copies share their concept.
-    Rows that tie by rounding differ in it as often as rows with neighbouring scores do.
+    A *run* is the rows of one task class whose scores are equal, or nearly so. Copies share their
+    concept. Rows that tie by chance differ in it as often as they differ from the row below.
     """
-    score = np.polyval(rows.outputs.T[:10], np.pi)  # one number, equal where the outputs are
-    table = pd.DataFrame({"task": rows.task, "score": score, "concept": rows.concept})
-    if rows.levels or table["score"].is_unique:  # discrete scores tie too often to tell
-        return None
-    table = table.sort_values(["task", "score"])
-    runs, concept = table.groupby(["task", "score"])["concept"], table["concept"].to_numpy()
-    size, pure = runs.size(), runs.nunique() == 1
-
-    # Two rows of each run and one of the run below, at random, since the table may be sorted.
-    size_below, rng = size.groupby("task").shift(fill_value=0), np.random.default_rng(0)
-    tied = (size > 1) & (size_below > 0)
-    start, length = (size.cumsum() - size)[tied], size[tied]
-    one = rng.integers(length)
-    own = concept[start + one]
-    differs_inside = own != concept[start + (one + rng.integers(1, length)) % length]
-    differs_below = own != concept[start - 1 - rng.integers(size_below[tied])]
-    inside, below = sum(differs_inside > differs_below), sum(differs_below > differs_inside)
-    by_sign_test = 2 * inside < below and bdtr(inside, inside + below, 0.5) < _BY_CHANCE
-    # A few long runs can settle it too: the odd one out is the row below once in length + 1 times.
-    by_size = pure.all() and np.prod(1 / (length[differs_below] + 1)) < _BY_CHANCE
-    # One row copied many times. At either end of the scale that is saturation, and `nearby` is NaN.
-    nearby = size.groupby("task").rolling(9, center=True).quantile(0.75).to_numpy()
-    copied = (by_sign_test or by_size) | (pure & (size >= _LONE_RUN * nearby))
-    if not copied.any():
-        return None
-    table["row"] = np.where(copied.repeat(size), -1, table.index)  # the other rows stay apart
-    return np.asarray(table.groupby(list(table), sort=False).ngroup().sort_index())
+    # Equal scores are put in random order, since the table may be sorted by the concept.
+    score = rows.outputs[:, 0]
+    order = np.lexsort([np.random.default_rng(0).random(len(score)), score, rows.task])
+    task, concept, steps = rows.task[order], rows.concept[order], np.diff(score[order], prepend=0)
+    differs = np.diff(concept, prepend=concept[0]) != 0
+    for jitter in () if rows.levels else _JITTER:  # discrete scores tie too often to tell
+        starts = (steps > jitter * score.std()) | (np.diff(task, prepend=-1) != 0)
+        run = starts.cumsum() - 1
+        size, pure = np.bincount(run), np.bincount(run, differs & ~starts) == 0
+        # Where a run and the row below are mixed, that row is the odd one once in size + 1 times.
+        mixed = (size > 1) & (differs[starts] | ~pure)
+        found, expected = np.sum(pure[mixed]), np.sum(1 / (size[mixed] + 1))
+        copied = found > max(2 * expected, 4) and pdtrc(found - 1, expected) < _BY_CHANCE
+        if not jitter:  # one row may be copied many times, but at a class's ends that is saturation
+            sizes = pd.Series(size).groupby(task[starts])
+            copied |= any(pure & (size > _LONE_RUN * (sizes.shift() + sizes.shift(-1))))
+        if copied:
+            return crossed(run, concept)[order.argsort()]
+    return None
 
 
 def varies(values: Codes, strata: Codes) -> Any:
@@ -150,9 +155,7 @@ def distinct(values: Codes, strata: Codes) -> Codes:
 
 def sums(values: NDArray[Any], codes: Codes) -> Floats:
     """The sum of the rows of `values` for each code."""
-    width = values.shape[1]
-    entries = codes[:, None] * width + np.arange(width)
-    return np.bincount(entries.ravel(), values.ravel()).astype(float).reshape(-1, width)
+    return np.stack([np.bincount(codes, column) for column in values.T], axis=1)
 
 
 def centred(values: NDArray[Any], strata: Codes) -> Floats:
@@ -166,5 +169,5 @@ def crossed(first: Codes, second: Codes) -> Codes:
     return renumbered(first * (second.max() + 1) + second)
 
 
-def renumbered(values: NDArray[Any]) -> Codes:
+def renumbered(values: NDArray[Any] | pd.Series) -> Codes:
     return np.asarray(pd.factorize(values, sort=True)[0])

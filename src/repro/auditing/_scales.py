@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache
+from math import comb
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from repro.auditing._rows import MAX_LEVELS, Codes, Floats, Rows
+from repro.auditing._rows import MAX_LEVELS, Codes, Floats, Rows, centred, sums
 from repro.data import label_key, listing
 from repro.errors import InputError
-from repro.validation import as_array, as_reals, encode_labels, require_choice
+from repro.validation import as_array, as_reals, encode_labels, one_a_row, require_choice
 
 WHOLE_NUMBER = re.compile(r"[-+]?\d+")
 _THRESHOLDS = {  # each scale, and the single score from which it predicts the second class
@@ -24,11 +25,11 @@ _THRESHOLDS = {  # each scale, and the single score from which it predicts the s
     "predictions": None,
 }
 _CERTAINTY = {"probabilities": 1, "percentages": 100}
-_IN_WORDS = {"confidence": "the confidence in the predicted label"}
+_SURELY = 8  # four standard errors of a difference that counts each of two scores twice
 _OVERSHOOT = 1e-3  # how far rounding may carry a probability past 0 or 1
 _MAX_TASK_CLASSES, _MAX_CONCEPT_CLASSES = 1000, 250
 _MAX_SCORES = 100_000_000  # rows times outputs
-_MAX_COMPARISONS = 2_500_000  # task classes times concept classes times outputs
+_MAX_COMPARISONS = 2_500_000  # task classes times pairs of concept classes times outputs
 
 
 def read_scores(
@@ -50,67 +51,62 @@ def read_scores(
         if scale not in (None, short):
             raise InputError(f"The scores cannot be both {short} and {scale}.")
         scale = short
-    require_choice(scale, "scale", [None, *_THRESHOLDS])
-    seen, n = _classes_of(task, "task", _MAX_TASK_CLASSES), len(task)
+    require_choice(scale, "scale", [None, *_THRESHOLDS, "outputs"])
+    named, n = scale, len(one_a_row(task, "task"))
+    seen = _encoded(task, "task", _MAX_TASK_CLASSES, n)[1]
     if predicted is None and scale in (None, "predictions") and are_labels(scores, seen):
         scores, predicted = None, scores
     if predicted is None or scores is not None:
         scores = _as_scores(scores, n)
-    concepts = _classes_of(concept, "concept", _MAX_CONCEPT_CLASSES)
-    concept = _positions(concept, "concept", concepts, n)
+    concept, concepts = _encoded(concept, "concept", _MAX_CONCEPT_CLASSES, n)
     if len(seen) < 2:
         raise InputError(f"The task has only one class, {seen[0]!r}.")
     width = scores.shape[1] if predicted is None else len(seen if classes is None else classes)
-    if len(seen) * len(concepts) * width > _MAX_COMPARISONS or n * width > _MAX_SCORES:
+    if len(seen) * comb(len(concepts), 2) * width > _MAX_COMPARISONS or n * width > _MAX_SCORES:
         raise InputError(
             f"{n:,} rows, {len(seen)} task classes, {len(concepts)} concept classes and {width} "
             f"scores a row pass the limit of {_MAX_COMPARISONS:,} comparisons or of "
             f"{_MAX_SCORES:,} scores. Merge some classes, or take a sample."
         )
-    single = predicted is None and width == 1
-    if threshold is not None and not single:
-        raise InputError("A threshold cuts a single score of two classes, with no predicted label.")
     classes = _name_outputs(seen, max(width, 2), classes)
     task = _positions(task, "task", classes, n)
 
     notes: list[str] = []
-    named = scale
-    if predicted is None:
-        scale, levels = scale or _plain_scale(scores), count_levels(scores)
-        outputs = _as_outputs(scores, scale, notes)
-        predicted = outputs[:, 0] > 0 if len(classes) == 2 else outputs.argmax(1)
-    else:
-        predicted = _positions(predicted, "predicted", classes, n)
-        chosen = predicted[:, None] == np.arange(width)
-        if scores is not None:
-            outputs = _share_out(scores, chosen, scale, notes)
-            scale, levels = "confidence", 2 * count_levels(scores)
+    is_confidence = predicted is not None and scores is not None
+    if predicted is not None:
+        chosen = np.eye(width)[_positions(predicted, "predicted", classes, n)]
+        if is_confidence:
+            scores, scale = _share_out(scores, chosen, scale, notes), "probabilities"
         elif scale in (None, "predictions"):
-            scale, levels = "predictions", 2
-            outputs = _as_outputs(chosen, scale, notes)
+            scores = chosen
         else:
             raise InputError(f"Predicted labels alone are not {scale}. Give the scores too.")
+    scale = "logits" if scale == "outputs" else scale or _plain_scale(scores)
+    outputs = _as_outputs(scores, scale, notes)
+    rows = Rows(outputs, task, concept, classes, concepts, 0 * task, predictions(outputs))
+    rows.levels, scale = count_levels(scores), "confidence" if is_confidence else scale
 
-    sentence = f"The scores were read as {_IN_WORDS.get(scale, scale)}"
+    sentence = f"The scores were read as {scale}"
     if threshold is not None:
         top = _CERTAINTY.get(scale)
         if (
-            not isinstance(threshold, Real)
+            width > 1
+            or not isinstance(threshold, Real)
             or not np.isfinite(threshold)
             or (top and not _within(threshold, top))
         ):
             raise InputError(
-                "threshold must be a number in the scores' own units, so between 0 and 1 for "
-                f"probabilities, not {threshold!r}."
+                "threshold cuts a single score, with no predicted label. It must be a number in "
+                f"the scores' own units, so between 0 and 1 for probabilities, not {threshold!r}."
             )
-        predicted, threshold = scores[:, 0] >= threshold, float(threshold)
+        rows.predicted, threshold = scores[:, 0] >= threshold, float(threshold)
         sentence += f", with {threshold:g} or more predicting {classes[1]!r}"
-    elif single:
+    elif width == 1:
         threshold = _THRESHOLDS[scale]
         if scale == "ratings":
-            predicted = None
+            rows.predicted = None
             notes.append(
-                "Ratings do not say where one class ends, so there are no true-positive rates. "
+                "Ratings do not say where one class ends, so no decisions were compared. "
                 "For those, give --threshold VALUE (threshold=...)."
             )
         # The likelier of two classes never has under a half, whichever class that is. A user who
@@ -123,7 +119,9 @@ def read_scores(
                 f"high score always stands for {classes[1]!r}, say from where with --threshold "
                 "VALUE (threshold=...)."
             )
-    rows = Rows(outputs, task, concept, classes, concepts, 0 * task, None, None, predicted, levels)
+    elif scale == "logits" and named != scale:
+        rows.shared = scores.mean(1, keepdims=True)
+    _require_right_classes(rows)
     return rows, {"scale": scale, "threshold": threshold, "reading": f"{sentence}."}, notes
 
 
@@ -135,6 +133,11 @@ def relative_logits(logits: Floats) -> Floats:
     if (width := logits.shape[1]) > 1:
         logits = (logits - logits.mean(1, keepdims=True)) * (width / (width - 1))
     return logits[:, 1:] if width == 2 else logits
+
+
+def predictions(outputs: Floats) -> Any:
+    """The position of the class that each row's outputs favour."""
+    return outputs[:, 0] > 0 if outputs.shape[1] == 1 else outputs.argmax(1)
 
 
 def count_levels(scores: Floats) -> int:
@@ -154,6 +157,23 @@ def are_labels(scores: Any, task: Iterable[Any]) -> bool:
         and array.shape[1:] in ((), (1,))
         and all(key in known or key.startswith("label_") for key in keys)
     )
+
+
+def _require_right_classes(rows: Rows) -> None:
+    """Refuse scores in which, with the concept held fixed, two classes surely favour each other."""
+    scores = centred(rows.outputs, rows.concept)
+    scores = np.c_[-scores, scores][:, -len(rows.classes) :]  # a single score speaks for both
+    size = np.bincount(rows.task).clip(1e-9)[:, None]
+    means = sums(scores, rows.task)[:, : len(size)] / size
+    stray = means - means.diagonal()[:, None]  # how far each class's rows prefer another's score
+    excess = stray + stray.T - _SURELY * (scores.std() + 1e-9) * np.sqrt(1 / size + 1 / size.T)
+    if excess.max() > 0:
+        swapped = rows.classes[excess.max(0).argmax()]
+        raise InputError(
+            f"The scores favour the wrong classes: that for {swapped!r} suits another class's "
+            "rows better. Name the label of each score, in order, with --classes (classes=...). A "
+            "single score stands for the second."
+        )
 
 
 def _plain_scale(scores: Floats) -> str:
@@ -184,28 +204,27 @@ def _plain_scale(scores: Floats) -> str:
 
 def _as_outputs(scores: Floats, scale: str, notes: list[str]) -> Floats:
     """Logits, or numbers that stand in for them. Scores that do not fit the scale are refused."""
-    single = scores.shape[1] == 1
+    single, top = scores.shape[1] == 1, _CERTAINTY.get(scale)
     if scale == "predictions":
         if not _are_hard(scores):
             raise InputError("Predictions are the task's labels, two numbers, or one 1 among 0s.")
         scores = (scores == scores.max()) - 0.5
         return scores[:, -1:] if scores.shape[1] <= 2 else relative_logits(scores)
-    if scale == "log-probabilities" and scores.max() > _OVERSHOOT:
-        raise InputError(f"Log-probabilities lie at or below 0, and one score is {scores.max():g}.")
-    if top := _CERTAINTY.get(scale):
-        if len(strays := scores[~_within(scores, top)]):
-            raise InputError(
-                f"{scale.capitalize()} lie between 0 and {top}, and one score is {strays[0]:g}. "
-                "Mend it, or name another scale with --scale."
-            )
-        chances = np.clip(scores / top, 0, 1)
-        chances = np.c_[1 - chances, chances] if single else chances
-    elif single and scale == "log-probabilities":
-        logs = scores.clip(max=0)
-        chances = np.c_[-np.expm1(logs), np.exp(logs)]
-    else:
-        return relative_logits(scores)
+    if scale == "log-probabilities":
+        if scores.max() > _OVERSHOOT:
+            raise InputError(f"Log-probabilities lie at or below 0, and one is {scores.max():g}.")
+        if single:
+            scores, top = np.exp(scores), 1
+    if not top:
+        return scores if scale == "ratings" else relative_logits(scores)
 
+    if len(strays := scores[~_within(scores, top)]):
+        raise InputError(
+            f"{scale.capitalize()} lie between 0 and {top}, and one score is {strays[0]:g}. "
+            "Mend it, or name another scale with --scale."
+        )
+    chances = np.clip(scores / top, 0, 1)
+    chances = np.c_[1 - chances, chances] if single else chances
     if not _add_up(chances):
         raise InputError(
             f"The {scale} of a row do not add up to {top}. Give one for each class, or take them "
@@ -219,7 +238,7 @@ def _as_outputs(scores: Floats, scale: str, notes: list[str]) -> Floats:
 
 
 def _share_out(confidence: Floats, chosen: Any, scale: str | None, notes: list[str]) -> Floats:
-    """Outputs from the confidence in the chosen class. The other classes share what is left."""
+    """Probabilities from the confidence in the chosen class. The others share what is left."""
     scale = scale or ("probabilities" if _within(confidence, 1).all() else "percentages")
     width, top = chosen.shape[1], _CERTAINTY.get(scale)
     if not top or confidence.shape[1] > 1 or confidence.min() / top < 1 / width - 0.01:
@@ -230,7 +249,7 @@ def _share_out(confidence: Floats, chosen: Any, scale: str | None, notes: list[s
         )
     if width > 2:
         notes.append("What confidence was left over was shared equally among the other classes.")
-    return _as_outputs(np.where(chosen, confidence, (top - confidence) / (width - 1)), scale, notes)
+    return np.where(chosen, confidence, (top - confidence) / (width - 1)) / top
 
 
 def _within(scores: Floats, top: int) -> Any:
@@ -267,16 +286,16 @@ def _as_scores(values: Any, rows: int) -> Floats:
     return scores
 
 
-def _classes_of(values: Any, name: str, limit: int) -> list[Any]:
-    codes, classes = encode_labels(values, name)
-    if len(classes) > max(2, len(codes) / 2):
+def _encoded(values: Any, name: str, limit: int, rows: int) -> tuple[Codes, list[Any]]:
+    codes, classes = encode_labels(values, name, rows)
+    if len(classes) > max(2, rows / 2):
         raise InputError(
-            f"The {name} has {len(classes):,} classes in {len(codes):,} rows, nearly a class per "
+            f"The {name} has {len(classes):,} classes in {rows:,} rows, nearly a class per "
             "row. If it is an identifier, choose another column; if a quantity, cut it into bands."
         )
     if len(classes) > limit:
         raise InputError(f"The {name} has {len(classes):,} classes, and the limit is {limit:,}.")
-    return list(classes.tolist())
+    return codes, classes.tolist()
 
 
 def _name_outputs(seen: list[Any], width: int, classes: Sequence[Any] | None) -> list[Any]:

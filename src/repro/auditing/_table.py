@@ -1,12 +1,9 @@
 """Auditing a user's table, which holds a model's scores or else texts for a model to score."""
 
-import csv
-import io
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -49,13 +46,14 @@ class TableAudit:
     command: str | None = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
+        """The result for JSON. Reports are passed on, so it has names in place of paths."""
         # "erasers" is always null, and stays so that every key of format 1 is there.
         more = {
             "notes": self.notes,
             "settings": self.settings,
             "erasers": None,
             "next_step": self.next_step,
-            "command": self.command,
+            "command": self.command and _command(self.settings),
         }
         return self.result.to_dict() | jsonable(more)
 
@@ -82,6 +80,7 @@ def audit_table(
     threshold: float | None = None,
     predicted: str | None = None,
     independent: bool = False,
+    sure_labels: bool = False,
 ) -> TableAudit:
     """`audit` with column names in place of arrays. Rows with a missing value are left out.
 
@@ -116,10 +115,12 @@ def audit_table(
     }
     scores = _score_columns(frame, score)
     rows, notes = read_columns(frame, names, given, scores)
+    scores = scores.loc[rows.index]
     may_hide_copies = not (
         model or groups or pairs or independent or any(scores.nunique() > MAX_LEVELS)
     )
-    if may_hide_copies and (copies := _copied_rows(frame.loc[rows.index])) is not None:
+    outcomes = pd.concat([rows.filter(["concept", "predicted"]), scores], axis=1)
+    if may_hide_copies and (copies := _copied_rows(frame.loc[rows.index], outcomes)) is not None:
         rows["groups"] = copies
         notes.append(about_repeats(copies))
 
@@ -127,6 +128,7 @@ def audit_table(
         "margin": margin,
         "random_state": random_state,
         "independent": independent,
+        "sure_labels": sure_labels,
         "resamples": resamples,
     }
     if model:
@@ -135,9 +137,8 @@ def audit_table(
         classifier = SequenceClassifier(str(model), device)
         rehearse(classifier.labels, rows, classes, **options)
         with warnings_as_notes(notes):
-            logits = run_model(classifier, rows)[0]
-        scores, scale = pd.DataFrame(logits, rows.index, classifier.labels), "logits"
-    scores = scores.loc[rows.index]
+            scores, _, presumed = run_model(classifier, rows)
+        scale = "logits" if scale or probabilities is not None else presumed
     values = scores.to_numpy() if scores.size else None
     if predicted:  # a pipeline's LABEL_1 is the class named 1, or the second that was listed
         named = respelt(classes or sorted(rows["task"].unique()), rows["task"])
@@ -145,7 +146,7 @@ def audit_table(
         chosen = [numbered.get(label_key(label), label) for label in rows["predicted"]]
         rows["predicted"] = respelt(chosen, named)
     else:
-        named = match_classes(scores, rows["task"], classes, by_position=bool(model))
+        named = match_classes(scores, rows["task"], classes)
         notes.append(describe_match(list(scores), named))
 
     reading: dict[str, Any] = {
@@ -157,24 +158,32 @@ def audit_table(
     }
     result = audit_rows(values, rows, **reading, **options)
     read = read_scores(values, rows["task"], rows["concept"], **reading)[0]
-    rows["score"] = read.outputs[np.arange(len(rows)), read.task if len(named) > 2 else 0]
+    rows["score"] = read.outputs[np.arange(len(rows)), read.task % read.outputs.shape[1]]
 
     settings = {
-        "table": table_name(table),
+        "table": name_of(table),
         **names,
         "score": score,
         "given": given,
-        "model": model and str(model),
+        "model": name_of(model),
         "classes": named,
         "probabilities": result.scale == "probabilities",
         "scale": result.scale,
         "threshold": threshold,
         **options,
     }
-    file = "FILE" if isinstance(table, pd.DataFrame) else str(expand(table))
-    repairable = result.verdict == "depends" and result.gap > 0
-    command = _command(file, settings, classes) if repairable else None
-    return TableAudit(result, settings, (*notes, *result.notes), rows, _next_step(result), command)
+    # Rows are known by their numbers in the table, some of which may have been left out.
+    result = replace(result, recheck=tuple(rows.index[list(result.recheck)]))
+    file = "a table" if isinstance(table, pd.DataFrame) else str(expand(table))
+    command = _command(settings | {"table": file, "model": model})
+    return TableAudit(
+        result,
+        settings,
+        (*notes, *result.notes),
+        rows,
+        _next_step(result),
+        command if result.verdict == "depends" else None,
+    )
 
 
 def audit_rows(scores: Any, rows: pd.DataFrame, **options: Any) -> AuditResult:
@@ -190,26 +199,38 @@ def rehearse(
 ) -> None:
     """Audit stand-in scores, so that a mistake is not found after an hour of encoding."""
     zeros = pd.DataFrame(0.0, rows.index, outputs)
-    named = match_classes(zeros, rows["task"], classes, by_position=True)
+    named = match_classes(zeros, rows["task"], classes)
     audit_rows(zeros, rows, classes=named, **options)
 
 
-def run_model(classifier: "SequenceClassifier", rows: pd.DataFrame) -> tuple[Any, Any]:
-    """The logits, and the vectors if it has them. Each distinct text goes through it once."""
+def run_model(
+    classifier: "SequenceClassifier", rows: pd.DataFrame
+) -> tuple[pd.DataFrame, Any, str]:
+    """The outputs, the vectors if it has any, and the scale. Each distinct text is run once."""
     texts = rows.filter(["text", "second_text"])
     text = texts.groupby(list(texts), sort=False).ngroup()
     logits, vectors = classifier.run(*texts.drop_duplicates().to_numpy().T)
     if classifier.truncated:
         warn(f"{classifier.truncated:,} texts were cut to the model's longest input.")
-    return logits[text], None if vectors is None else vectors[text]
+    has_softmax = classifier.config.problem_type == "single_label_classification"
+    return (
+        pd.DataFrame(logits[text], rows.index, classifier.labels),
+        None if vectors is None else vectors[text],
+        "logits" if has_softmax else "outputs",
+    )
 
 
 def as_frame(table: Table) -> pd.DataFrame:
     return table.reset_index(drop=True) if isinstance(table, pd.DataFrame) else read_table(table)
 
 
-def table_name(table: Table | None) -> str | None:
-    return "a table" if isinstance(table, pd.DataFrame) else Path(table).name if table else None
+def name_of(source: Table | None) -> str | None:
+    """A table or a model as a report names it. Reports are passed on, so they hold no paths."""
+    if isinstance(source, pd.DataFrame):
+        return "a table"
+    if source is None:
+        return None
+    return expand(source).resolve().name if expand(source).exists() else str(source)
 
 
 def read_columns(
@@ -222,9 +243,8 @@ def read_columns(
     for role, name in roles.items():
         if role.endswith("text"):
             rows[role] = texts(table, name)
-        elif role.startswith(_GIVEN) and _is_quantity(texts(table, name).dropna()):
+        elif role.startswith(_GIVEN) and _holds_numbers(table, name):
             rows[role] = numbers(table, name)
-            notes.append(f"{name!r} was held fixed as a quantity, not as a set of labels.")
         else:
             rows[role] = labels(table, name, _CASE.get(role, "refuse"))
 
@@ -243,25 +263,25 @@ def read_columns(
 
 
 def match_classes(
-    scores: pd.DataFrame, task: pd.Series, classes: Sequence[str] | None, *, by_position: bool
+    scores: pd.DataFrame, task: pd.Series, classes: Sequence[str] | None
 ) -> list[str]:
     """The label of each column of `scores`, spelt as in `task`. One column has two: low and high.
 
-    With `by_position`, the labels 0, 1, ... may stand for the columns in order.
+    Where names do not settle it, the usual order is taken, and the audit refuses a wrong one.
     """
     if classes is not None:
         return respelt(classes, task)
     outputs, seen = list(scores), sorted(task.unique())
     spelling = {label_key(label): label for label in seen}
-    if len(outputs) == 1:
-        if all(map(WHOLE_NUMBER.fullmatch, seen)):
-            return sorted(seen, key=int)
-        means = scores[outputs[0]].groupby(task).mean()
-        return sorted(seen, key=lambda label: (label_key(label) in _POSITIVE, means[label]))
-    for names in (outputs, map(str, range(len(outputs))) if by_position else ()):
+    for names in (outputs, map(str, range(len(outputs)))) if len(outputs) > 1 else ():
         named = [_label_in(name, spelling) for name in names]
         if set(seen) <= set(named) and len(set(named)) == len(named):
             return named
+    if len(outputs) <= 2 and all(map(WHOLE_NUMBER.fullmatch, seen)):
+        return sorted(seen, key=int)
+    if len(outputs) == 1 or (len(outputs) == 2 and _POSITIVE & spelling.keys()):
+        means = scores[outputs[-1]].groupby(task).mean()
+        return sorted(seen, key=lambda label: (label_key(label) in _POSITIVE, means[label]))
     raise InputError(
         f"Cannot tell which of the labels {listing(seen)} goes with each of "
         f"{listing(outputs)}. Name the labels in that order with --classes."
@@ -292,12 +312,12 @@ def _label_in(name: str, spelling: dict[str, str]) -> str:
 
 
 def _score_columns(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """A column of lists, as JSON and Parquet can hold, becomes `name.0`, `name.1` and so on."""
+    """A column of lists, which may be written out as text, becomes `name.0`, `name.1` and so on."""
     if len(set(names)) < len(names):
         raise InputError(f"A score column is named twice among {listing(list(names))}.")
     scores: dict[str, pd.Series] = {}
     for name in names:
-        present = column(table, name).dropna()
+        present = column(table, name).astype(object).dropna().map(_as_list)
         if len(present) and all(map(pd.api.types.is_list_like, present)):
             wide = pd.DataFrame(map(list, present), present.index).add_prefix(f"{name}.")
             scores |= {each: numbers(wide, each) for each in wide}
@@ -306,23 +326,31 @@ def _score_columns(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(scores, table.index)
 
 
-def _is_quantity(cells: pd.Series) -> bool:
-    """Mostly numbers, so that a stray word is reported and does not turn them all into labels."""
-    numeric = cells.str.fullmatch(r"[-+−]?[\d.,]+(?:[eE][-+]?\d+)?\s*%?")
-    return bool(cells[numeric].nunique() > MAX_LEVELS and numeric.mean() > 0.5)
+def _as_list(cell: object) -> object:
+    """The text "[0.1, 0.9]" as a list, and so NumPy's "[0.1 0.9]". Anything else as it is."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("[", "(")):
+        return re.findall(r"[^][(),\s]+", cell)
+    return cell
 
 
-def _copied_rows(table: pd.DataFrame) -> Codes | None:
-    """A code shared by a row's copies, which discrete scores cannot show but a text or id can."""
-    spelt = table.astype(str)
-    copies, distinct = pd.util.hash_pandas_object(spelt, index=False).factorize()
-    # Only a column that tells rows apart is evidence. A measurement can repeat by chance.
-    identifies = (
-        cells.nunique() >= 0.95 * len(distinct)
-        and not cells.str.fullmatch(r"[-+]?\d*[.,]\d+").any()
-        for _, cells in spelt.items()
-    )
-    return copies if MIN_CLUSTERS <= len(distinct) < len(table) and any(identifies) else None
+def _holds_numbers(table: pd.DataFrame, name: str) -> bool:
+    """Mostly so, since a stray word should be reported. An id too long for a float is no number."""
+    cells = texts(table, name).dropna()
+    numeric = cells.str.fullmatch(r"[-+−]?(?:\d{1,15}|[\d.,]*[.,]\d*)(?:[eE][-+]?\d+)?\s*%?")
+    many = cells[numeric].nunique() > MAX_LEVELS and numeric.mean() > 0.5
+    return bool(many and column(table, name).dtype != "category")
+
+
+def _copied_rows(table: pd.DataFrame, outcomes: pd.DataFrame) -> Codes | None:
+    """A code shared by a row's copies, which discrete scores cannot show but a text or id can.
+
+    Such a column has many values, and rows that repeat one agree in their concept and scores.
+    """
+    for codes in sorted((pd.factorize(c.map(str))[0] for _, c in table.items()), key=np.max):
+        repeats, agreeing = len(codes) - codes.max() - 1, outcomes.assign(_=codes).duplicated()
+        if min(codes.max(), repeats) >= MIN_CLUSTERS and agreeing.sum() >= 0.95 * repeats:
+            return np.asarray(codes)
+    return None
 
 
 def _next_step(result: AuditResult) -> str:
@@ -330,8 +358,12 @@ def _next_step(result: AuditResult) -> str:
         return "None. For rows like these there is nothing to repair."
     if result.verdict == "not identifiable":
         return "Find or write rows in which the concept varies within a task class."
-    if not result.gap > 0:
-        return "Check which label goes with which score: they do not favour the right class."
+    if result.recheck:
+        return (
+            f"Check the task labels of the {len(result.recheck):,} rows that the model contradicts "
+            f"(`recheck` in the JSON), beginning with rows {list(result.recheck[:10])}. Once the "
+            "labels are sure, audit again with --sure-labels (sure_labels=True)."
+        )
     if result.verdict == "depends":
         return (
             "Rule out the caveats. Then repair the model, if it is a Hugging Face classifier. A "
@@ -345,11 +377,9 @@ def _next_step(result: AuditResult) -> str:
     )
 
 
-def _command(file: str, settings: dict[str, Any], classes: Sequence[str] | None) -> str:
+def _command(settings: dict[str, Any]) -> str:
     """The `repro repair` for the same table and columns."""
-    listed = io.StringIO()
-    if settings["model"] and classes:  # those of scores may be in another order
-        csv.writer(listed, lineterminator="").writerow(classes)
+    classes = pd.DataFrame([settings["classes"]]).to_csv(header=False, index=False).strip()
     options = {
         "--task": settings["task"],
         "--concept": settings["concept"],
@@ -357,9 +387,11 @@ def _command(file: str, settings: dict[str, Any], classes: Sequence[str] | None)
         "--second-text": settings["second_text"],
         "--groups": settings["groups"] or settings["pairs"],
         "--model": settings["model"] or "NAME",
-        "--classes": listed.getvalue(),
+        "--classes": settings["model"] and classes,  # those of scores may be in another order
         "--margin": settings["margin"] != 0.05 and settings["margin"],
         "--out": "repaired",
     }
     words = [str(word) for flag, value in options.items() if value for word in (flag, value)]
-    return shlex.join(["repro", "repair", "./" * file.startswith("-") + file, *words])
+    words += ["--sure-labels"] * settings["sure_labels"]
+    file = re.sub("^-", "./-", re.sub("^a table$", "FILE", settings["table"]))
+    return shlex.join(["repro", "repair", file, *words])

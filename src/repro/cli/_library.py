@@ -44,6 +44,9 @@ def _labels(description: str) -> Any:
 
 DEVICE = Option(None, help="cpu, cuda or cuda:N. Default: a GPU if present.")
 _SECOND_TEXT = column("The second text, if the model reads two.")
+_SURE_LABELS = Option(
+    False, "--sure-labels", help="The task labels are right, so no finding is put down to them."
+)
 _SEED = Option(0, "--seed", help="Seeds everything that is random.")
 _JSON = Option(False, "--json", help="Print one JSON object.")
 
@@ -68,12 +71,12 @@ def audit(
     ),
     scale: str | None = option(
         "What the scores are: logits, probabilities, percentages, log-probabilities, "
-        "ratings or predictions. Default: told from their values, and printed; refused where "
-        "another scale is plausible.",
+        "ratings, predictions or outputs. Default: told from their values, and printed; refused "
+        "where another scale is plausible.",
         "KIND",
     ),
     threshold: float | None = option(
-        "The least score that predicts the second class, for the true-positive rates.", "VALUE"
+        "The least score that predicts the second class, for the decisions.", "VALUE"
     ),
     groups: str | None = column(
         "Marks rows that share an author or a premise. At least 20 groups."
@@ -83,6 +86,7 @@ def audit(
     independent: bool = Option(
         False, "--independent", help="Count rows separately even if they look copied."
     ),
+    sure_labels: bool = _SURE_LABELS,
     margin: float = Option(0.05, help="The largest effect that does not matter, in task gaps."),
     resamples: int = Option(999, help="Shuffles behind the p-value."),
     random_state: int = _SEED,
@@ -130,6 +134,7 @@ def repair(
         "keep its accuracy too.",
         "FILE",
     ),
+    sure_labels: bool = _SURE_LABELS,
     margin: float = Option(0.05, help="The largest dependence that does not matter, in task gaps."),
     max_loss: float = Option(
         0.02, help="The largest fall in accuracy allowed; 0.02 is two points."

@@ -1,7 +1,6 @@
 """From a table and a classifier to a classifier that depends less on a concept.
 
 Split, audit, try the remedies, choose one on validation rows, and test it on the rest.
-Whatever a step warns of becomes a note in the report.
 """
 
 from collections.abc import Sequence
@@ -18,10 +17,10 @@ from repro.auditing import (
     audit_rows,
     describe_match,
     match_classes,
+    name_of,
     rehearse,
     respelt,
     run_model,
-    table_name,
 )
 from repro.auditing.models import SequenceClassifier
 from repro.errors import InputError
@@ -66,6 +65,7 @@ def repair(
     random_state: int = 0,
     device: str | None = None,
     out: AnyPath | None = None,
+    sure_labels: bool = False,
 ) -> Repair:
     """Give a Hugging Face classifier a new last layer that depends less on a concept.
 
@@ -89,6 +89,8 @@ def repair(
         random_state: Seeds the split, and all else that is random.
         device: Where the model runs. By default, a GPU if there is one.
         out: A folder for `Repair.save`, which is checked before the work begins.
+        sure_labels: Whether the task labels are known to be right. If not, a dependence that 3% of
+            wrong ones would explain is refused.
     """
     require_whole_number(random_state, "The seed", 0)
     if not isinstance(max_loss, Real) or not 0 <= max_loss < 1:
@@ -104,6 +106,7 @@ def repair(
         "margin": margin,
         "resamples": resamples,
         "random_state": random_state,
+        "sure_labels": sure_labels,
     }
     notes: list[str] = []
     with warnings_as_notes(notes):
@@ -117,24 +120,18 @@ def repair(
             everyday = _splits.split_ordinary(everyday, rows, random_state)
         if not isinstance(model, SequenceClassifier):
             model = SequenceClassifier(source, device)
-        encoded, options["classes"] = _encoded(model, rows, everyday, classes)
+        encoded, options["classes"], scale = _encoded(model, rows, everyday, classes)
+        warn(describe_match(model.labels, options["classes"]))
 
-        found = _audit(model.last_layer, _part(encoded, "training", "validation"), options)
-        match = describe_match(model.labels, options["classes"])
-        if found.gap <= 0:
-            raise InputError(
-                f"The model's scores do not favour the right classes. {match} "
-                "If that is wrong, name the labels in the outputs' order with --classes."
-            )
-        warn(match)
+        seen = _part(encoded, "training", "validation")
+        found = _audit(model.last_layer, seen, options | {"scale": scale})
         stop = reason_to_stop(found)
-        heads, warned = {UNTOUCHED: model.last_layer}, {name: list[str]() for name in REMEDIES}
-        training = _part(encoded, "training")
+        heads, training = {UNTOUCHED: model.last_layer}, _part(encoded, "training")
         for name in () if stop else REMEDIES:
             if name == BY_GROUP and not groups:
                 continue
             try:
-                with warnings_as_notes(warned[name], f"With {name!r}: "):
+                with warnings_as_notes([]):  # a poor fit shows on the rows that it has not seen
                     heads[name] = new_head(name, model.last_layer, training, random_state)
             except InputError as error:
                 warn(f"The remedy {name!r} was left out: {error}")
@@ -148,16 +145,15 @@ def repair(
         measures, audits, chance = _tested(tested, encoded, options)
     notes += [f"In the test rows: {note}" for note in audits["before"].notes]
     if isinstance(choice, str):
-        notes += warned[choice]  # the other remedies' warnings do not bear on the result
         choice = judge(measures, choice, margin, max_loss)
     head, sample = heads[remedy or UNTOUCHED], _part(encoded, "test")[:4]
     settings = {
-        "table": table_name(table),
-        "model": source,
+        "table": name_of(table),
+        "model": name_of(source),
         **names,
         "concept": concept,
         "groups": groups,
-        "ordinary": table_name(ordinary),
+        "ordinary": name_of(ordinary),
         "max_loss": max_loss,
         **options,
     }
@@ -186,19 +182,18 @@ def _encoded(
     rows: pd.DataFrame,
     ordinary: pd.DataFrame | None,
     classes: Sequence[str] | None,
-) -> tuple[pd.DataFrame, list[str]]:
-    """Both tables' rows with their `vector` and right `output`, and the label of each output."""
+) -> tuple[pd.DataFrame, list[str], str]:
+    """Both tables' rows with their `vector` and right `output`, each output's label, the scale."""
     if ordinary is not None:
         ordinary["task"] = respelt(ordinary["task"], rows["task"])
     both = pd.concat([rows, ordinary], ignore_index=True)
     # Ordinary rows have no concept, but their labels must be the model's too.
     rehearse(model.labels, both[["task", "concept"]].ffill(), classes, resamples=19)
-    logits, vectors = run_model(model, both)
+    scores, vectors, scale = run_model(model, both)
     if vectors is None:
         raise InputError("This model's logits do not come from one last linear layer.")
-    scores = pd.DataFrame(logits, columns=model.labels)
-    named = match_classes(scores, both["task"], classes, by_position=True)
-    return both.assign(vector=list(vectors), output=both["task"].map(named.index)), named
+    named = match_classes(scores, both["task"], classes)
+    return both.assign(vector=list(vectors), output=both["task"].map(named.index)), named, scale
 
 
 def _validated(head: nn.Linear, encoded: pd.DataFrame) -> dict[str, float]:
@@ -219,7 +214,9 @@ def _tested(
         lines |= bootstrapped(logits, rows, options["resamples"], seed)
     rows = _part(encoded, "test")
     audits = {when: _audit(head, rows, options) for when, head in heads.items()}
-    lines[DEPENDENCE][: len(heads)] = [(each.effect, *each.interval) for each in audits.values()]
+    for estimate, audited in zip(lines[DEPENDENCE], audits.values(), strict=False):
+        # An audit that convicts by the scores has not bounded the decisions; the bootstrap has.
+        estimate[1:] = audited.interval[0], max(audited.interval[1], estimate[2])
     leaks, chance = leakages([logits_of(head, rows) for head in heads.values()], rows, seed)
     return as_table(lines | leaks), audits, chance
 

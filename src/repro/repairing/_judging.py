@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from repro.auditing import ALPHA, AuditResult, largest_effect, relative_logits
+from repro.auditing import ALPHA, AuditResult, largest_effect, predictions, relative_logits
 from repro.errors import InputError
 from repro.intervals import rate_interval, redraw
 from repro.probes import leakage
@@ -28,6 +28,11 @@ Lines = dict[str, Any]
 
 def reason_to_stop(audit: AuditResult) -> Outcome | None:
     """Go on only if the training and validation rows show a dependence, above the margin."""
+    if audit.recheck:  # a remedy would fit the wrong labels, and make a sound model depend
+        raise InputError(
+            "Up to 3% of wrong task labels would explain this dependence. `repro audit` lists the "
+            "rows to check. Once the labels are sure, give --sure-labels (sure_labels=True)."
+        )
     if audit.p_value <= ALPHA and audit.effect > audit.margin:
         return None
     found = f"On the training and validation rows the dependence is {audit.effect:.3f} task gaps"
@@ -96,14 +101,14 @@ def reweighting(task: Any, concept: Any) -> Any:
     return weights * (np.bincount(y) / np.bincount(y, weights))[y]
 
 
-def point_estimates(logits: Any, rows: pd.DataFrame, units: Any = None) -> dict[str, float]:
-    """The dependence is the audit's effect. Ordinary rows have no concept, and only an accuracy."""
+def point_estimates(logits: Any, rows: pd.DataFrame) -> dict[str, float]:
+    """The dependence is the largest part of the effect. Ordinary rows have only an accuracy."""
     task, concept = rows["output"].to_numpy(), pd.factorize(rows["concept"], sort=True)[0]
-    right = _is_right(logits, rows)
+    right = rows["output"] == predictions(logits)
     if concept.max() < 0:
         return {ORDINARY: right.mean()}
     return {
-        DEPENDENCE: largest_effect(logits, task, concept, units),
+        DEPENDENCE: largest_effect(logits, task, concept),
         ACCURACY: right.mean(),
         REWEIGHTED: np.average(right, weights=reweighting(task, concept)),
         WORST: right.groupby([task, concept]).mean().min(),
@@ -112,29 +117,22 @@ def point_estimates(logits: Any, rows: pd.DataFrame, units: Any = None) -> dict[
 
 def bootstrapped(logits: list[Any], rows: pd.DataFrame, resamples: int, seed: int) -> Lines:
     """Every model is scored on the same draws of whole units, so a change has a narrow interval."""
-    members = list(rows.groupby("unit", sort=False).indices.values())
+    unit = pd.factorize(rows["unit"])[0]
 
-    def measure(units: list[Any]) -> pd.DataFrame:
-        chosen = np.concatenate(units)
-        unit = np.arange(len(units)).repeat(list(map(len, units)))
-        found = pd.DataFrame(point_estimates(x[chosen], rows.iloc[chosen], unit) for x in logits)
+    def measure(times: Any) -> pd.DataFrame:
+        chosen = np.arange(len(rows)).repeat(times[unit])
+        found = pd.DataFrame(point_estimates(each[chosen], rows.iloc[chosen]) for each in logits)
         return pd.concat([found, found.diff()[1:]]).T  # a column for before, after and the change
 
-    value, times = measure(members), redraw(np.ones(len(members), int), resamples, seed)
-    draws = [measure([members[i] for i in np.arange(len(each)).repeat(each)]) for each in times]
+    once = np.ones(unit.max() + 1, int)
+    value, draws = measure(once), list(map(measure, redraw(once, resamples, seed)))
     low, high = np.nanquantile(draws, [0.025, 0.975], axis=0, method="inverted_cdf")
     # A bootstrap cannot draw a mistake that it has not seen, so exact bounds are a floor.
-    for when, each in enumerate(logits):
-        for line, name in enumerate(value.index):
-            counts = value.iloc[[line], when] * len(rows), len(rows)
-            if name == WORST:
-                groups = _is_right(each, rows).groupby([rows["task"], rows["concept"]])
-                counts = groups.sum(), groups.size()
-            if name != DEPENDENCE:
-                least, most = np.min(rate_interval(*counts), axis=1)
-                low[line, when] = min(low[line, when], least)
-                high[line, when] = max(high[line, when], most)
-    estimates = np.dstack([value, np.minimum(value, low), np.maximum(value, high)])
+    smallest = rows.groupby(["task", "concept"], dropna=False).size().min()
+    trials = np.where(value.index == WORST, smallest, len(rows))[:, None]
+    is_rate = np.outer(value.index != DEPENDENCE, np.arange(value.shape[1]) < len(logits))
+    least, most = np.where(is_rate, rate_interval(value * trials, trials), value)
+    estimates = np.dstack([value, np.minimum(least, low), np.maximum(most, high)])
     return dict(zip(value.index, estimates, strict=True))
 
 
@@ -164,7 +162,3 @@ def leakages(logits: list[Any], rows: pd.DataFrame, seed: int) -> tuple[Lines, f
 def as_table(lines: Lines) -> pd.DataFrame:
     values = [dict(zip(_COLUMNS, np.ravel(line), strict=False)) for line in lines.values()]
     return pd.DataFrame(values, pd.Index(lines, name="measure"), _COLUMNS)
-
-
-def _is_right(logits: Any, rows: pd.DataFrame) -> pd.Series:
-    return rows["output"].eq(logits[:, 0] > 0 if logits.shape[1] == 1 else logits.argmax(1))

@@ -102,13 +102,13 @@ class Repair:
     def _write_model(self, folder: Path) -> None:
         tokenizer = deepcopy(self._classifier.tokenizer)
         tokenizer("a")  # or it would be saved with the truncation of its last call
-        with quietly():
-            self.model.save_pretrained(folder)
-            tokenizer.save_pretrained(folder)
-        name = self.settings["model"]
-        if expand(name).exists():  # a folder's path is nobody else's business
-            name = expand(name).resolve().name
-        card = render("model-card.txt", repair=self, source=name)
+        try:
+            with quietly():
+                self.model.save_pretrained(folder)
+                tokenizer.save_pretrained(folder)
+        except Exception as error:  # on a full disk, safetensors and tokenizers raise no OSError
+            raise OSError(f"The model could not be written, so nothing was: {error}") from error
+        card = render("model-card.txt", repair=self)
         (folder / "README.md").write_text(card, encoding="utf-8")
 
     def _check_model(self, folder: Path) -> None:

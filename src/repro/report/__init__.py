@@ -31,9 +31,8 @@ __all__ = [
 
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9")
 _LINES = ("-", "--", "-.", ":", "-")
-_OVER, _UNDER, _UNSURE = "#D55E00", "#0072B2", "#666666"
+_OVER, _OTHER = ("#D55E00", "D"), ("#0072B2", "o")
 _PARTS, _PANELS = 16, 6
-_SCORE_NAMES = {"ratings": "rating", "predictions": "prediction"}  # all else becomes a logit
 
 
 def summarise(audited: TableAudit) -> str:
@@ -64,22 +63,17 @@ def plot_effects(audited: TableAudit) -> "Figure":
     ends = parts[["effect", "lower", "upper"]].abs().to_numpy()
     edge = 1.1 * ends.max(where=np.isfinite(ends), initial=2 * margin)
     ax.axvspan(-margin, margin, color="#e4e4e4", linewidth=0, label="within the margin")
-    ax.axvline(0, color="#999999", linewidth=0.8)
     names = []
     for y, part in enumerate(parts.itertuples()):
-        over, under = max(part.lower, -part.upper) > margin, max(part.upper, -part.lower) < margin
-        colour = _OVER if over else _UNDER if under else _UNSURE
+        colour, marker = _OVER if max(part.lower, -part.upper) > margin else _OTHER
         ax.plot(np.clip([part.lower, part.upper], -edge, edge), [y, y], color=colour, linewidth=2)
-        ax.plot(np.clip(part.effect, -edge, edge), y, "D" if over else "o", color=colour)
+        ax.plot(np.clip(part.effect, -edge, edge), y, marker, color=colour)
         output = f" of {short(part.output, 14)}" * (result.effects["output"].nunique() > 1)
-        names.append(f"{short(part.task, 18)}, {short(part.concept, 18)}: {part.measure}{output}")
+        sides = f"{short(part.concept, 12)} − {short(part.against, 12)}"
+        names.append(f"{short(part.task, 18)}, {sides}: {part.measure}{output}")
     ax.set_yticks(range(len(parts)), names, parse_math=False)
-    ax.set(
-        xlim=(-edge, edge),
-        ylim=(max(len(parts), 1) - 0.5, -0.5),
-        xlabel="against the rest, in task gaps",
-    )
-    ax.spines[["top", "right"]].set_visible(False)
+    ax.set(xlim=(-edge, edge), xlabel="difference, in task gaps")
+    ax.invert_yaxis()
     figure.legend(loc="outside lower right", frameon=False)
     return figure
 
@@ -90,21 +84,19 @@ def plot_scores(audited: TableAudit) -> "Figure":
     ranked = [*audited.result.largest(1000)["task"], *rows["task"].value_counts().index]
     tasks = sorted(list(dict.fromkeys(ranked))[:_PANELS])
     concepts = sorted(rows["concept"].value_counts().index[: len(_COLOURS)])
-    columns = 2 if len(tasks) in (2, 4) else 3
-    lines = math.ceil(len(tasks) / columns)
+    lines = math.ceil(len(tasks) / 2)
     figure = _figure(0.8 + 2.2 * lines)
     shares, ax = np.linspace(0, 1, 201), None
     for panel, task in enumerate(tasks, 1):
-        ax = figure.add_subplot(lines, columns, panel, sharex=ax, sharey=ax)
+        ax = figure.add_subplot(lines, 2, panel, sharex=ax, sharey=ax)
         for concept, colour, line in zip(concepts, _COLOURS, _LINES, strict=False):
             scores = rows["score"][(rows["task"] == task) & (rows["concept"] == concept)]
             ax.plot(scores.quantile(shares, "higher"), shares, color=colour, linestyle=line)
         ax.set_title(f"task: {short(task, 24)}", parse_math=False, fontsize=10)
-        ax.spines[["top", "right"]].set_visible(False)
-    classes = audited.settings["classes"]
-    owner = short(classes[1]) if len(classes) == 2 else "the row's own class"
-    score = f"{_SCORE_NAMES.get(str(audited.result.scale), 'logit')} for {owner}"
-    figure.supxlabel(score, parse_math=False, fontsize=10)
+    figure.supxlabel(
+        "score (with over two classes, for the row's own), with probabilities as logits",
+        fontsize=10,
+    )
     figure.supylabel("share of rows below", fontsize=10)
     names = [f"concept: {short(concept, 14)}" for concept in concepts]
     for text in figure.legend(names, loc="outside upper center", ncols=3, frameon=False).texts:

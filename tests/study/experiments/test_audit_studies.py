@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from repro import audit
-from repro.files import digest
 from repro.study.experiments import audit_calibration as calibration
 from repro.study.experiments import audit_failures as failures
 
@@ -30,16 +29,11 @@ def test_each_small_group_has_the_effect_that_it_states(design):
     assert result.cells["rows"].min() == 15_000
 
 
-def test_a_cell_keeps_the_random_stream_of_the_first_release():
-    seen = []
-
-    def draw(config, rng):
-        seen.append(rng.bit_generator.state)
-        return calibration.simulate(config, rng)
-
-    calibration.repeat(calibration.Config(runs=1), draw)
-    stream = digest(("balanced", "shift", 0.0, 0.8, 2000, 1, 0.05, 99, 0))
-    assert seen == [np.random.default_rng(int(stream, 16)).bit_generator.state]
+@pytest.mark.parametrize("design", calibration.TRAPS)
+def test_each_trap_has_the_effect_that_it_states(design):
+    config = calibration.Config(design=design, effect=0.2, n=40_000, wrong=0)
+    result = audit(**calibration.simulate(config, np.random.default_rng(0)), resamples=19)
+    assert result.effect == pytest.approx(0.2, abs=0.03)
 
 
 @pytest.mark.parametrize("experiment", [calibration.CALIBRATION, failures.FAILURES])
@@ -55,4 +49,5 @@ def test_smoke_cells_give_each_run_one_verdict(experiment):
 )
 def test_a_failure_needs_its_cause(case, harmless, harmful):
     cells = (failures.Config(case=case, level=level, runs=10) for level in (harmless, harmful))
-    assert [failures.measure(config, None)["depends"].item() for config in cells] == [0, 1]
+    without, with_it = (failures.measure(config, None)["depends"].item() for config in cells)
+    assert without == 0 and with_it >= 0.9

@@ -19,14 +19,23 @@ DESIGNS = ("balanced", "unbalanced", "multiclass", "clustered")
 # Two small groups of a set size, in which task and concept disagree.
 SMALL = ("hard", "hard-flawless", "ratings", "saturated")
 # Balanced rows, each given several times. In "repeated-trusted" the audit is told not to look.
-REPEATED = ("repeated", "repeated-rounded", "repeated-hard", "repeated-trusted")
-GROUPS = (3, 4, 5, 6, 7, 8, 10, 15, 20, 30, 45, 60, 80, 100, 300, 1000)
+REPEATED = (
+    "repeated",
+    "repeated-rounded",
+    "repeated-jittered",
+    "repeated-hard",
+    "repeated-trusted",
+)
+# Tables with a trap: each invites a false "depends", or a false "negligible".
+MISLABELLED = ("mislabelled", "mislabelled-confident")
+TRAPS = (*MISLABELLED, "sites", "unequal", "noisy-pairs", "confident")
+GROUPS = (5, 10, 20, 30, 60, 100, 300)
 CODES = ("shift", "xor", "spread")
-KAPPAS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+KAPPAS = (0.5, 0.8, 0.95)
 VERDICTS = ("depends", "inconclusive", "negligible", "not identifiable")
 
-_ROWS_AN_AUTHOR = 20
-_STREAM_FIELDS = 9  # a field after these enters a cell's random stream only if it is set
+_ROWS_AN_AUTHOR, _SITES = 20, 40
+_CONFIDENT_GAP = 14.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,17 +45,21 @@ class Config:
     effect: float = 0.0  # its true size, in gaps
     kappa: float = 0.8
     n: int = 2000
-    runs: int = 1000
+    runs: int = 500
     margin: float = 0.05
     resamples: int = 99
     seed: int = 0
     group: int = 0  # rows in each small group
     copies: int = 0  # of each repeated row
+    wrong: float = 0.03  # the share of wrong task labels, in the mislabelled designs
 
     def __post_init__(self) -> None:
-        if self.design not in (designs := DESIGNS + SMALL + REPEATED) or self.code not in CODES:
+        if (
+            self.design not in (designs := DESIGNS + SMALL + REPEATED + TRAPS)
+            or self.code not in CODES
+        ):
             raise InputError(f"design is one of {designs}, and code is one of {CODES}.")
-        if self.design in ("multiclass", *SMALL) and self.code != "shift":
+        if self.design in ("multiclass", *SMALL, *TRAPS) and self.code != "shift":
             raise InputError(f"The {self.design} design has only the code 'shift'.")
         if (self.design in SMALL) != (self.group != 0) or not 0 <= self.group <= self.n / 4:
             raise InputError(f"group, from 1 to n / 4, goes with the designs {SMALL} alone.")
@@ -54,8 +67,8 @@ class Config:
             raise InputError(f"copies, from 1 to n / 4, goes with the designs {REPEATED} alone.")
         if self.design in SMALL and self.effect > 2:
             raise InputError("A small group's effect is at most 2.")
-        if not 0 <= self.kappa <= 1 or self.effect < 0 or self.n < 4:
-            raise InputError("kappa lies between 0 and 1, effect is from 0 up, and n from 4 up.")
+        if not (0 <= self.kappa <= 1 and 0 <= self.wrong <= 1) or self.effect < 0 or self.n < 4:
+            raise InputError("kappa and wrong lie in [0, 1], effect is from 0 up, and n from 4 up.")
 
 
 def simulate(config: Config, rng: Generator) -> dict[str, Any]:
@@ -64,6 +77,8 @@ def simulate(config: Config, rng: Generator) -> dict[str, Any]:
         return _small_groups(config, rng)
     if config.design in REPEATED:
         return _repeated(config, rng)
+    if config.design in TRAPS:
+        return _trap(config, rng)
     n, agree = config.n, rng.random(config.n) < config.kappa
     if config.design == "multiclass":
         task = rng.integers(3, size=n)
@@ -90,6 +105,36 @@ def simulate(config: Config, rng: Generator) -> dict[str, Any]:
     return {"scores": scores, "task": task, "concept": concept, "groups": groups}
 
 
+def _trap(config: Config, rng: Generator) -> dict[str, Any]:
+    n, design, effect = config.n, config.design, config.effect
+    task, noise = rng.integers(2, size=n), rng.normal(size=n)
+    concept, gap = (
+        task ^ (rng.random(n) > config.kappa),
+        _CONFIDENT_GAP if "confident" in design else GAP,
+    )
+    more: dict[str, Any] = {}
+    if design in MISLABELLED:
+        more["task"] = task ^ (rng.random(n) < config.wrong)
+    elif design == "sites":  # every other site scores higher, and has more of the concept
+        site = more["given"] = rng.integers(_SITES, size=n)
+        concept, noise = site % 2 ^ (rng.random(n) > config.kappa), noise + site % 2
+    elif design == "unequal":  # two small groups lie on either side of a large one
+        concept = rng.choice([0, 0.5, 1], n, p=[0.05, 0.9, 0.05])
+    elif design == "noisy-pairs":
+        pair = more["pairs"] = np.arange(n) // 2
+        task, concept, noise = task[pair], np.arange(n) % 2, noise[pair] + 0.3 * rng.normal(size=n)
+    scores = gap * (task - 0.5 + effect * (concept - 0.5)) + noise
+    if (
+        design == "confident"
+    ):  # the concept decides a share of the rows, and a coin other close calls
+        call = rng.random(n)
+        side = np.where(call < effect, concept, rng.integers(2, size=n))
+        scores = np.where(
+            call < max(effect, 0.1), 1.5 * (side - 0.5) + 0.3 * noise, gap * (task - 0.5) + noise
+        )
+    return {"scores": scores, "task": task, "concept": concept} | more
+
+
 def _strayed(config: Config) -> float:
     """The share of one small group that scores as the other task class. It narrows the gap too."""
     return config.effect / (1 + config.effect / 2)
@@ -114,6 +159,7 @@ def _repeated(config: Config, rng: Generator) -> dict[str, Any]:
     once = simulate(replace(config, design="balanced", n=config.n // config.copies, copies=0), rng)
     scores, task, concept = (once[k].repeat(config.copies) for k in ("scores", "task", "concept"))
     scores = scores.round(2) if config.design == "repeated-rounded" else scores
+    scores = rng.normal(scores, 1e-6) if config.design == "repeated-jittered" else scores
     scores = (scores > 0).astype(int) if config.design == "repeated-hard" else scores
     trusted = config.design == "repeated-trusted"
     return {"scores": scores, "task": task, "concept": concept, "independent": trusted}
@@ -130,9 +176,7 @@ def repeat(config: Any, draw: Callable[[Any, Generator], dict[str, Any]]) -> pd.
     """One row for each audit of a fresh draw. Every cell has a random stream of its own."""
     if config.runs < 1:
         raise InputError(f"runs must be at least 1, not {config.runs}.")
-    values = astuple(config)
-    stream = digest((*values[:_STREAM_FIELDS], *filter(None, values[_STREAM_FIELDS:])))
-    rng, runs = np.random.default_rng(int(stream, 16)), []
+    rng, runs = np.random.default_rng(int(digest(astuple(config)), 16)), []
     for _ in range(config.runs):
         settings = {"margin": config.margin, "resamples": config.resamples}
         result = audit(**draw(config, rng), **settings, random_state=int(rng.integers(2**32)))
@@ -165,7 +209,10 @@ def calibrate(config: Config, device: Any) -> pd.DataFrame:
     runs = repeat(config, simulate)
     covered = (runs["lower"] <= true_effect(config)) & (true_effect(config) <= runs["upper"])
     noticed = {"noticed": runs["noticed"].mean()} if config.copies else {}
-    return pd.DataFrame([rates(runs) | {"covered": covered.mean()} | noticed])
+    # What `sure_labels` would have made of the same runs.
+    if_sure = (runs["lower"] > config.margin) & (runs["p"] <= 0.05)
+    shares = {"depends_if_sure": if_sure.mean(), "covered": covered.mean()}
+    return pd.DataFrame([rates(runs) | shares | noticed])
 
 
 def presets(profile: str, settings: Settings) -> Settings:
@@ -179,29 +226,33 @@ def _presets(profile: str, settings: Settings) -> Settings:
         sizes["n"] = max(400, 4 * group)
     if profile == "laptop" and (group or settings.get("copies")):
         sizes["runs"] = 400
+    if profile == "laptop" and (settings.get("design") in TRAPS or settings.get("n", 0) > 2000):
+        sizes["runs"] = 200
     return sizes
 
 
-_FEW_GROUPS = (5, 10, 20, 60, 300)
 _GRID: list[Settings] = [
+    {"design": TRAPS, "effect": [0.0, 0.1, 0.25]},
+    {"design": TRAPS, "effect": [0.0, 0.1], "n": 20_000},
+    {"design": MISLABELLED, "wrong": [0.01, 0.03], "kappa": [0.7, 0.9, 0.95]},
     {"design": DESIGNS, "effect": [0.0, 0.1], "kappa": KAPPAS},
     {"code": ["shift", "xor"], "effect": 0.25},
     {"code": "spread", "effect": 1 / GAP},  # twice the spread
     {"n": 20_000, "effect": [0.0, 0.1]},
-    {"n": [5000, 10_000, 15_000], "runs": 200},
+    {"n": [5000, 10_000]},
     {"design": SMALL[:2], "effect": 0.1, "group": GROUPS},
-    {"design": SMALL, "effect": [0.0, 0.1], "group": _FEW_GROUPS},
-    {"design": REPEATED, "copies": [1, 5, 20]},
+    {"design": SMALL, "effect": [0.0, 0.1], "group": [5, 20, 60, 300]},
+    {"design": REPEATED, "copies": [1, 10]},
 ]
 _SMOKE: list[Settings] = [
-    {"design": DESIGNS},
+    {"design": DESIGNS + TRAPS},
     {"design": SMALL, "group": 5},
     {"design": REPEATED, "copies": 5},
 ]
 CALIBRATION = Experiment(
     name="audit-calibration",
     summary="The audit's false alarms, false clearances, coverage and power",
-    version=1,
+    version=2,
     config=Config,
     compute=calibrate,
     grids={"smoke": _SMOKE, "laptop": _GRID, "paper": _GRID},

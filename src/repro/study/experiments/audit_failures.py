@@ -14,7 +14,7 @@ from repro.study.runs.grid import Settings
 
 LEVELS = {
     "signal": (0.5, 0.6, 0.7, 0.8, 0.9),  # κ
-    "noise": (0.0, 0.01, 0.02, 0.05, 0.1),  # the share of wrong task labels
+    "noise": (0.0, 0.01, 0.03, 0.05, 0.1),  # the share of wrong task labels
     "hidden": (0.5, 0.6, 0.7, 0.8),  # how often the attribute agrees with the concept
     "hidden-given": (0.5, 0.6, 0.7, 0.8),
     "authors": (0.0, 0.1, 0.2, 0.4),  # the share of the noise's variance that an author shares
@@ -95,7 +95,7 @@ _GRID: list[Settings] = [{"case": case, "level": levels} for case, levels in LEV
 FAILURES = Experiment(
     name="audit-failures",
     summary="Data on which the audit convicts a clean head, or cannot tell",
-    version=1,
+    version=2,
     config=Config,
     compute=measure,
     grids={

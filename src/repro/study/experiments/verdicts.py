@@ -57,9 +57,8 @@ def _run(scenario: scenarios.Scenario, kappa: float, seed: int) -> Iterator[dict
     lead = _accuracy(probe(test.vectors), test.concept) - majority
     for name, head in heads.items():
         scores = head(test.vectors)
-        audited = audit(
-            scores, test.task, test.concept, None, None, MARGIN, seed, resamples=99, scale="logits"
-        )
+        options: dict[str, Any] = {"resamples": 99, "scale": "logits", "sure_labels": True}
+        audited = audit(scores, test.task, test.concept, None, None, MARGIN, seed, **options)
         verdicts = {
             "probe": lead >= _PROBE_LEAD,
             "correlation": stats.pearsonr(scores, test.concept).pvalue <= 0.05,
