@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 
 from repro.auditing._bounds import Bounds, explaining_noise
 from repro.auditing._comparisons import MIN_UNITS, p_value, resampled, task_gap
-from repro.auditing._result import ALPHA, AuditResult
+from repro.auditing._result import ALPHA, LABELS, AuditResult
 from repro.auditing._rows import Codes, Rows, crossed, encode_given, repeated_rows, varies
 from repro.auditing._scales import predictions, read_scores, relative_logits
 from repro.errors import InputError
@@ -19,7 +19,7 @@ from repro.validation import encode_labels, require_whole_number
 
 MIN_CLUSTERS = 20
 _MOST_SHARED = 0.25  # in gaps; even what a softmax ignores may follow the concept a little
-_EFFECTS = ["task", "concept", "against", "output", "measure", "effect", "lower", "upper"]
+_EFFECTS = [*LABELS, "measure", "effect", "lower", "upper"]
 
 
 def audit(
@@ -125,7 +125,7 @@ def audit(
         n=n,
         kappa=float(counts[linear_sum_assignment(-counts)].sum() / n),
         gap=bounds.gap.value.item(),
-        detectable=bounds.detectable(),
+        detectable=bounds.detectable,
         label_noise=noise,
         causal=causal,
         effects=_labelled(bounds.parts[_EFFECTS], rows),
@@ -195,13 +195,10 @@ def _cells(rows: Rows) -> pd.DataFrame:
 
 def _labelled(table: pd.DataFrame, rows: Rows) -> pd.DataFrame:
     """With the user's labels in place of their positions."""
-    labels = {
-        "task": rows.classes,
-        "output": rows.classes,
-        "concept": rows.concepts,
-        "against": rows.concepts,
-    }
-    return table.assign(**{c: pd.Index(labels[c]).take(table[c]) for c in labels if c in table})
+    for name in table.columns.intersection(LABELS):
+        labels = rows.classes if name in ("task", "output") else rows.concepts
+        table[name] = pd.Index(labels).take(table[name])
+    return table.reset_index(drop=True)
 
 
 def _require_softmax(bounds: Bounds) -> None:
@@ -237,7 +234,9 @@ def _about(bounds: Bounds) -> Iterator[str]:
             'to compare, so the effect has no upper bound and cannot be called "negligible". Add '
             "rows of those combinations."
         )
-    if bounds.lower <= bounds.margin < bounds.parts["effect"][~bounds.parts["signed"]].max():
+    if bounds.lower <= bounds.margin and any(
+        bounds.size * ~bounds.signed > bounds.margin * bounds.unit
+    ):
         yield (
             "Single pairs differ by more than the margin, but both ways. If the scorer is noisy, "
             "average several scores of each text. If it is not, the edits make these changes."

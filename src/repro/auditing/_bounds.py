@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtrit
+from scipy.special import ndtri, stdtrit
 
 from repro.auditing._comparisons import MIN_UNITS, NORMAL_SPREAD, Estimate, compare
 from repro.auditing._result import ALPHA
@@ -30,44 +30,37 @@ class Bounds:
     def __init__(self, rows: Rows, gap: Estimate, margin: float) -> None:
         self.rows, self.gap, self.margin, self.unit = rows, gap, margin, abs(gap.value)
         names = ["task", "concept", "against", "measure", "output", "value", "error", "units"]
-        self.parts = parts = pd.DataFrame(compare(rows, gap), columns=names)
+        parts = pd.DataFrame(compare(rows, gap), columns=names)
         value, error, units = parts[names[-3:]].to_numpy(float).T
-        bounded, is_decision = units >= MIN_UNITS, parts["measure"] == "decision"
+        measure, bounded = parts["measure"].to_numpy(), units >= MIN_UNITS
+        # A change without its sign never convicts, since a scorer's own noise makes one too.
+        self.units, self.is_decision, self.signed = (
+            units,
+            measure == "decision",
+            measure != "change",
+        )
         # A few rows cannot show their own error. They count if they stand out from all the rest.
         scatter = centred(rows.outputs, rows.task).std()
-        parts["error"] = error = np.where(bounded, error, scatter / np.sqrt(units)).clip(1e-100)
-        parts["size"] = abs(value) * (bounded | (units >= 2) & (abs(value) > 3 * error))
-        # Changes without their sign can keep a model from being cleared, but never convict it: a
-        # scorer's own noise makes them too.
-        parts["signed"] = parts["measure"] != "change"
+        self.error = np.where(bounded, error, scatter / np.sqrt(units)).clip(1e-100)
+        self.size = abs(value) * (bounded | (units >= 2) & (abs(value) > 3 * self.error))
 
         radius, narrow, wide = self._radii(1)
-        low, high = value - radius, value + radius
-        lower = _ratio(low, np.where(low > 0, wide, narrow), -np.inf)
-        parts["effect"] = _ratio(value, self.unit, 0)
-        parts["lower"] = lower = np.where(parts["signed"], lower, 0)
-        parts["upper"] = upper = _ratio(high, np.where(high < 0, wide, narrow), np.inf)
-        parts["sure"] = np.maximum(lower, -upper).clip(0)
-        if parts["sure"][~is_decision].max() > margin:
-            self.parts = parts = parts[~is_decision].reset_index()
+        low, high, effect = value - radius, value + radius, _ratio(value, self.unit, 0)
+        lower = np.where(self.signed, _ratio(low, np.where(low > 0, wide, narrow), -np.inf), 0)
+        upper = _ratio(high, np.where(high < 0, wide, narrow), np.inf)
+        sure = np.maximum(lower, -upper)
+        kept = ~self.is_decision | all(sure[~self.is_decision] <= margin)
+        self.parts = parts.assign(effect=effect, lower=lower, upper=upper, sure=sure)[kept]
 
+        counted = kept & self.signed & ((self.size > 0) | ~bounded.any())
+        self.effect = float(max(abs(np.where(counted, effect, 0)), default=np.nan))
+        self.lower, self.upper, self.detectable = float(sure[kept].max(initial=0)), np.inf, np.inf
         # Two classes that were never compared could hide anything. Pairs speak of their own edits.
         expected = comb(len(rows.concepts), 2) * len(pd.unique(rows.task))
-        self.complete = rows.paired or 0 < parts.groupby(names[:3]).ngroups == expected
-        counted = parts["signed"] & ((parts["size"] > 0) | ~bounded.any())
-        self.effect = float(parts["effect"].abs().where(counted, 0).max())
-        self.lower, self.upper = float(max(parts["sure"], default=0)), np.inf
+        self.complete = rows.paired or 0 < len(parts.drop_duplicates(names[:3])) == expected
         if self.complete:
-            self.upper = float(max(*parts["upper"], *-parts["lower"], self._least_upper(1)))
-
-    def detectable(self) -> float:
-        """The smallest effect that would be found four times in five, in whichever part it lay."""
-        radius, _, wide = self._radii(1)
-        error, units = self.parts[["error", "units"]].to_numpy(float).T
-        needed = _ratio(
-            self.margin * wide + radius + _student(units, _POWER) * error, self.unit, np.inf
-        )
-        return float(needed.max()) if self.complete else np.inf
+            self.upper = float(max(np.maximum(upper, -lower)[kept].max(), self._least_upper(1)))
+            self.detectable = float(_ratio(self._needed(1), self.unit, np.inf)[kept].max())
 
     def rows_to_settle(self, *, as_estimated: bool) -> int | None:
         """How many rows like these would give a verdict four times in five, to two digits.
@@ -75,27 +68,30 @@ class Bounds:
         The true effect is taken to be as estimated, or else zero. `None` stands for over a
         thousand times as many, as when the effect lies at the margin.
         """
-        size, own, signed = self.parts[["size", "error", "signed"]].to_numpy(float).T
-        truth = size if as_estimated else size * (1 - signed)
+        truth = self.size * (as_estimated | ~self.signed)
+        luck = ndtri(1 - (1 - _POWER) / len(truth)) * self.error  # enough for every part at once
 
         def settles(growth: float) -> bool:
-            radius, narrow, wide = self._radii(growth)
-            error, inside = own / np.sqrt(growth), self.margin * narrow - radius
-            cleared = (ndtr((inside - truth) / error) - ndtr((-inside - truth) / error)).clip(0)
-            cleared *= self._least_upper(growth) < self.margin
-            convicted = ndtr((truth - self.margin * wide - radius) / error) * signed
-            return bool(max(cleared.prod(), convicted.max()) >= _POWER)
+            radius, narrow, _ = self._radii(growth)
+            cleared = all(truth + radius + luck / growth**0.5 < self.margin * narrow)
+            convicted = any(truth * self.signed > self._needed(growth))
+            return convicted or (cleared and self._least_upper(growth) < self.margin)
 
         if not self.complete or not settles(_GROWTH[-1]):
             return None
         rows = len(self.rows.task) * _GROWTH[bisect_left(_GROWTH, True, key=settles)]
         return int(float(f"{1.05 * rows:.2g}"))  # rounded up
 
+    def _needed(self, growth: float) -> Any:
+        """For each part, the smallest difference that would convict four times in five."""
+        radius, _, wide = self._radii(growth)
+        luck = _student(self.units * growth, _POWER) * self.error / growth**0.5
+        return self.margin * wide + radius + luck
+
     def _radii(self, growth: float) -> tuple[Floats, Floats, Floats]:
         """With `growth` times the rows: each part's half-width, and the gap's two bounds."""
-        error, units = self.parts[["error", "units"]].to_numpy(float).T
-        bounded, is_decision = units * growth >= MIN_UNITS, self.parts["measure"] == "decision"
-        tail = ALPHA / 2 / (np.bincount(is_decision, bounded).take(is_decision) + 1)
+        bounded = np.bincount(self.is_decision, self.units * growth >= MIN_UNITS)
+        tail = ALPHA / 2 / (bounded.take(self.is_decision) + 1)
 
         def radius(error: Floats, units: Any, span: Any) -> Floats:
             # Discrete scores can all agree by luck, and their standard error is then zero. So add,
@@ -105,16 +101,20 @@ class Bounds:
             return np.where(units < MIN_UNITS, np.inf, shift + np.hypot(usual, shift))
 
         span = np.ptp(self.rows.outputs) if self.rows.levels else 0
-        spans = np.where(is_decision, self.unit, span)
+        spans = np.where(self.is_decision, self.unit, span)
         own = radius(self.gap.error, self.gap.units * growth, span)
-        return radius(error, units * growth, spans), (self.unit - own).clip(0), self.unit + own
+        return (
+            radius(self.error, self.units * growth, spans),
+            (self.unit - own).clip(0),
+            self.unit + own,
+        )
 
     def _least_upper(self, growth: float) -> Any:
         """However steady its scores, a small group may hide a share that lies a whole gap away.
 
         Pairs that do not move say more than rows that agree, and rule out twice the margin.
         """
-        return _unseen(self.parts["units"].min() * growth, ALPHA) / (2 if self.rows.paired else 1)
+        return _unseen(self.units.min() * growth, ALPHA) / (2 if self.rows.paired else 1)
 
 
 def explaining_noise(bounds: Bounds) -> tuple[float | None, tuple[int, ...]]:

@@ -80,10 +80,6 @@ class Contrast:
             found.units = min(found.units, MIN_UNITS - 1)
         return found
 
-    def change(self, values: Floats) -> Estimate:
-        """The mean size of the difference within a stratum, so that opposite ones do not cancel."""
-        return self.location(abs(centred(values, self.strata)) * np.sign(self.indicator))
-
     def _fit(self, values: Floats) -> tuple[Floats, Floats]:
         within = centred(values, self.strata)
         slope = self.weight[:, 0] @ within
@@ -114,7 +110,9 @@ def compare(rows: Rows, gap: Estimate) -> Iterator[tuple[float | str, ...]]:
             outputs = one.without_trend(one.outputs, cells)
             found = {"location": contrast.location(outputs)}
             if rows.paired:
-                found["change"] = contrast.change(outputs)
+                # The mean size of the change, in which opposite ones do not cancel.
+                change = abs(centred(outputs, one.strata)) * np.sign(contrast.indicator)
+                found["change"] = contrast.location(change)
             elif rows.levels != 2:  # the spread of two values only repeats their mean
                 found["spread"] = contrast.spread(outputs)
             if rows.predicted is not None and rows.levels != 2:

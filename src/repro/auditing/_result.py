@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 ALPHA = 0.05  # the level of the test, and one less the confidence of the bounds
+LABELS = ["task", "concept", "against", "output"]  # the columns that hold the user's labels
 _FORMAT = 1  # raised when a key of `to_dict` goes or changes its meaning
 _MAX_PARTS = 1000  # in `to_dict`
 
@@ -122,9 +123,7 @@ class AuditResult:
 
 
 def _records(table: pd.DataFrame) -> Any:
-    return table.astype(
-        dict.fromkeys(table.filter(regex="task|concept|against|output"), str)
-    ).to_dict("records")
+    return table.astype(dict.fromkeys(table.filter(LABELS), str)).to_dict("records")
 
 
 def jsonable(content: dict[str, Any]) -> dict[str, Any]:

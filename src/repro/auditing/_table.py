@@ -187,9 +187,8 @@ def audit_table(
 
 
 def audit_rows(scores: Any, rows: pd.DataFrame, **options: Any) -> AuditResult:
-    """`audit` on rows whose columns are named after their roles. The scale is logits by default."""
+    """`audit` on rows whose columns are named after their roles."""
     given = rows.filter(like=_GIVEN)
-    options.setdefault("scale", "logits")
     roles = rows.filter(["task", "concept", "groups", "pairs"])
     return audit(scores, **roles, given=None if given.empty else given, **options)
 
@@ -200,7 +199,7 @@ def rehearse(
     """Audit stand-in scores, so that a mistake is not found after an hour of encoding."""
     zeros = pd.DataFrame(0.0, rows.index, outputs)
     named = match_classes(zeros, rows["task"], classes)
-    audit_rows(zeros, rows, classes=named, **options)
+    audit_rows(zeros, rows, classes=named, scale="logits", **options)
 
 
 def run_model(

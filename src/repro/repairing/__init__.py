@@ -5,7 +5,6 @@ Split, audit, try the remedies, choose one on validation rows, and test it on th
 
 from collections.abc import Sequence
 from numbers import Real
-from os import PathLike
 from typing import Any
 
 import pandas as pd
@@ -96,10 +95,9 @@ def repair(
     if not isinstance(max_loss, Real) or not 0 <= max_loss < 1:
         raise InputError(f"max_loss is a share from 0 to 1, such as 0.02, not {max_loss!r}.")
     source = model.model.name_or_path if isinstance(model, SequenceClassifier) else str(model)
-    given = source, table, ordinary
-    sources = [expand(each).resolve() for each in given if isinstance(each, str | PathLike)]
+    folder = expand(source).resolve()
     if out is not None:
-        free_folder(out, sources)
+        free_folder(out, folder)
 
     names = {"task": task, "text": text, "second_text": second_text}
     options: dict[str, Any] = {
@@ -116,15 +114,15 @@ def repair(
         rehearse(rows["task"].unique(), rows[["task", "concept"]], None, **options)
         rows, everyday = _splits.split(rows, random_state), None
         if ordinary is not None:
-            everyday = _splits.read(ordinary, names, "In the ordinary table: ")
-            everyday = _splits.split_ordinary(everyday, rows, random_state)
+            with warnings_as_notes(notes, "In the ordinary table: "):
+                everyday = _splits.split_ordinary(_splits.read(ordinary, names), rows, random_state)
         if not isinstance(model, SequenceClassifier):
             model = SequenceClassifier(source, device)
         encoded, options["classes"], scale = _encoded(model, rows, everyday, classes)
         warn(describe_match(model.labels, options["classes"]))
 
         seen = _part(encoded, "training", "validation")
-        found = _audit(model.last_layer, seen, options | {"scale": scale})
+        found = _audit(model.last_layer, seen, scale, options)
         stop = reason_to_stop(found)
         heads, training = {UNTOUCHED: model.last_layer}, _part(encoded, "training")
         for name in () if stop else REMEDIES:
@@ -166,10 +164,10 @@ def repair(
         chance,
         parts=rows["part"],
         settings=settings,
-        notes=tuple(dict.fromkeys(notes)),
+        notes=tuple(notes),
         _classifier=model,
         _head=head if choice[0] in KEPT else None,
-        _sources=sources,
+        _source=folder,
         _sample=(sample.filter(like="text").to_numpy().T, logits_of(head, sample)),
     )
     if out is not None:
@@ -213,7 +211,7 @@ def _tested(
         logits = [logits_of(head, rows) for head in heads.values()]
         lines |= bootstrapped(logits, rows, options["resamples"], seed)
     rows = _part(encoded, "test")
-    audits = {when: _audit(head, rows, options) for when, head in heads.items()}
+    audits = {when: _audit(head, rows, "logits", options) for when, head in heads.items()}
     for estimate, audited in zip(lines[DEPENDENCE], audits.values(), strict=False):
         # An audit that convicts by the scores has not bounded the decisions; the bootstrap has.
         estimate[1:] = audited.interval[0], max(audited.interval[1], estimate[2])
@@ -221,8 +219,10 @@ def _tested(
     return as_table(lines | leaks), audits, chance
 
 
-def _audit(head: nn.Linear, rows: pd.DataFrame, options: dict[str, Any]) -> AuditResult:
-    return audit_rows(logits_of(head, rows), rows.assign(groups=rows["unit"]), **options)
+def _audit(head: nn.Linear, rows: pd.DataFrame, scale: str, options: dict[str, Any]) -> AuditResult:
+    return audit_rows(
+        logits_of(head, rows), rows.assign(groups=rows["unit"]), scale=scale, **options
+    )
 
 
 def _part(rows: pd.DataFrame, *names: str) -> pd.DataFrame:

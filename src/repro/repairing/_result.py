@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
 
@@ -48,7 +47,7 @@ class Repair:
     notes: tuple[str, ...]
     _classifier: SequenceClassifier
     _head: torch.nn.Linear | None
-    _sources: list[Path]  # what saving must leave alone
+    _source: Path  # the model's folder, if it has one, which saving must leave alone
     _sample: tuple[Any, Any]  # a few texts, and the logits that were measured for them
 
     @property
@@ -67,7 +66,7 @@ class Repair:
 
         A folder that already has a `model`, or that lies in the source's, is refused.
         """
-        with together(free_folder(folder, self._sources)) as temporary:
+        with together(free_folder(folder, self._source)) as temporary:
             write_json_and_html(temporary, "repair", self.to_dict(), repair=self)
             if self.has_model:
                 self._write_model(temporary / "model")
@@ -115,26 +114,21 @@ class Repair:
         """Load what was saved, and refuse it unless it gives the logits that were measured."""
         texts, measured = self._sample
         saved = SequenceClassifier(str(folder), "cpu")
-        error = np.abs(saved.run(*texts)[0] - measured).max()
+        error = abs(saved.run(*texts)[0] - measured).max()
         rounding = max(1e-3, 16 * torch.finfo(saved.model.dtype).eps)
-        if not error <= rounding * max(np.abs(measured).max(), 1):
+        if not error <= rounding * max(abs(measured).max(), 1):
             raise InputError(
                 f"The saved model's logits were out by {error:.2g}, so it was not kept."
             )
 
 
-def free_folder(out: AnyPath, sources: list[Path]) -> Path:
-    """The folder, if writing there can replace neither a source nor any other model."""
-    real = Path(os.path.realpath(expand(out)))
-    touched = list(
-        filter(os.path.exists, [real, *real.parents, real / "repair.json", real / "repair.html"])
-    )
-    for source in filter(Path.exists, sources):
-        if any(map(source.samefile, touched)):
-            raise InputError(f"Writing in {out} would change {source}. Choose another folder.")
+def free_folder(out: AnyPath, source: Path) -> Path:
+    """The folder, if writing there can replace neither an input nor any model."""
+    real = expand(out).resolve()
+    if source.exists() and any(map(source.samefile, filter(Path.exists, [real, *real.parents]))):
+        raise InputError(f"Writing in {out} would change {source}. Choose another folder.")
     if os.path.lexists(real / "model"):
         raise InputError(
-            f"{Path(out, 'model')} already exists, and no model is ever overwritten. "
-            "Choose another folder."
+            f"{out} already has a model, and no model is ever overwritten. Choose another folder."
         )
-    return writable_folder(out)
+    return writable_folder(out, "repair.json", "repair.html")

@@ -14,14 +14,11 @@ _PARTS = ("training", "validation", "test")
 _DEAL = np.array([0, 2, 1, 0, 2])  # 40%, 20% and 40% of the groups
 
 
-def read(table: Table, names: dict[str, str | None], lead: str = "") -> pd.DataFrame:
-    """The complete rows by role, with a `wording` that the repeats of a text share.
-
-    What there is to say about them is given as warnings, which begin with `lead`.
-    """
+def read(table: Table, names: dict[str, str | None]) -> pd.DataFrame:
+    """The complete rows by role, with a `wording` that the repeats of a text share."""
     rows, notes = read_columns(as_frame(table), names, [], pd.DataFrame())
     for note in notes:
-        warn(lead + note)
+        warn(note)
     texts = rows.filter(like="text").to_numpy()
     return rows.assign(wording=["\n".join(map(label_key, each)) for each in texts])
 
