@@ -39,7 +39,8 @@
 # : Erasure changes the head's predictions more than any of the 19 controls does.
 #
 # audit
-# : [The audit](../practice/index.md), by its p-value alone, or by its verdict.
+# : [The audit](../practice/index.md), by its p-value alone, or by its verdict. It is told that the task
+#   labels are sure; [by default](../practice/calibration.py) it convicts fewer light users.
 #
 # "Within" and "balanced" erasers [are told the task labels](../reference/erasers.md#when-the-task-is-correlated).
 

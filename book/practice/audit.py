@@ -32,6 +32,7 @@ scale = None  # what the scores are; by default, told from their values
 threshold = None  # the least score that predicts the second class
 predicted = None  # the model's label, where `score` is its confidence in that label
 independent = False
+sure_labels = False
 groups = None
 given = None
 pairs = None
@@ -78,6 +79,7 @@ audited = audit_table(
     scale=scale,
     threshold=threshold,
     independent=independent,
+    sure_labels=sure_labels,
     groups=groups,
     given=listed(given),
     pairs=pairs,
@@ -114,15 +116,16 @@ show(
 # classes. An effect of 1 means that the concept moves the score as far as the true label does.
 #
 # There is a part for each task class, since opposite shifts would cancel in an average. There is
-# also a part for the spread, since a model can be noisier on one group without favouring it.
+# also a part for the spread, since a model can be noisier on one group without favouring it. Unless
+# the scores convict by themselves, the model's decisions are parts too.
 
 # %% tags=["hide-input"]
 show(
     plot_effects(audited),
     name="audit-effects",
     table=audited.result.largest(16).sort_index(),
-    caption="The parts of the effect, with bounds that all hold at once. One line wholly outside the "
-    "band (a diamond) makes the verdict “depends”. “Negligible” needs every line inside it.",
+    caption="The parts of the effect, with their bounds. One line wholly outside the band (in red) "
+    "makes the verdict “depends”, unless ordinary label noise explains it. “Negligible” needs every line inside it.",
     alt="One interval for each part of the effect, against a grey band for the margin.",
 )
 
@@ -196,7 +199,8 @@ for name in ("clean_score", "shortcut_score"):
     print(f"{name}: {result.verdict}. {result.conclusion}")
 
 # %% [markdown]
-# Pairs need far fewer rows, because everything else about a text cancels.
+# Pairs need far fewer rows, because everything else about a text cancels. Changes that go both ways
+# keep a model from being cleared, but do not convict it: a noisy scorer makes them too.
 #
 # ## The answer
 

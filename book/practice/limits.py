@@ -84,16 +84,18 @@ say(
 # Where task and concept usually agree, a row in which they disagree is likelier to be mislabelled. A
 # clean head follows the true label, and so seems to follow the concept.
 #
-# The audit cannot see this. It can say how much noise would explain its finding, so that you can
-# compare that with what you know of your labels.
+# The audit cannot see which labels are wrong. It withholds “depends” where 3% of them would explain
+# its finding, and lists the rows to check. Beyond that it says how much noise would fit, so that you
+# can compare that with what you know of your labels.
 
 # %% tags=["hide-input"]
-noise = study("noise", [0, 0.01, 0.02, 0.05, 0.1]).set_index("level", drop=False)
+noise = study("noise", [0, 0.01, 0.03, 0.05, 0.1]).set_index("level", drop=False)
 present(noise, "share of wrong labels", label_noise="median noise reported")
 
 # %% [markdown]
 # The last column counts only runs with a finding, and assumes that wrong labels are scattered
-# evenly. It cuts one way: a head that really leans on the concept can look the same.
+# evenly. It cuts one way: a head that really leans on the concept can look the same, and then waits for
+# `sure_labels=True`.
 #
 # ## The head uses something else
 #
@@ -185,6 +187,6 @@ say(
 # So read “depends” as a fact about the scores, and a reason to look further. To claim that the model
 # *uses* the concept, edit the inputs and audit the pairs.
 #
-# “Negligible” has limits too. It speaks of the mean and spread of the scores, on rows like those
-# you gave. Two uses of the concept that cancel within a task class go unseen, even if they lie in
+# “Negligible” has limits too. It speaks of the mean and spread of the scores, and of the decisions, on
+# rows like those you gave. Two uses of the concept that cancel within a task class go unseen, even if they lie in
 # different strata of `given`. And it {ref}`takes many rows <rows-to-clear>`.

@@ -34,6 +34,7 @@ second_text = None
 groups = None  # rows that share a value stay in one part of the split
 classes = None  # the label of each of the model's outputs, with commas between
 ordinary = None  # a table of everyday inputs, on which accuracy must be kept too
+sure_labels = False
 margin = 0.05
 max_loss = 0.02
 resamples = 399
@@ -76,6 +77,7 @@ result = repair(
     groups=groups,
     classes=[name.strip() for name in classes.split(",")] if isinstance(classes, str) else classes,
     ordinary=ordinary,
+    sure_labels=sure_labels,
     margin=margin,
     max_loss=max_loss,
     resamples=resamples,
@@ -131,7 +133,9 @@ if result.has_model:
 # goes through the model once.
 #
 # **It audits** the training and validation rows. It goes on only if the p-value is at most 0.05 and
-# the dependence, which is [the audit's effect](audit.py), is estimated to be over the margin.
+# the dependence is estimated to be over the margin. That is the largest part of
+# [the audit's effect](audit.py), in the scores or the decisions. It refuses what the audit refuses, and a
+# dependence that 3% of wrong labels would explain, until `--sure-labels` says that there are none.
 #
 # **It fits the remedies** on the training rows. Each acts on the vectors that the last layer reads.
 #
@@ -187,7 +191,7 @@ if result.has_model:
 # meaning. The command exits with 0 for every outcome, so a script should read `has_model`.
 #
 # **Nothing is overwritten but an old report.** A folder that already has a `model` is refused, and so
-# is the source's own folder or a link to it.
+# is the source's own folder or a link to it. The report and the model card hold names, and no paths.
 #
 # ## The answer
 

@@ -19,6 +19,7 @@ from repro.auditing.models import SequenceClassifier, example_model
 from repro.errors import InputError
 from repro.files import path_digest
 from repro.repairing import _judging, _remedies, _splits
+from repro.report import write_report
 from repro.validation import warnings_as_notes
 
 HOSTILE = "<script>alert(1)</script> [a](http://b) ``` {x}"
@@ -103,6 +104,44 @@ def test_labels_stay_text_in_the_report_and_the_card(done):
     card = MarkdownIt().render((out / "again/model/README.md").read_text("utf-8"))
     assert "&lt;script" in card and "<script" not in card and "<a " not in card
     assert json.loads((out / "model" / "tokenizer.json").read_text())["truncation"] is None
+
+
+def test_nothing_that_is_written_holds_a_path(done, source, tmp_path):
+    audited = audit_table(REVIEWS[:400], "sentiment", "genre", model=str(source), **QUICK)
+    assert str(source) in audited.command
+    written = [*write_report(audited, tmp_path), *filter(Path.is_file, done[1].rglob("*"))]
+    assert not [path for path in written if str(source.parent).encode() in path.read_bytes()]
+    assert done[0].settings["model"] == audited.settings["model"] == source.name
+
+
+def test_a_full_disk_is_one_error_and_leaves_nothing(done, tmp_path):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    weights = (done[1] / "model/model.safetensors").stat().st_size
+    resource.setrlimit(resource.RLIMIT_FSIZE, (weights - 1, limits[1]))
+    try:
+        with pytest.raises(OSError, match="could not be written"):
+            done[0].save(tmp_path / "out")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_dependence_that_wrong_labels_explain_is_not_repaired():
+    rng = np.random.default_rng(0)
+    y, disagrees, wrong = rng.random((3, 2000)) < [[0.5], [0.1], [0.03]]
+    rows = 6 * (y - 0.5) + rng.normal(size=2000), y ^ wrong, y ^ disagrees
+    with pytest.raises(InputError, match="--sure-labels"):
+        _judging.reason_to_stop(audit(*rows, resamples=39))
+    assert _judging.reason_to_stop(audit(*rows, resamples=39, sure_labels=True)) is None
+
+
+def test_a_head_for_several_labels_that_does_not_say_so_is_refused(source):
+    both = SequenceClassifier(str(source), "cpu")
+    both.config.problem_type, weight = None, both.last_layer.weight.data
+    weight[0] = 0.9 * weight[1]
+    with pytest.raises(InputError, match="rise and fall together"):
+        repair(REVIEWS[:600], "sentiment", "genre", model=both, **QUICK)
 
 
 def test_the_json_keeps_the_keys_of_its_format(done):

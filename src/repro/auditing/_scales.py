@@ -25,7 +25,7 @@ _THRESHOLDS = {  # each scale, and the single score from which it predicts the s
     "predictions": None,
 }
 _CERTAINTY = {"probabilities": 1, "percentages": 100}
-_SURELY = 8  # four standard errors of a difference that counts each of two scores twice
+_SURELY, _FEW = 4, 4  # standard errors; and rows of a class, which prove nothing
 _OVERSHOOT = 1e-3  # how far rounding may carry a probability past 0 or 1
 _MAX_TASK_CLASSES, _MAX_CONCEPT_CLASSES = 1000, 250
 _MAX_SCORES = 100_000_000  # rows times outputs
@@ -162,11 +162,15 @@ def are_labels(scores: Any, task: Iterable[Any]) -> bool:
 def _require_right_classes(rows: Rows) -> None:
     """Refuse scores in which, with the concept held fixed, two classes surely favour each other."""
     scores = centred(rows.outputs, rows.concept)
-    scores = np.c_[-scores, scores][:, -len(rows.classes) :]  # a single score speaks for both
-    size = np.bincount(rows.task).clip(1e-9)[:, None]
-    means = sums(scores, rows.task)[:, : len(size)] / size
-    stray = means - means.diagonal()[:, None]  # how far each class's rows prefer another's score
-    excess = stray + stray.T - _SURELY * (scores.std() + 1e-9) * np.sqrt(1 / size + 1 / size.T)
+    size = np.bincount(rows.task)[:, None]
+    scores = np.c_[-scores, scores][:, -len(rows.classes) :][:, : len(size)]  # one speaks for two
+    # For each two classes: how far their rows prefer each other's score, and how that varies.
+    lead, variance = (
+        table + table.T - table.diagonal() - table.diagonal()[:, None]
+        for table in (sums(scores, rows.task) / size.clip(1), -np.cov(scores.T))
+    )
+    share = 1 / (size - _FEW).clip(1e-9)
+    excess = lead - _SURELY * np.sqrt(variance.clip(1e-18) * (share + share.T))
     if excess.max() > 0:
         swapped = rows.classes[excess.max(0).argmax()]
         raise InputError(
