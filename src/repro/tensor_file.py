@@ -6,6 +6,8 @@ Saved erasers and edits have this form, and so have the weights and vectors in t
 import json
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,12 +18,24 @@ from torch import Tensor
 
 from repro.errors import InputError
 from repro.files import AnyPath, atomic, cache_dir, digest, existing_file, writable_folder
-from repro.provenance import trace
 
 Tensors = dict[str, Tensor]
 
 # The version that is written. Every earlier one is read.
 _VERSIONS = {"eraser": 3, "edit": 1, "cache": 1}
+
+
+@dataclass
+class Trace:
+    """What a result was made from, as loaders and the cache note it."""
+
+    inputs: dict[str, str] = field(default_factory=dict)  # hashes of corpora and pretrained weights
+    derived: dict[str, str] = field(default_factory=dict)  # hashes of what was computed from them
+    stages: dict[str, float] = field(default_factory=dict)  # first cost of each cached stage
+    seconds_in_stages: float = 0.0  # time spent on those stages in this run
+
+
+trace = cache(Trace)  # gives the same one until `trace.cache_clear()`
 
 
 def write_tensors(path: AnyPath, kind: str, tensors: Tensors, description: Any) -> None:

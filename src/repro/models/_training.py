@@ -20,8 +20,7 @@ from repro.errors import InputError
 from repro.files import digest
 from repro.models._hub import load_pretrained
 from repro.models._transformer import Texts, Transformer, progress, text_columns
-from repro.provenance import trace
-from repro.tensor_file import cached, tensor_digest
+from repro.tensor_file import cached, tensor_digest, trace
 from repro.tensors import choose_device, cpu_has_bfloat16, seeded
 from repro.validation import encode_classes, require_choice
 

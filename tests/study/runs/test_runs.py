@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from repro import cli
-from repro.provenance import trace
 from repro.study import experiments
 from repro.study.runs import Experiment, Store, obtain, publish, runner, tidy, verify
+from repro.tensor_file import trace
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

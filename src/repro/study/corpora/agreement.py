@@ -6,9 +6,9 @@ import pandas as pd
 
 from repro.errors import InputError
 from repro.files import digest
-from repro.provenance import trace
 from repro.study.corpora.public import _read
 from repro.study.corpora.sources import GITHUB, fetch, find
+from repro.tensor_file import trace
 
 _SOURCE = f"{GITHUB}/saprmarks/feature-circuits/1d87366c758c484bd5c419af1b92f6ec0678046e/data"
 _SHA256 = {

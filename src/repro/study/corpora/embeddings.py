@@ -13,9 +13,8 @@ from torch import Tensor
 from repro.errors import InputError
 from repro.files import expand
 from repro.models import Transformer, load_pretrained
-from repro.provenance import trace
 from repro.study.corpora.sources import find, missing
-from repro.tensor_file import tensor_digest
+from repro.tensor_file import tensor_digest, trace
 
 GLOVE = "glove-wiki-gigaword-100"
 _LOCAL_GLOVE = "glove/glove.6B.100d.top50k.w2v.txt.gz"

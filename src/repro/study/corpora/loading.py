@@ -11,24 +11,20 @@ from pathlib import Path
 
 import pandas as pd
 
-from repro.data import (
+from repro.data import label_key, labels, listing, read_table, texts
+from repro.errors import InputError
+from repro.files import AnyPath, digest, expand
+from repro.study.corpora import public
+from repro.study.corpora.sampling import (
     GROUPS,
     group_sizes,
-    label_key,
-    labels,
-    listing,
-    read_table,
     sample_at_kappa,
     sample_clean,
     sample_groups,
-    texts,
 )
-from repro.errors import InputError
-from repro.files import AnyPath, digest, expand
-from repro.provenance import trace
-from repro.study.corpora import public
 from repro.study.corpora.sources import find, missing
 from repro.study.corpora.synthetic import synthetic_text
+from repro.tensor_file import trace
 
 _LABELS = ("task", "concept")
 _RAW_AAE = "twitteraae_all"

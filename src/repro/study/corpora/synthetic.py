@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from repro.data import GROUPS, group_sizes
 from repro.errors import InputError
+from repro.study.corpora.sampling import GROUPS, group_sizes
 
 _NUMBERS = (
     "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "

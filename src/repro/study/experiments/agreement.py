@@ -18,7 +18,6 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from repro.data import sample_at_kappa
 from repro.erasure import Leace, make_eraser, random_controls
 from repro.errors import FitWarning, InputError
 from repro.files import AnyPath
@@ -32,12 +31,12 @@ from repro.models import (
     tiny_tokenizer,
 )
 from repro.probes import leakage
-from repro.provenance import trace
 from repro.study.corpora.agreement import Noun, Words, agreement_words
+from repro.study.corpora.sampling import sample_at_kappa
 from repro.study.experiments.scrub_decoder import train_tiny_gpt2
 from repro.study.experiments.summary import over_seeds
 from repro.study.runs import Experiment
-from repro.tensor_file import tensor_digest
+from repro.tensor_file import tensor_digest, trace
 
 GPT2 = "openai-community/gpt2"
 CONCEPTS = ["distractor", "subject"]

@@ -22,14 +22,13 @@ from repro.errors import InputError, MissingDataError
 from repro.files import digest
 from repro.intervals import half_width
 from repro.models import HEAD
-from repro.provenance import trace
 from repro.study import toy
 from repro.study.corpora.sources import ewt_path
 from repro.study.experiments.real_text import BERT
 from repro.study.experiments.synthetic_text import SMALLEST_MODEL
 from repro.study.runs import Experiment, published
 from repro.study.runs.grid import Settings
-from repro.tensor_file import tensor_digest
+from repro.tensor_file import tensor_digest, trace
 from repro.validation import encode_classes
 
 PROPERTIES = ["dep", "f-pos", "c-pos"]

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from repro import metrics
-from repro.data import sample_at_kappa, sample_clean
 from repro.errors import InputError
 from repro.models import (
     ADVERSARIES,
@@ -23,6 +22,7 @@ from repro.models import (
     train_epochs,
 )
 from repro.probes import LinearProbe
+from repro.study.corpora.sampling import sample_at_kappa, sample_clean
 from repro.study.corpora.synthetic import add_label_noise
 
 OTHER_SEEDS = 1000  # an offset, so that a reference is not trained on the sample that it judges

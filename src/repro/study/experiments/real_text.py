@@ -10,13 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from repro.models import Classifier, Schedule, TextEncoder, fine_tune
-from repro.provenance import trace
 from repro.study.corpora.loading import CORPORA, Sizes, largest_sizes, load_corpus, split_corpus
 from repro.study.experiments.bench import Bench, labels
 from repro.study.experiments.synthetic_text import SMALLEST_MODEL
 from repro.study.experiments.top_layer import TopLayer, has_top_layer, lower_activations
 from repro.study.runs.grid import Settings
-from repro.tensor_file import tensor_digest
+from repro.tensor_file import tensor_digest, trace
 
 ROBERTA, BERT = "FacebookAI/roberta-base", "google-bert/bert-base-uncased"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

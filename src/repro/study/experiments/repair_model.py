@@ -18,14 +18,13 @@ from repro.auditing import example_table
 from repro.auditing.models import SequenceClassifier, example_model
 from repro.errors import InputError
 from repro.files import digest
-from repro.provenance import trace
 from repro.repairing import repair
 from repro.study.corpora import load_corpus
 from repro.study.corpora.identity import identity_templates
 from repro.study.corpora.public import cebab_reviews
 from repro.study.runs import Experiment
 from repro.study.runs.grid import Settings
-from repro.tensor_file import cached, tensor_digest
+from repro.tensor_file import cached, tensor_digest, trace
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 EXAMPLE = "example"  # as a corpus, generated reviews; as a model, a tiny BERT trained on such

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from scipy.stats import norm
 from torch import Tensor
 
-from repro.data import sample_at_kappa
 from repro.errors import InputError
 from repro.files import digest
 from repro.models import Classifier, TextEncoder
@@ -23,6 +22,7 @@ from repro.probes import LinearProbe
 from repro.study.corpora.embeddings import GLOVE
 from repro.study.corpora.loading import CORPORA, load_corpus
 from repro.study.corpora.public import cebab_reviews
+from repro.study.corpora.sampling import sample_at_kappa
 from repro.study.experiments import synthetic_text
 from repro.study.experiments.real_text import MINILM
 from repro.study.runs.grid import Settings

@@ -36,11 +36,10 @@ from repro.models import (
     train_tiny_bert,
 )
 from repro.probes import leakage
-from repro.provenance import trace
 from repro.study.corpora.sources import ewt_path
 from repro.study.runs import Experiment
 from repro.study.toy import write_treebank
-from repro.tensor_file import tensor_digest
+from repro.tensor_file import tensor_digest, trace
 
 DISTILGPT2 = "distilbert/distilgpt2"
 SEEDS = [0, 1, 2]

@@ -21,9 +21,9 @@ from tqdm import tqdm
 
 from repro.errors import InputError, MissingDataError
 from repro.files import digest, writable_folder
-from repro.provenance import recording
 from repro.study.runs.grid import Experiment
 from repro.study.runs.store import Cell, DamagedCellError, Store, cached, published
+from repro.tensor_file import trace
 from repro.tensors import choose_device, cpu_has_bfloat16
 
 _PACKAGES = ("probing-repro", "torch", "transformers", "numpy", "pandas")
@@ -105,18 +105,18 @@ def _fill(
 def compute(experiment: Experiment, config: Any, device: str | None = None) -> Cell:
     chosen, key, commit = choose_device(device), experiment.key(config), _commit()
     started = time.perf_counter()
-    with recording() as trace:
-        table = experiment.compute(config, chosen)
+    trace.cache_clear()
+    table, used = experiment.compute(config, chosen), trace()
     provenance = {
         "version": experiment.version,
         "commit": commit,
         "date": datetime.now(UTC).date().isoformat(),
         "packages": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
         "device": _describe(chosen),
-        "seconds": round(time.perf_counter() - started - trace.seconds_in_stages, 1),
-        "stages": trace.stages,
-        "inputs": trace.inputs,
-        "derived": trace.derived,
+        "seconds": round(time.perf_counter() - started - used.seconds_in_stages, 1),
+        "stages": used.stages,
+        "inputs": used.inputs,
+        "derived": used.derived,
     }
     return Cell(experiment.name, key, asdict(config), provenance, table)
 

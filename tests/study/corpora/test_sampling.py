@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from repro.data import sample_at_kappa
 from repro.study.corpora import synthetic_text
 from repro.study.corpora.loading import Sizes, largest_sizes, split_corpus
+from repro.study.corpora.sampling import sample_at_kappa
 
 ROWS = synthetic_text(4000).assign(group=np.arange(4000) // 3)
 
