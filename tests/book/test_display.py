@@ -72,9 +72,9 @@ def test_a_rows_anchor_outlives_its_verdict_and_its_place(shown):
     assert first == same != other and first.startswith("kumar-lemma-d-2-")
 
 
-def test_one_claim_in_several_set_ups_has_an_anchor_for_each(shown):
-    ledger([CLAIM, replace(CLAIM, setup="CEBaB"), replace(CLAIM, page="theory/b")])
-    assert len({row["anchor"] for row in shown[0][1]["claims"]}) == 3
+def test_one_claim_on_two_pages_has_an_anchor_for_each(shown):
+    ledger([CLAIM, replace(CLAIM, page="theory/b")])
+    assert len({row["anchor"] for row in shown[0][1]["claims"]}) == 2
 
 
 def test_a_row_reads_as_words_in_a_notebook(shown):
@@ -98,7 +98,7 @@ def test_panels_with_titles_keep_their_reading_order(shown):
     figure, grid = plt.subplots(2, 2, figsize=(7.5, 4.8), layout="constrained")
     for ax, title in zip(grid.flat, "abc", strict=False):
         ax.set_title(title)
-    grid[1, 1].axis("off")
+    grid[1, 1].remove()
     assert narrow(figure)
     assert [ax.get_title() for ax in sorted(figure.axes, key=lambda ax: -ax.bbox.y0)] == [*"abc"]
 

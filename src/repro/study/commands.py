@@ -50,9 +50,7 @@ def run(
     grids = [(chosen, chosen.grid(profile, settings)) for chosen in _experiments(names)]
     for chosen, configs in grids:
         cells = []
-        found = (runs.publish if publish else runs.obtain)(
-            chosen, configs, device, scheduler=scheduler
-        )
+        found = runs.obtain(chosen, configs, device, publish=publish, scheduler=scheduler)
         for config, (cell, origin) in zip(configs, found, strict=True):
             tqdm.write(f"{origin:9} {chosen.label(config)} ({len(cell.table)} rows)")
             cells.append(cell)
@@ -80,11 +78,11 @@ def verify(
             if config in chosen.combinations("laptop", {**cell.config, **settings})
         ]
         for cell, config in random.sample(cells, min(sample, len(cells))) if sample else cells:
-            result = runs.verify(chosen, cell, device)
-            outcomes.append(result.outcome)
+            outcome, difference = runs.verify(chosen, cell, device)
+            outcomes.append(outcome)
             print(
-                f"{result.outcome}: {chosen.label(config)} "
-                f"(largest difference {result.difference:.2g}, tolerance {chosen.tolerance:g})",
+                f"{outcome}: {chosen.label(config)} "
+                f"(largest difference {difference:.2g}, tolerance {chosen.tolerance:g})",
                 flush=True,
             )
     if not outcomes:

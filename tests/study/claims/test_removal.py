@@ -73,8 +73,8 @@ def from_clean(effect):
         (inlp_figures._ruin, inlp_table),
         (inlp_figures._faster, inlp_table),
         (inlp_figures._early_stopping, inlp_table),
-        (inlp_figures._ruined_without_correlation, inlp_table),
-        (inlp_figures._ruined_at_the_top, inlp_table),
+        (inlp_figures._ruined_at_the_lowest, inlp_table),
+        (inlp_figures._ruined_at_the_lowest, lambda e: inlp_table(e).query("kappa == 0.9")),
         (inlp_figures._spared, lambda effect: inlp_table(1 - effect)),
         (inlp_figures._loses, inlp_table),
         (inlp_figures._shrinks, inlp_table),
@@ -185,6 +185,7 @@ def test_the_ledger_covers_every_figure_and_links_to_pages(capsys):
     with pytest.raises(SystemExit):
         cli.main(["claims", "--json"])
     rows = json.loads(capsys.readouterr().out)
+    assert len({(row["source"], row["claim"], row["page"]) for row in rows}) == len(rows)
     assert {f"Kumar Figure {n}" for n in range(2, 13)} <= {row["source"] for row in rows}
     for row in rows:
         assert all(row[key] for key in ("source", "claim", "paper", "ours", "verdict"))

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from repro.study.claims import Claim, Verdict, bridge
+from repro.study.claims import Claim, Verdict
 from repro.study.claims import amnesic_tables as rules
 from repro.study.claims.judging import published_rows
 from repro.study.experiments.amnesic import PROPERTIES, SETTINGS, pooled
@@ -118,7 +118,7 @@ def failed(rule, table):
             False,
         ),
         (
-            bridge.RULES["placebo"],
+            rules.RULES["placebo"],
             BERT,
             "setting == 'masked' and method == 'MP' and intervention == 'placebo'",
             {"accuracy_high": 0.6},
@@ -134,7 +134,7 @@ def test_a_rule_on_bert(rule, table, where, values, case, then_holds):
 
 
 @pytest.mark.parametrize(
-    ("rule", "holds_at"), [(bridge.RULES["damage"], 0.9), (bridge.RULES["acquittal"], 0.5)]
+    ("rule", "holds_at"), [(rules.RULES["damage"], 0.9), (rules.RULES["acquittal"], 0.5)]
 )
 def test_a_rule_on_clean_heads(rule, holds_at):
     for kappa in (0.5, 0.9):
@@ -145,7 +145,7 @@ def test_a_rule_on_clean_heads(rule, holds_at):
 
 
 def test_one_counterexample_refutes_a_general_claim():
-    conjecture, controls, _ = bridge.claims()
+    conjecture, controls, _ = rules.claims("bridge.yaml")
     assert "LEACE on Synthetic-Text: yes" in controls.rule and controls.verdict == Verdict.FAILS
     assert (conjecture.verdict, conjecture.revised) == (Verdict.CONDITIONAL, "unchanged")
 

@@ -1,7 +1,7 @@
 import pytest
 
 from repro.errors import InputError
-from repro.study.corpora import identity
+from repro.study.corpora import public
 
 SENTENCES = """template,toxicity,phrase
 being_adj,nontoxic,Being american is nice
@@ -17,8 +17,8 @@ def test_the_original_files_give_each_sentence_its_longest_identity(tmp_path, mo
     (folder / "en_sentence_templates.csv").write_text(SENTENCES)
     (folder / "adjectives_people.txt").write_text("american\nafrican\nafrican american\nold\n")
     monkeypatch.setenv("REPRO_DATA", str(tmp_path))
-    rows = identity.identity_templates(["african american", "old"])
+    rows = public.identity_templates(["african american", "old"])
     assert rows["frame"].tolist() == ["Being _ is nice", "Goldie is a dull _", "hug _"]
     assert rows["adjective"].tolist() == ["nice", "dull", "hug"]
     with pytest.raises(InputError, match="no identity 'tall'"):
-        identity.identity_templates(["tall"])
+        public.identity_templates(["tall"])

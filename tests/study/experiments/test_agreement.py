@@ -14,7 +14,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from repro import Leace
 from repro.errors import InputError
 from repro.models import Transformer
-from repro.study.corpora import agreement as corpus
+from repro.study.corpora import public as corpus
 from repro.study.experiments import agreement
 from repro.study.experiments.agreement import TOY_WORDS, checks, score_erasers
 from repro.study.runs import obtain, tidy
@@ -186,7 +186,7 @@ def test_the_words_are_the_same_from_the_originals_and_from_the_joined_file(tmp_
     expected = corpus.Words([("man", "men")], ["behind", "near"], [("car", "cars")])
     (folder := tmp_path / "agreement").mkdir()
     monkeypatch.setenv("REPRO_DATA", str(tmp_path))
-    for name, one in zip(corpus._SHA256, rows, strict=True):
+    for name, one in zip(corpus._AGREEMENT_SHA256, rows, strict=True):
         (folder / name).write_text(json.dumps(one) + "\n")
     assert corpus.agreement_words() == expected
 

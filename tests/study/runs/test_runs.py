@@ -2,6 +2,7 @@ import multiprocessing
 import os
 import signal
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -9,10 +10,11 @@ import pytest
 
 from repro import cli
 from repro.study import experiments
-from repro.study.runs import Experiment, Store, obtain, publish, runner, tidy, verify
+from repro.study.runs import Experiment, Store, obtain, runner, tidy, verify
 from repro.tensor_file import trace
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+publish = partial(obtain, publish=True)
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
 
@@ -154,11 +156,11 @@ def test_two_runs_at_once(own_cache):
 def test_verify_tells_other_data_from_disagreement(monkeypatch):
     [(cell, _)] = publish(TOY, [Config(x=2)])
     changes = [lambda t: t.assign(y=t.y * 1.1), lambda t: t.assign(name="c"), lambda t: t.head(1)]
-    assert verify(TOY, cell).outcome == "agrees"
+    assert verify(TOY, cell)[0] == "agrees"
     for change in changes:
-        assert verify(TOY, replace(cell, table=change(cell.table))).outcome == "disagrees"
+        assert verify(TOY, replace(cell, table=change(cell.table)))[0] == "disagrees"
     monkeypatch.setenv("TOY_DATA", "other")
-    assert verify(TOY, cell).outcome == "other input data"
+    assert verify(TOY, cell)[0] == "other input data"
 
 
 def test_verify_lets_single_runs_move_but_not_their_mean():
@@ -167,9 +169,9 @@ def test_verify_lets_single_runs_move_but_not_their_mean():
         return replace(TOY, compute=lambda *_: table, axes=("name", "round"))
 
     [(cell, _)] = publish(runs(0.0, 0.2, 0.4, 0.6), [Config()])  # a standard error of 0.13
-    assert verify(runs(0.3, 0.1, 0.5, 0.7), cell).outcome == "agrees over seeds"
-    assert verify(runs(0.2, 0.4, 0.6, 0.8), cell).outcome == "disagrees"
-    assert verify(replace(runs(0.3, 0.1, 0.5, 0.7), axes=()), cell).outcome == "disagrees"
+    assert verify(runs(0.3, 0.1, 0.5, 0.7), cell)[0] == "agrees over seeds"
+    assert verify(runs(0.2, 0.4, 0.6, 0.8), cell)[0] == "disagrees"
+    assert verify(replace(runs(0.3, 0.1, 0.5, 0.7), axes=()), cell)[0] == "disagrees"
 
 
 def command(line):
@@ -210,7 +212,7 @@ def test_folders_are_checked_before_the_work(capsys, monkeypatch, tmp_path):
         ("run toy --set x", "KEY=VALUE"),
         ("run toy --set seeds=1.5", "whole number"),
         ("run toy --set seeds=0", "at least 1"),
-        ("run toy --profile huge", "no profile"),
+        ("run toy --profile huge", "profile must be one of"),
         ("run toy --profile smoke --publish", "never published"),
         ("run toy --device cuda:99", "not available"),
         ("verify toy", "nothing to verify"),

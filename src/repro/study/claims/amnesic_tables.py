@@ -1,4 +1,8 @@
-"""Dobrzeniecka's result tables, judged from our rerun on BERT with every published seed."""
+"""The rules of Parts III and IV, which hold or fail case by case.
+
+They judge Dobrzeniecka's result tables, from our rerun on BERT with every published seed, and what
+each paper says of the other's ground.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -23,6 +27,9 @@ PRECISE = ["MP", "LEACE"]
 
 _DISPUTED = ["dep", "f-pos"]  # where the paper's INLP fails its control
 _NOMINAL = "random, nominal"
+_SCENARIOS = {"gaussian": "Gaussian features", "synthetic": "Synthetic-Text"}
+_ARGUED = (Verdict.HOLDS, Verdict.CONDITIONAL, Verdict.FAILS)
+_UNIVERSAL = (Verdict.HOLDS, Verdict.FAILS, Verdict.FAILS)  # one counterexample is enough
 _PASSES = "An eraser passes if the 95% interval of its cost beyond the control is above zero."
 
 
@@ -38,8 +45,8 @@ class Rule(NamedTuple):
     scale: tuple[Verdict, ...] = RERUN
 
 
-def claims() -> list[Claim]:
-    return read_rows("amnesic_tables.yaml", RULES, judge)
+def claims(file: str = "amnesic_tables.yaml") -> list[Claim]:
+    return read_rows(file, RULES, judge)
 
 
 def judge(row: Claim, rule: Rule, name: str, **cells: Any) -> Claim:
@@ -48,9 +55,13 @@ def judge(row: Claim, rule: Rule, name: str, **cells: Any) -> Claim:
         cells["seed"] = published_seeds()
     if (table := published_rows(name, **cells)) is None:
         return unpublished(row, name)
-    if name == "amnesic" and (lead := _least_lead(table)) < 0.2:
-        ours = f"Before erasure a probe beats the majority class by only {100 * lead:.1f} points."
-        return replace(row, ours=ours, verdict=Verdict.NOT_TESTED)
+    if name == "amnesic":  # the premise: before erasure, a probe reads every property well
+        lead = at(table, table="probing", method="none").eval("accuracy - majority").min()
+        if lead < 0.2:
+            ours = (
+                f"Before erasure a probe beats the majority class by only {100 * lead:.1f} points."
+            )
+            return replace(row, ours=ours, verdict=Verdict.NOT_TESTED)
     return judged(row, rule, table)
 
 
@@ -77,7 +88,7 @@ def _listed(items: list[str], last: str = "and") -> str:
 
 def _wide(table: pd.DataFrame, name: str, value: str, **where: Any) -> pd.DataFrame:
     """A row for each setting and property, and a column for each method."""
-    rows = pooled(at(table, **where) if where else table, name)
+    rows = pooled(at(table, **where), name)
     return rows.pivot_table(value, ["setting", "property"], "method", sort=False)
 
 
@@ -91,12 +102,6 @@ def _by_method(table: pd.DataFrame, scale: float = 100, digits: int = 1) -> str:
 
 def _properties(table: pd.DataFrame) -> str:
     return _listed(list(table["property"].unique()))
-
-
-def _least_lead(table: pd.DataFrame) -> float:
-    """The premise: before erasure, a probe reads every property well."""
-    rows = table[(table["table"] == "probing") & (table["method"] == "none")]
-    return float((rows["accuracy"] - rows["majority"]).min())
 
 
 def _probing(table: pd.DataFrame) -> Finding:
@@ -135,10 +140,6 @@ def _inlp_as_printed(table: pd.DataFrame) -> Finding:
     return ours, {f"on {p}": passed != (p in _DISPUTED) for p, passed in passes["INLP"].items()}
 
 
-def _inlp_fails(table: pd.DataFrame) -> Finding:
-    return _inlp_as_printed(table[table["property"].isin(_DISPUTED)])
-
-
 def _inlp_costs_more(table: pd.DataFrame) -> Finding:
     erased = _wide(table, "behaviour", "accuracy", intervention="erased")
     return f"Accuracy for {_properties(table)}, in %: {_by_method(erased)}.", {
@@ -148,7 +149,6 @@ def _inlp_costs_more(table: pd.DataFrame) -> Finding:
 
 def _equal_rank(table: pd.DataFrame) -> Finding:
     rows = at(pooled(table, "controls"), method="INLP", control="random")
-    rows = rows[rows["property"].isin(_DISPUTED)]
     rows = rows.set_index(rows["setting"] + " " + rows["property"])
     ours = "; ".join(f"{case} {100 * excess:z.1f}" for case, excess in rows["excess"].items())
     return f"Points that INLP costs beyond a random removal of its own rank: {ours}.", {
@@ -157,7 +157,7 @@ def _equal_rank(table: pd.DataFrame) -> Finding:
 
 
 def _smaller_control(table: pd.DataFrame) -> str:
-    own = _wide(table[table["property"].isin(_DISPUTED)], "directions", "nominal")["INLP"]
+    own = _wide(table, "directions", "nominal")["INLP"]
     theirs = at(dobrzeniecka.printed(), method="INLP").set_index(["setting", "property"])
     ours, printed = (_listed([f"{n:.0f}" for n in c]) for c in (own, theirs["nominal"][own.index]))
     return (
@@ -239,13 +239,49 @@ def _geometry(table: pd.DataFrame) -> Finding:
     }
 
 
+def _precise_cases(table: pd.DataFrame) -> pd.DataFrame:
+    rows = table[table["method"].isin(PRECISE)]
+    return rows.set_index(rows["method"] + " on " + rows["scenario"].map(_SCENARIOS))
+
+
+def _damage(table: pd.DataFrame) -> Finding:
+    rows = _precise_cases(table)
+    drop = rows["random"] - rows["after"]
+    ours = "; ".join(f"{case} {100 * value:z.1f}" for case, value in drop.items())
+    return f"Points lost beyond a random direction: {ours}.", {
+        f"for {case}": value > 0.05 for case, value in drop.items()
+    }
+
+
+def _acquittal(table: pd.DataFrame) -> Finding:
+    rate = _precise_cases(table)["both"]
+    ours = "; ".join(f"{case} {value:.0%}" for case, value in rate.items())
+    return f"Runs in which a clean head passes both: {ours}.", {
+        f"for {case}": value <= 0.1 for case, value in rate.items()
+    }
+
+
+def _placebo(table: pd.DataFrame) -> Finding:
+    rows = pooled(table, "behaviour")
+    rows = rows[rows["method"].isin(PRECISE)].set_index(["setting", "property", "method"])
+    nonsense, random = (at(rows, intervention=kind) for kind in ("placebo", "random"))
+    passes = nonsense["accuracy_high"] < random["accuracy_low"]
+    excess = 100 * (random["accuracy"] - nonsense["accuracy"])
+    ours = (
+        f"A nonsense property beats the random control in {passes.sum()} of {len(passes)} cases, "
+        f"by {excess.min():.1f} to {excess.max():.1f} points."
+    )
+    by_eraser = passes.groupby(["setting", "method"], sort=False).any()
+    return ours, {f"for {' '.join(case)}": not passed for case, passed in by_eraser.items()}
+
+
 RULES = {
     "probing": Rule(
         "On every property, the probe ends within 5 points of the majority class.", _probing
     ),
     "precise pass": Rule(f"{_PASSES} It must pass on every property.", _precise_pass),
     "inlp costs more": Rule("On every property, accuracy is lower after INLP.", _inlp_costs_more),
-    "inlp fails": Rule(f"{_PASSES} Otherwise it fails.", _inlp_fails, _smaller_control),
+    "inlp fails": Rule(f"{_PASSES} Otherwise it fails.", _inlp_as_printed, _smaller_control),
     "equal rank": Rule(
         "The 95% interval of INLP's cost beyond that control reaches zero.",
         _equal_rank,
@@ -269,4 +305,18 @@ RULES = {
         "On every property, INLP lowers the rank most and leaves the lowest cosine.", _geometry
     ),
     "inlp as printed": Rule(_PASSES, _inlp_as_printed),
+    "damage": Rule(
+        "Erasure costs over 5 points more than a random direction does.", _damage, scale=_ARGUED
+    ),
+    "acquittal": Rule(
+        "A clean head passes both in at most 10% of runs. A case with more is a counterexample.",
+        _acquittal,
+        scale=_UNIVERSAL,
+    ),
+    "placebo": Rule(
+        "On every property, nonsense costs no more than random directions, within their 95% "
+        "intervals. A case in which it costs more is a counterexample.",
+        _placebo,
+        scale=_UNIVERSAL,
+    ),
 }

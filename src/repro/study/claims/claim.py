@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -51,7 +52,8 @@ def read_rows(file: str, rules: Mapping[str, object], use: Callable[..., T]) -> 
     """`use(claim, rule, **run)` for each row of a file in `rows/`.
 
     A row has the fields of a `Claim`, with `setup` as a list of sentences. `rule` is a key of
-    `rules`. `run` holds an experiment's `name`, the settings of its cells, and perhaps a `cause`.
+    `rules`. `run` holds an experiment's `name`, the settings of its cells, and perhaps a `cause`;
+    for a check of Part I it holds the check's options.
     """
     found = []
     for row in yaml.safe_load((Path(__file__).parent / "rows" / file).read_bytes())["rows"]:
@@ -107,12 +109,11 @@ class Outcome:
         return replace(row, ours=ours, verdict=verdict, rule=rule)
 
 
-@dataclass(frozen=True)
 class Statement:
     """A row that is still to be judged, and the check that judges it."""
 
-    row: Claim
-    check: Callable[[Draws], Outcome]
+    def __init__(self, row: Claim, check: Callable[..., Outcome], **options: object) -> None:
+        self.row, self.check = row, partial(check, **options)
 
     def judge(self, draws: Draws) -> Claim:
         try:

@@ -4,7 +4,6 @@ A claim about INLP is tested only where the classifier that it starts from is cl
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import pandas as pd
 
@@ -33,11 +32,11 @@ def claims() -> list[Claim]:
         "ruin": _if_clean(_ruin),
         "faster": _if_clean(_faster),
         "early stopping": _if_clean(_early_stopping),
-        "ruined without correlation": _if_clean(_ruined_without_correlation),
+        "ruined without correlation": _if_clean(_ruined_at_the_lowest),
         "spared": _if_clean(_spared),
         "shrinks": _if_clean(_shrinks),
         "reads task": _if_clean(_reads_task),
-        "ruined at the top, at each noise": _if_clean(_ruined_at_the_top, parts=by_noise),
+        "ruined, at each noise": _if_clean(_ruined_at_the_lowest, parts=by_noise),
         "peak, at each noise": _if_clean(_peak, parts=by_noise),
         "loses, head retrained": _if_clean(_loses, _RETRAINED),
         "early stopping, head retrained": _if_clean(_early_stopping, _RETRAINED),
@@ -97,12 +96,10 @@ def _early_stopping(table: pd.DataFrame) -> Finding:
     return f"ΔProb starts at {start}; {'; '.join(values)}.", conditions
 
 
-def _ruined_without_correlation(table: pd.DataFrame, kappa: float = 0.5) -> Finding:
+def _ruined_at_the_lowest(table: pd.DataFrame) -> Finding:
+    kappa = table["kappa"].min()
     lowest = _curves(table, "accuracy")[kappa].min()
     return f"{_fall(table, kappa)}.", {f"mean accuracy reaches {CHANCE}": lowest <= CHANCE}
-
-
-_ruined_at_the_top = partial(_ruined_without_correlation, kappa=0.9)
 
 
 def _spared(table: pd.DataFrame) -> Finding:

@@ -139,5 +139,5 @@ def decide(claim: Claim, finding: Finding, scale: tuple[Verdict, ...] = RERUN) -
     return replace(claim, ours=ours, verdict=verdict, rule=listed)
 
 
-def at(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
+def at(table: pd.DataFrame, /, **values: Any) -> pd.DataFrame:
     return table[(table[list(values)] == pd.Series(values)).all(axis=1)]

@@ -76,9 +76,9 @@ def _with_ties(draws: Draws) -> list[Encoders]:
     return _families(draws) + [encoders(data) for data in draws.datasets(aligned=True, ties=3)]
 
 
-def _wider_margins(family: Encoders) -> list[float]:
+def _wider_margins(family: Encoders) -> Floats:
     """A grid over all the tilts that widen the task margin."""
-    return list(np.linspace(family.tilt.bound, 1, 22)[1:-1])
+    return np.linspace(family.tilt.bound, 1, 22)[1:-1]
 
 
 def _meets_hypotheses(data: Dataset) -> bool:
@@ -304,7 +304,7 @@ def _higher_loss(draws: Draws) -> Outcome:
 
 
 @lru_cache(maxsize=1)
-def _classes(draws: Draws) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+def _classes(draws: Draws) -> list[tuple[Floats, Indices, Floats]]:
     """Points, their classes, and their images under MP."""
     rng = draws.rng()
     counts = rng.integers(2, max(2, min(draws.dimension // 2, 8)) + 1, draws.instances)
@@ -328,7 +328,7 @@ def least_squares_erasure(Z: Floats, c: Indices) -> Floats:
     return np.asarray(LinearRegression().fit(guarded, Z).predict(guarded))
 
 
-def _at_random(draws: Draws) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _at_random(draws: Draws) -> tuple[Floats, Indices, Floats]:
     """The first of those datasets, under a random projection of MP's rank."""
     Z, c, _ = _classes(draws)[0]
     return Z, c, RandomProjection(int(c.max()), random_state=draws.seed).fit(Z).transform(Z)
@@ -337,7 +337,7 @@ def _at_random(draws: Draws) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _directions(draws: Draws) -> Outcome:
     """Dobrzeniecka Section 2.2. MP removes one direction for each of the k classes."""
 
-    def removes_them(Z: np.ndarray, c: np.ndarray, erased: np.ndarray) -> bool:
+    def removes_them(Z: Floats, c: Indices, erased: Floats) -> bool:
         found, spanned = kernel(Z, erased), span(erasers.mean_directions(Z, c))
         return np.allclose(found, spanned, rtol=0) and round(found.trace()) == c.max()
 
@@ -354,10 +354,10 @@ def _directions(draws: Draws) -> Outcome:
 def _guards(draws: Draws) -> Outcome:
     """Dobrzeniecka Section 2.2. MP removes the linear information about a concept."""
 
-    def weight(Z: np.ndarray, c: np.ndarray) -> float:
+    def weight(Z: Floats, c: Indices) -> float:
         return float(np.abs(LogisticRegression(solver="newton-cholesky").fit(Z, c).coef_).max())
 
-    def guarded(_: np.ndarray, c: np.ndarray, erased: np.ndarray) -> bool:
+    def guarded(_: Floats, c: Indices, erased: Floats) -> bool:
         return erasers.mean_gap(erased, c) < 1e-9 and weight(erased, c) < 1e-4
 
     before = min(weight(Z, c) for Z, c, _ in _classes(draws))
@@ -388,7 +388,7 @@ def _least_squares(draws: Draws) -> Outcome:
 def _shared_kernel(draws: Draws) -> Outcome:
     """Dobrzeniecka Section 4. MP and LEACE remove the same information."""
 
-    def agrees(Z: np.ndarray, c: np.ndarray, erased: np.ndarray) -> bool:
+    def agrees(Z: Floats, c: Indices, erased: Floats) -> bool:
         by_leace = kernel(Z, Leace().fit(Z, concept=c).transform(Z))
         return np.allclose(kernel(Z, erased), by_leace, rtol=0)
 

@@ -3,8 +3,9 @@
 The rows of `rows/theory_probes.yaml` name them.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -132,7 +133,11 @@ def bound_is_tight(family: Tilt) -> bool:
     return bound < 1 and all(above) and (bound == 0 or not below)
 
 
-def _sufficiency(problems: list[Problem], control: Problem) -> Outcome:
+def _sufficiency(draws: Draws, *, of_probe: bool) -> Outcome:
+    """Kumar Lemmas 3.1 and C.5. A classifier uses a block that separates its margin points."""
+    control, *problems = (
+        d.for_probe if of_probe else d.for_head for d in [BALANCED, *draws.aligned]
+    )
     leaks = [measure_leak(problem) for problem in problems]
     low, high = np.quantile([leak.share for leak in leaks], [0.1, 0.9])
     return Outcome(
@@ -144,23 +149,10 @@ def _sufficiency(problems: list[Problem], control: Problem) -> Outcome:
     )
 
 
-def _probe_leaks(draws: Draws) -> Outcome:
-    """Kumar Lemma 3.1.
-
-    A max-margin probe uses the task block if that separates its margin points.
-    """
-    return _sufficiency([data.for_probe for data in draws.aligned], BALANCED.for_probe)
-
-
-def _head_leaks(draws: Draws) -> Outcome:
-    """Kumar Lemma C.5.
-
-    A max-margin head uses the concept block if that separates its margin points.
-    """
-    return _sufficiency([data.for_head for data in draws.aligned], BALANCED.for_head)
-
-
-def _necessity(problems: Iterable[Problem]) -> Outcome:
+def _necessity(draws: Draws, *, of_probe: bool) -> Outcome:
+    """Kumar Lemmas C.1 and C.2. With one causal column, a classifier leaks only then."""
+    tied = partial(draws.datasets, kappa=0.5, ties=2 * draws.dimension + 1)
+    problems = [d.for_probe for d in tied(d_p=1)] if of_probe else [d.for_head for d in tied(d_m=1)]
     leaks, wide = [measure_leak(problem) for problem in problems], measure_leak(WIDE)
     return Outcome(
         f"The condition predicts {{}} classifiers, of which "
@@ -169,24 +161,6 @@ def _necessity(problems: Iterable[Problem]) -> Outcome:
         "two causal columns",
         wide.leaks == wide.tempted,
     )
-
-
-def _probe_stays_clean(draws: Draws) -> Outcome:
-    """Kumar Lemma C.1.
-
-    With one concept column, a probe leaks only if the task block separates its margin points.
-    """
-    tied = draws.datasets(d_p=1, kappa=0.5, ties=2 * draws.dimension + 1)
-    return _necessity(data.for_probe for data in tied)
-
-
-def _head_stays_clean(draws: Draws) -> Outcome:
-    """Kumar Lemma C.2.
-
-    With one task column, a head leaks only if the concept block separates its margin points.
-    """
-    tied = draws.datasets(d_m=1, kappa=0.5, ties=2 * draws.dimension + 1)
-    return _necessity(data.for_head for data in tied)
 
 
 def blocked_problem(rng: np.random.Generator, d_spurious: int, *, same_class: bool) -> Problem:
@@ -201,6 +175,7 @@ def blocked_problem(rng: np.random.Generator, d_spurious: int, *, same_class: bo
 
 
 def _blocked(draws: Draws, *, same_class: bool) -> Outcome:
+    """Kumar Lemmas C.3 and C.4. Two opposed margin points keep a classifier clean."""
     rng, passes, freed = draws.rng(), [], []
     for _ in range(draws.instances):
         problem = blocked_problem(rng, draws.dimension, same_class=same_class)
@@ -210,22 +185,6 @@ def _blocked(draws: Draws, *, same_class: bool) -> Outcome:
         freed.append(not measure_leak(problem).leaks)
     control = "the same data, with one of the two points moved off the margin"
     return Outcome("Clean in {} datasets.", passes, control, any(freed))
-
-
-def _opposite_sides(draws: Draws) -> Outcome:
-    """Kumar Lemma C.3.
-
-    With one causal column, two opposed margin points of different classes keep a classifier clean.
-    """
-    return _blocked(draws, same_class=False)
-
-
-def _same_side(draws: Draws) -> Outcome:
-    """Kumar Lemma C.4.
-
-    With one causal column, two opposed margin points of one class keep a classifier clean.
-    """
-    return _blocked(draws, same_class=True)
 
 
 def _slant(_: Draws) -> Outcome:

@@ -1,6 +1,5 @@
 """Word vectors from gensim, a file or a Hugging Face model, and the bag-of-words encoder."""
 
-import gzip
 import socket
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,8 +12,9 @@ from torch import Tensor
 from repro.errors import InputError
 from repro.files import expand
 from repro.models import Transformer, load_pretrained
-from repro.study.corpora.sources import find, missing
+from repro.study.corpora.sources import find, lines, missing
 from repro.tensor_file import tensor_digest, trace
+from repro.validation import require_choice
 
 GLOVE = "glove-wiki-gigaword-100"
 _LOCAL_GLOVE = "glove/glove.6B.100d.top50k.w2v.txt.gz"
@@ -23,12 +23,11 @@ _GENSIM_PREFIXES = ("glove-", "word2vec-", "fasttext-")
 
 def word_vectors(source: str, words: Sequence[str]) -> dict[str, Tensor]:
     """The vectors of `words` from a gensim name, a word2vec or GloVe file, or a model."""
-    if source == GLOVE and (path := find(_LOCAL_GLOVE)):
-        table = _read_file(path, set(words), binary=False)
-    elif (path := expand(source)).is_file():
-        table = _read_file(path, set(words), binary=".bin" in path.suffixes)
+    path = (source == GLOVE and find(_LOCAL_GLOVE)) or expand(source)
+    if path.is_file():
+        table = _read_file(path, words, binary=".bin" in path.suffixes)
     elif source.startswith(_GENSIM_PREFIXES):
-        table = _from_gensim(source, set(words))
+        table = _from_gensim(source, words)
     else:
         table = _embedding_table(source, words)
     if absent := [word for word in words if word not in table]:
@@ -45,8 +44,7 @@ def word_vectors(source: str, words: Sequence[str]) -> dict[str, Tensor]:
 
 def nbow(texts: Iterable[str], vectors: Mapping[str, Tensor], pooling: str = "sum") -> Tensor:
     """The neural bag of words: the "sum" or the "mean" of each text's word vectors."""
-    if pooling not in ("sum", "mean"):
-        raise InputError(f"pooling must be 'sum' or 'mean', not {pooling!r}.")
+    require_choice(pooling, "pooling", ("sum", "mean"))
     position = {word: i for i, word in enumerate(vectors)}
     bags = [[position[word] for word in text.split() if word in position] for text in texts]
     ids = torch.tensor([i for bag in bags for i in bag], dtype=torch.long)
@@ -56,23 +54,22 @@ def nbow(texts: Iterable[str], vectors: Mapping[str, Tensor], pooling: str = "su
     )
 
 
-def _read_file(path: Path, words: set[str], *, binary: bool) -> Any:
+def _read_file(path: Path, words: Sequence[str], *, binary: bool) -> Any:
     try:
         if binary:
             from gensim.models import KeyedVectors
 
             return KeyedVectors.load_word2vec_format(path, binary=True)
         # Only the lines that are wanted get parsed, which also makes a header line harmless.
-        with (gzip.open if path.suffix == ".gz" else open)(
-            path, "rt", encoding="utf-8-sig"
-        ) as file:
-            lines = (line.split(maxsplit=1) for line in file)
-            return {f[0]: [*map(float, f[1].split())] for f in lines if f[1:] and f[0] in words}
+        rows = filter(None, map(str.split, lines(path)))
+        return {
+            word: [*map(float, numbers)] for word, *numbers in rows if numbers and word in words
+        }
     except (ValueError, EOFError, OSError, zlib.error) as error:
         raise InputError(f"{path} is not a file of word vectors: {error}") from error
 
 
-def _from_gensim(name: str, words: set[str]) -> Any:
+def _from_gensim(name: str, words: Sequence[str]) -> Any:
     relative = f"gensim/{name}.gz"
     if path := find(relative):
         return _read_file(path, words, binary=name.startswith("word2vec-"))

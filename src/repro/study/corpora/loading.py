@@ -1,14 +1,12 @@
 """Every corpus, by name or path, as one kind of table, and the four parts that it is cut into."""
 
-import gzip
-import math
 import re
 import warnings
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from repro.data import label_key, labels, listing, read_table, texts
@@ -22,11 +20,12 @@ from repro.study.corpora.sampling import (
     sample_clean,
     sample_groups,
 )
-from repro.study.corpora.sources import find, missing
+from repro.study.corpora.sources import lines, require
 from repro.study.corpora.synthetic import synthetic_text
 from repro.tensor_file import trace
 
 _LABELS = ("task", "concept")
+_FILE_NAMES = ("neg", "pos")  # of the classes 0 and 1, in the processed layout
 _RAW_AAE = "twitteraae_all"
 _HAPPY = "😀😃😄😁😆😅😂🤣☺😊🙂😍😘😜😝😈😹😺"
 _SAD = "😒😞😔☹😣😫😩😤😠😡😢😭😨😰🤒👿🤢😟🙁😖😦😧😿"
@@ -56,8 +55,14 @@ def load_corpus(
     `attrs["classes"]` holds what 0 and 1 stand for. Rows of one `group` are never split between
     training and test.
     """
-    given = {"text": text, "task": task, "concept": concept, "text_pair": text_pair}
-    named = {role: name for role, name in (given | {"group": groups}).items() if name}
+    given = {
+        "text": text,
+        "task": task,
+        "concept": concept,
+        "text_pair": text_pair,
+        "group": groups,
+    }
+    named = {role: name for role, name in given.items() if name}
     path, is_name = expand(corpus), isinstance(corpus, str) and corpus in CORPORA
     if not is_name and not path.exists():
         raise InputError(f"{corpus} is not a file, a folder or one of: {', '.join(CORPORA)}.")
@@ -96,35 +101,24 @@ def _users_table(path: Path, named: dict[str, str]) -> pd.DataFrame:
     return rows
 
 
-def _twitter(name: str, source: str) -> pd.DataFrame:
-    if not (folder := find(name)):
-        raise missing(name, source)
-    return _read_twitter(folder)
-
-
 def _read_twitter(path: Path) -> pd.DataFrame:
-    if path.is_file():
-        return _read_raw_aae(path)
-    if not (path / "vocab").exists() and (path / _RAW_AAE).exists():
-        return _read_raw_aae(path / _RAW_AAE)
-    return _read_processed(path)
+    if (path / _RAW_AAE).exists() and not (path / "vocab").exists():
+        path /= _RAW_AAE
+    return _read_raw_aae(path) if path.is_file() else _read_processed(path)
 
 
 def _read_processed(folder: Path) -> pd.DataFrame:
     """Elazar and Goldberg's layout: `vocab`, and files of token ids named `<task>_<concept>`."""
-    vocabulary = [line.rstrip("\r\n") for line in _lines(folder / "vocab")]
+    vocabulary = [line.rstrip("\r\n") for line in lines(folder / "vocab")]
     tokens = {str(number): token for number, token in enumerate(vocabulary)}
     rows = []
-    for task, first in enumerate(("neg", "pos")):
-        for concept, second in enumerate(("neg", "pos")):
-            path = folder / f"{first}_{second}"
-            for number, line in enumerate(_lines(path), start=1):
-                if unknown := [i for i in line.split() if i not in tokens]:
-                    raise InputError(
-                        f"{path}, line {number}: {unknown[0]!r} is not an id in vocab."
-                    )
-                if text := " ".join(tokens[i] for i in line.split()):
-                    rows.append((text, task, concept, text))  # the layout names no authors
+    for task, concept in GROUPS:
+        path = folder / f"{_FILE_NAMES[task]}_{_FILE_NAMES[concept]}"
+        for number, line in enumerate(lines(path), start=1):
+            if unknown := [i for i in line.split() if i not in tokens]:
+                raise InputError(f"{path}, line {number}: {unknown[0]!r} is not an id in vocab.")
+            if text := " ".join(tokens[i] for i in line.split()):
+                rows.append((text, task, concept, text))  # the layout names no authors
     return pd.DataFrame(rows, columns=["text", "task", "concept", "group"])
 
 
@@ -135,7 +129,7 @@ def _read_raw_aae(path: Path) -> pd.DataFrame:
     once, and deletes every marker, so that none leaks the label.
     """
     rows = []
-    for number, line in enumerate(_lines(path), start=1):
+    for number, line in enumerate(lines(path), start=1):
         fields = line.rstrip("\r\n").split("\t")
         if not line.strip():
             continue
@@ -161,18 +155,6 @@ def _unescape(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")  # joins the pairs
 
 
-def _lines(path: Path) -> Iterator[str]:
-    if not path.is_file():
-        raise InputError(f"{path} is missing.")
-    opener = gzip.open if path.suffix == ".gz" else open
-    # Only \n ends a line: a tweet may hold a stray \r.
-    try:
-        with opener(path, "rt", encoding="utf-8-sig", errors="replace", newline="\n") as file:
-            yield from file
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise InputError(f"{path} is damaged: {error}") from error
-
-
 def _synthetic() -> pd.DataFrame:
     rows = synthetic_text(4000).drop(columns="intervened")
     return rows.assign(group=rows["text"])
@@ -186,8 +168,12 @@ CORPORA: dict[str, Callable[[], pd.DataFrame]] = {
     "happydb-agency": public.happydb_agency,
     "davidson": public.davidson,
     "cebab": public.cebab,
-    "twitter-aae": lambda: _twitter("twitter-aae", "slanglab.cs.umass.edu/TwitterAAE"),
-    "twitter-pan16": lambda: _twitter("twitter-pan16", "github.com/yanaiela/demog-text-removal"),
+    "twitter-aae": lambda: _read_twitter(
+        require("twitter-aae", "slanglab.cs.umass.edu/TwitterAAE")
+    ),
+    "twitter-pan16": lambda: _read_twitter(
+        require("twitter-pan16", "github.com/yanaiela/demog-text-removal")
+    ),
     "synthetic": _synthetic,
 }
 
@@ -200,10 +186,10 @@ _SLACK = 1.15  # the pool is larger than any one sample, so that seeds draw diff
 class Sizes:
     """Rows for the clean classifier, for each sample at a given κ, and for evaluation."""
 
-    clean_rows: int
-    train_rows: int
-    validation_rows: int
-    test_rows: int
+    clean_rows: int = 4000
+    train_rows: int = 4000
+    validation_rows: int = 400
+    test_rows: int = 1200
 
 
 def split_corpus(rows: pd.DataFrame, sizes: Sizes, kappas: Sequence[float]) -> pd.DataFrame:
@@ -216,11 +202,8 @@ def split_corpus(rows: pd.DataFrame, sizes: Sizes, kappas: Sequence[float]) -> p
     clean = sample_clean(train, sizes.clean_rows)
     rest = train.drop(clean.index)
     # Covering 0.5 to 0.9 at least lets any κ in that range reuse the same cached vectors.
-    demands = zip(*(group_sizes(sizes.train_rows, k) for k in (0.5, 0.9, *kappas)), strict=True)
-    pool_sizes = [
-        max(max(demand), min(math.ceil(_SLACK * max(demand)), supply))
-        for demand, supply in zip(demands, _counts(rest), strict=True)
-    ]
+    needed = np.max([group_sizes(sizes.train_rows, k) for k in (0.5, 0.9, *kappas)], axis=0)
+    pool_sizes = np.clip(_counts(rest), needed, np.ceil(_SLACK * needed)).astype(int).tolist()
     parts = {
         "clean": clean,
         "pool": sample_groups(rest, pool_sizes, seed=0),

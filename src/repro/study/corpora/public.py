@@ -1,16 +1,20 @@
-"""The public corpora: MultiNLI, and three that stand in for the papers' Twitter corpora."""
+"""The public corpora: MultiNLI, three stand-ins for the Twitter corpora, and two of templates."""
 
 import hashlib
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 
+from repro.data import listing
 from repro.errors import InputError, MissingDataError
-from repro.study.corpora.sources import GITHUB, check_download, fetch, find, missing
+from repro.files import cache_dir, digest
+from repro.study.corpora.sources import GITHUB, fetch, find, missing, require
+from repro.tensor_file import trace
 
 _NEGATION = r"\b(?:nobody|no|never|nothing)\b"
 _CONTRADICTION = 2
@@ -18,11 +22,28 @@ _MULTINLI_REVISION = "da70db2af9d09693783c3320c4249840212ee221"
 _SUBSET_FILES = ("train_subset", "validation_matched", "validation_mismatched")
 _PAIR_COLUMNS = ("premise", "hypothesis", "label")
 _HAPPYDB = f"{GITHUB}/kj2013/claff-happydb/87782bbeb6d134ff8eb8a725e4348959abe1147a/data"
-_HAPPYDB_FILES = {"TRAIN/labeled_10k.csv": "utf-8", "TEST/labeled_17k.csv": "cp1252"}
+_HAPPYDB_FILES = ("TRAIN/labeled_10k.csv", "TEST/labeled_17k.csv")
 _CEBAB = f"{GITHUB}/CEBaBing/CEBaB/40e68518fe66a3b5e53b52741c5b180c8a096295/CEBaB-v1.1.zip"
 _CEBAB_PARTS = ("train_inclusive", "dev", "test")
 _CEBAB_COLUMNS = ("description", "original_id", "review_majority", "ambiance_aspect_majority")
 _DAVIDSON = "davidson/davidson.csv.gz"
+_AGREEMENT = f"{GITHUB}/saprmarks/feature-circuits/1d87366c758c484bd5c419af1b92f6ec0678046e/data"
+_AGREEMENT_SHA256 = {
+    "nounpp_train.json": "993d7162f09291fb5be22aae8fb4e1a1984377b592a0579ba6394177ceb15424",
+    "nounpp_test.json": "41ebac4cab62a574cfae6d86509f95c87aa52f2a63c35c5ea3245ec0c4368737",
+}
+_AGREEMENT_COLUMNS = ("clean_prefix", "patch_prefix", "case")
+_IDENTITY = (
+    f"{GITHUB}/conversationai/unintended-ml-bias-analysis/9c7d91aaa53406a362354661a93e07956d95e59a"
+)
+_SENTENCES = (
+    "sentence_templates/en_sentence_templates.csv",
+    "8ed7d07f61000a95a2e18747b8f1fbf43d75257cd342cddef1f3533254374633",
+)
+_TERMS = (
+    "archive/unintended_ml_bias/bias_madlibs_data/adjectives_people.txt",
+    "5d999b7488ada99a0bb41715cc7c7c2627927319775f041d4a2d447496411eb8",
+)
 # Hashes of the rows behind the published cells, which a download must hold too.
 _PINNED = {
     "happydb": "9879178a01dec486ef7649fe2adc72d6fda8679a88db438387044fb9c7531d9d",
@@ -49,13 +70,9 @@ def multinli() -> pd.DataFrame:
 
 def multinli_subset() -> pd.DataFrame:
     """A partial copy of the training split, with both validation files."""
-    parts = []
-    for name in _SUBSET_FILES:
-        relative = f"multinli/{name}.jsonl.gz"
-        if not (path := find(relative)):
-            raise missing(relative, "a holder of this partial copy (or use the corpus 'multinli')")
-        parts.append(_read(path, _PAIR_COLUMNS))
-    return _pairs(pd.concat(parts, ignore_index=True))
+    source = "a holder of this partial copy (or use the corpus 'multinli')"
+    paths = [require(f"multinli/{name}.jsonl.gz", source) for name in _SUBSET_FILES]
+    return _pairs(pd.concat([_read(path, _PAIR_COLUMNS) for path in paths], ignore_index=True))
 
 
 def multinli_hypotheses() -> pd.DataFrame:
@@ -96,27 +113,24 @@ def davidson() -> pd.DataFrame:
     if unknown := set(rows["label"]) - {"hate", "offensive", "neither"}:
         raise InputError(f"{path}: a label is hate, offensive or neither, not {unknown.pop()!r}.")
     rows = rows[rows["dialect"].isin(["aae", "white"])]
-    rows = _table(rows["text"], rows["label"] != "neither", rows["dialect"] == "aae")
     # A retweet stays with its original.
     wording = rows["text"].str.lower().str.replace(r"@user|\brt\b|http|[^a-z0-9]", "", regex=True)
-    return rows.assign(group=wording)
+    return _table(rows["text"], rows["label"] != "neither", rows["dialect"] == "aae", group=wording)
 
 
 def cebab() -> pd.DataFrame:
     """CEBaB (Abraham et al., 2022). Task: 4-5 stars against 1-2. Concept: mentions ambiance."""
     rows = cebab_reviews()
     stars, ambiance = rows["review_majority"], rows["ambiance_aspect_majority"]
-    rows = rows[
-        stars.isin(["1", "2", "4", "5"]) & ambiance.isin(["Positive", "Negative", "unknown"])
-    ]
-    return pd.DataFrame(
-        {
-            "text": rows["description"],
-            "task": rows["review_majority"].isin(["4", "5"]).astype(int),
-            "concept": (rows["ambiance_aspect_majority"] != "unknown").astype(int),
-            "group": rows["original_id"].astype(str),  # edits of one review stay together
-        }
-    ).reset_index(drop=True)
+    # Edits of one review stay together.
+    table = _table(
+        rows["description"],
+        stars.isin(["4", "5"]),
+        ambiance != "unknown",
+        group=rows["original_id"].astype(str),
+    )
+    clear = stars.isin(["1", "2", "4", "5"]) & ambiance.isin(["Positive", "Negative", "unknown"])
+    return table[clear.to_numpy()].reset_index(drop=True)
 
 
 def cebab_reviews() -> pd.DataFrame:
@@ -124,22 +138,86 @@ def cebab_reviews() -> pd.DataFrame:
     paths = [path for part in _CEBAB_PARTS if (path := find(f"cebab/{part}.jsonl.gz"))]
     if len(paths) == len(_CEBAB_PARTS):
         return pd.concat(_read(path, _CEBAB_COLUMNS) for path in paths)
-    return _original_cebab()
-
-
-def _original_cebab() -> pd.DataFrame:
     path = fetch("cebab/CEBaB-v1.1.zip", _CEBAB)
-    try:
+
+    def read() -> pd.DataFrame:
         with ZipFile(path) as archive:
             members = {name.rpartition("/")[2]: name for name in archive.namelist()}
             parts = [json.loads(archive.read(members[f"{part}.json"])) for part in _CEBAB_PARTS]
-        rows = pd.concat(pd.DataFrame(part) for part in parts)
-        found = _reviews_digest(rows)
-    except _DAMAGE as error:
-        check_download([path], "unreadable", _PINNED["cebab"])
-        raise InputError(f"{path} is not CEBaB's archive: {error!r}") from error
-    check_download([path], found, _PINNED["cebab"])
-    return rows
+        return pd.concat(map(pd.DataFrame, parts))
+
+    return _pinned_rows("cebab", [path], read, _reviews_digest)
+
+
+Noun = tuple[str, str]  # singular, plural
+
+
+@dataclass(frozen=True)
+class Words:
+    """What fills the frame "The <subject> <preposition> the <distractor>"."""
+
+    subjects: list[Noun]
+    prepositions: list[str]
+    distractors: list[Noun]
+
+
+def agreement_words() -> Words:
+    """The words of "The boy(s) near the car(s)" (Finlayson et al., 2021; Marks et al., 2024).
+
+    The corpus's own split is of no use, as both parts have every noun.
+    """
+    if path := find("agreement/agreement.csv.gz"):
+        rows = _read(path, ("structure", *_AGREEMENT_COLUMNS)).query("structure == 'nounpp'")
+    else:
+        paths = [
+            fetch(f"agreement/{n}", f"{_AGREEMENT}/{n}", sha)
+            for n, sha in _AGREEMENT_SHA256.items()
+        ]
+        rows = pd.concat([_read(path, _AGREEMENT_COLUMNS) for path in paths], ignore_index=True)
+    # `case` gives the number of each noun. The patch has the subject in its other number.
+    clean, patch = (rows[name].str.split(expand=True) for name in _AGREEMENT_COLUMNS[:2])
+    if clean.shape[1] != 5 or patch.shape[1] != 5:
+        raise InputError("The agreement corpus needs prefixes like 'The boy near the cars'.")
+    first, last = rows["case"].str.startswith("singular"), rows["case"].str.endswith("singular")
+    words = Words(
+        sorted(set(zip(clean[1][first], patch[1][first], strict=True))),
+        sorted(set(clean[2])),
+        [(noun, f"{noun}s") for noun in sorted(set(clean[4][last]))],
+    )
+    if odd := set(clean[4][~last]) - {plural for _, plural in words.distractors}:
+        raise InputError(f"The agreement corpus has no singular for the distractor {min(odd)!r}.")
+    trace().inputs["corpus"] = digest(asdict(words))
+    return words
+
+
+def identity_templates(terms: Sequence[str]) -> pd.DataFrame:
+    """The sentences of Dixon et al. (2018) on these identities. Half are abusive.
+
+    The columns are `text`, `toxicity`, `identity`, `frame` and `adjective`. The `frame` is the
+    sentence with its identity blanked out, and `adjective` is its word of praise or abuse, which in
+    a few sentences is a verb.
+    """
+    path = find("identity/templates.csv.gz")
+    rows = _read(path, ("text", "toxicity", "identity")) if path else _original_templates()
+    known = sorted(set(rows["identity"]) - {""})
+    if unknown := [term for term in terms if term not in known]:
+        raise InputError(f"The templates have no identity {unknown[0]!r}: use {listing(known)}.")
+    rows = rows.loc[rows["identity"].isin(terms), ["text", "toxicity", "identity"]]
+    pairs = zip(rows["text"], rows["identity"], strict=True)
+    frames = pd.Series(["_".join(text.rsplit(term, 1)) for text, term in pairs], rows.index)
+    adjectives = frames.str.replace("_", "").str.split().str[-1]
+    return rows.assign(frame=frames, adjective=adjectives).reset_index(drop=True)
+
+
+def _original_templates() -> pd.DataFrame:
+    sentences, terms = (
+        fetch(f"identity/{path.rpartition('/')[2]}", f"{_IDENTITY}/{path}", sha256)
+        for path, sha256 in (_SENTENCES, _TERMS)
+    )
+    rows = _read(sentences, ("phrase", "toxicity")).rename(columns={"phrase": "text"})
+    names = filter(None, map(str.strip, terms.read_text("utf-8").splitlines()))
+    longest_first = "|".join(sorted(names, key=len, reverse=True))
+    return rows.assign(identity=rows["text"].str.extract(rf"\b({longest_first})\b")[0].fillna(""))
 
 
 def _reviews_digest(rows: pd.DataFrame) -> str:
@@ -159,16 +237,38 @@ def _answered(rows: pd.DataFrame, questions: Sequence[str]) -> pd.DataFrame:
 
 
 def _original_happydb() -> pd.DataFrame:
-    paths = {fetch(f"happydb/{n}", f"{_HAPPYDB}/{n}"): e for n, e in _HAPPYDB_FILES.items()}
-    try:
-        parts = [pd.read_csv(path, encoding=encoding) for path, encoding in paths.items()]
-        rows = pd.concat(parts, ignore_index=True).dropna(subset="moment")
-        found = _moments_digest(rows)
-    except _DAMAGE as error:
-        check_download(list(paths), "unreadable", _PINNED["happydb"])
-        raise InputError(f"{' or '.join(map(str, paths))} is not HappyDB's: {error!r}") from error
-    check_download(list(paths), found, _PINNED["happydb"])
+    paths = [fetch(f"happydb/{name}", f"{_HAPPYDB}/{name}") for name in _HAPPYDB_FILES]
+
+    def read() -> pd.DataFrame:
+        parts = [pd.read_csv(paths[0]), pd.read_csv(paths[1], encoding="cp1252")]
+        return pd.concat(parts, ignore_index=True).dropna(subset="moment")
+
+    rows = _pinned_rows("happydb", paths, read, _moments_digest)
     return rows.assign(moment=rows["moment"].str.split().str.join(" ")).drop_duplicates("moment")
+
+
+def _pinned_rows(
+    name: str,
+    paths: list[Path],
+    read: Callable[[], pd.DataFrame],
+    hash_of: Callable[[pd.DataFrame], str],
+) -> pd.DataFrame:
+    """The rows of `read`. A user's own copy is trusted; a download with other rows is deleted."""
+    is_own = not all(path.is_relative_to(cache_dir() / "data") for path in paths)
+    try:
+        if hash_of(rows := read()) == _PINNED[name] or is_own:
+            return rows
+    except _DAMAGE as error:
+        if is_own:
+            raise InputError(
+                f"{' or '.join(map(str, paths))} is not {name}'s: {error!r}"
+            ) from error
+    for path in paths:
+        path.unlink(missing_ok=True)
+    raise MissingDataError(
+        f"The download of {name} does not hold the expected rows, and was deleted. Try again, or "
+        f"put a copy that you trust in {name}/ under a folder of yours, and set REPRO_DATA to it."
+    )
 
 
 def _moments_digest(rows: pd.DataFrame) -> str:
@@ -201,10 +301,10 @@ def _read(path: Path, columns: Sequence[str]) -> pd.DataFrame:
     return rows
 
 
-def _table(text: pd.Series, task: pd.Series, concept: pd.Series) -> pd.DataFrame:
-    """For a corpus that names no authors, so that each text is a group of its own."""
+def _table(text: pd.Series, task: pd.Series, concept: pd.Series, **more: pd.Series) -> pd.DataFrame:
+    """Unless `more` gives a `group`, each text is a group of its own."""
     columns = {"text": text, "task": task.astype(int), "concept": concept.astype(int)}
-    return pd.DataFrame(columns).assign(group=text).reset_index(drop=True)
+    return pd.DataFrame(columns | {"group": text} | more).reset_index(drop=True)
 
 
 def _letters(texts: pd.Series) -> pd.Series:
@@ -214,12 +314,12 @@ def _letters(texts: pd.Series) -> pd.Series:
 
 def _pairs(rows: pd.DataFrame) -> pd.DataFrame:
     rows = rows[rows["label"] >= 0].dropna(subset=["premise", "hypothesis"])
-    return pd.DataFrame(
-        {
-            "text": rows["premise"],
-            "text_pair": rows["hypothesis"],
-            "task": (rows["label"] == _CONTRADICTION).astype(int),
-            "concept": rows["hypothesis"].str.contains(_NEGATION, case=False).astype(int),
-            "group": _letters(rows["premise"]),
-        }
-    ).reset_index(drop=True)
+    premise, hypothesis = rows["premise"], rows["hypothesis"]
+    negated = hypothesis.str.contains(_NEGATION, case=False)
+    return _table(
+        premise,
+        rows["label"] == _CONTRADICTION,
+        negated,
+        text_pair=hypothesis,
+        group=_letters(premise),
+    )

@@ -1,7 +1,9 @@
 """Where data files are looked for: `REPRO_DATA`, then the cache, then their canonical source."""
 
+import gzip
 import os
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from repro.errors import InputError, MissingDataError
@@ -31,6 +33,13 @@ def missing(relative: str, source: str) -> MissingDataError:
     )
 
 
+def require(relative: str, source: str) -> Path:
+    """A file or folder that has no download."""
+    if path := find(relative):
+        return path
+    raise missing(relative, source)
+
+
 def fetch(relative: str, url: str, sha256: str | None = None) -> Path:
     """The local file, downloaded if need be. `url` must name a fixed revision."""
     if path := find(relative):
@@ -46,17 +55,17 @@ def fetch(relative: str, url: str, sha256: str | None = None) -> Path:
     return target
 
 
-def check_download(paths: Sequence[Path], found: str, pinned: str) -> None:
-    """Delete and refuse downloads whose rows have another hash. A user's own copy is trusted."""
-    if found == pinned or not all(path.is_relative_to(cache_dir() / "data") for path in paths):
-        return
-    for path in paths:
-        path.unlink(missing_ok=True)
-    names = " and ".join(path.relative_to(cache_dir() / "data").as_posix() for path in paths)
-    raise MissingDataError(
-        f"The download of {names} does not hold the expected rows, and was deleted. Try again, or "
-        "put a copy that you trust at that path under a folder of yours, and set REPRO_DATA to it."
-    )
+def lines(path: Path) -> Iterator[str]:
+    """The lines of a text file, which may be gzipped."""
+    if not path.is_file():
+        raise InputError(f"{path} is missing.")
+    opener = gzip.open if path.suffix == ".gz" else open
+    # Only \n ends a line: a tweet may hold a stray \r.
+    try:
+        with opener(path, "rt", encoding="utf-8-sig", errors="replace", newline="\n") as file:
+            yield from file
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"{path} is damaged: {error}") from error
 
 
 def ewt_path(split: str) -> Path:

@@ -8,7 +8,6 @@ from repro.study.display.output import (
     say,
     show,
     tabulate,
-    use_style,
 )
 
 __all__ = [
@@ -22,5 +21,4 @@ __all__ = [
     "show",
     "start",
     "tabulate",
-    "use_style",
 ]

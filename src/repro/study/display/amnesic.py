@@ -7,6 +7,7 @@ import pandas as pd
 
 from repro.intervals import rate_interval
 from repro.study import dobrzeniecka as paper
+from repro.study.claims.judging import at
 from repro.study.display.dot_plots import dots
 from repro.study.display.lookup import results
 from repro.study.display.output import plain, say, show, tabulate
@@ -50,8 +51,7 @@ def line(
 ) -> pd.DataFrame:
     """One row of a table: `column` is "part.value", and `printed` the paper's name for it."""
     name, value = column.split(".")
-    rows = pooled(table, name)
-    rows = rows[(rows[list(where)] == pd.Series(where)).all(axis=1)]
+    rows = at(pooled(table, name), **where)
     scale = 100 if value in ("accuracy", "majority", "untrained", "gain", "excess") else 1
     ends = {"value": value, "low": f"{value}_low", "high": f"{value}_high"}
     keys = ["setting", "property", "method"]

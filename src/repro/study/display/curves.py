@@ -60,8 +60,8 @@ def panels(
     x: str,
     measures: Sequence[str],
     lines: str,
-    columns: str | None = None,
-    floors: Mapping[Any, float] | None = None,
+    columns: str | None,
+    floors: Mapping[Any, float] | None,
 ) -> Figure:
     """Plot each measure of `over_seeds` against `x`, with a curve for each value of `lines`.
 

@@ -20,7 +20,7 @@ _SHAPES = {1: "o", -1: "s"}
 def planes(*titles: str, extent: float) -> tuple[Figure, list[Axes]]:
     """One square panel for each title, side by side."""
     size = (7.2, 4.3) if len(titles) > 1 else (5.2, 4.6)
-    figure, grid = plt.subplots(1, len(titles), figsize=size, squeeze=False, layout="constrained")
+    figure, grid = plt.subplots(1, len(titles), figsize=size, squeeze=False)
     for ax, title in zip(grid[0], titles, strict=True):
         plane(ax, title, extent)
     return figure, list(grid[0])
@@ -28,7 +28,7 @@ def planes(*titles: str, extent: float) -> tuple[Figure, list[Axes]]:
 
 def plane_and_plot(title: str, extent: float) -> tuple[Figure, Axes, Axes]:
     """A square panel, and an ordinary plot beside it."""
-    figure, (left, right) = plt.subplots(1, 2, figsize=(7.2, 4.3), layout="constrained")
+    figure, (left, right) = plt.subplots(1, 2, figsize=(7.2, 4.3))
     plane(left, title, extent)
     right.set_box_aspect(1)
     return figure, left, right
@@ -85,7 +85,7 @@ def legend(figure: Figure, *, labels: bool = True) -> None:
         entries |= {str(line.get_label()): line for line in ax.get_lines()}
     named = {name: line for name, line in entries.items() if not name.startswith("_")}
     columns = -(-len(named) // 2) if len(named) > 3 else len(named)
-    figure.legend(named.values(), named, loc="outside lower center", ncols=columns, frameon=False)
+    figure.legend(named.values(), named, loc="outside lower center", ncols=columns)
 
 
 def table(series: Mapping[str, ArrayLike], data: Dataset | None = None) -> pd.DataFrame:

@@ -1,21 +1,20 @@
 """What a page asks for: its parameters, the rows of an experiment, and rows of the ledger."""
 
-import ast
 import os
-import pickle
 import re
 import warnings
 from collections import Counter
 from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
+from symtable import symtable
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from matplotlib import style
 
 from repro.errors import InputError
-from repro.files import atomic
-from repro.study.display.output import SHARED, emit, plain, say, use_style
+from repro.study.display.output import SHARED, emit, plain, say
 
 if TYPE_CHECKING:
     from repro.study.claims import Claim
@@ -38,7 +37,7 @@ def start() -> None:
     """
     from IPython import get_ipython
 
-    use_style()
+    style.use(Path(__file__).with_name("book.mplstyle"))
     warnings.filterwarnings("ignore", "IProgress not found")  # tqdm then draws its bars as text
     cells = get_ipython().history_manager.input_hist_raw if get_ipython() else []
     if len(cells) >= 3 and cells[-2].startswith(_INJECTED):
@@ -70,11 +69,8 @@ def results(name: str, profile: str = "laptop", **settings: Any) -> pd.DataFrame
 def ledger(claims: "str | list[Claim]") -> None:
     """Show these claims, or those of one page, or those of a folder like "theory/"."""
     rows = [_row(claim) for claim in (claims_of(claims) if isinstance(claims, str) else claims)]
-    lines, seen = [], Counter[str]()
+    lines = []
     for row in rows:
-        seen[row["anchor"]] += 1
-        if (count := seen[row["anchor"]]) > 1:  # one page tests the claim in several set-ups
-            row["anchor"] += f"-{count}"
         revised = f" ({row['revision']})" if row["revision"] else ""
         lines += [
             f"**{plain(row['source'])}: {row['verdict']}**{revised}. {plain(row['claim'])}\n",
@@ -86,16 +82,11 @@ def ledger(claims: "str | list[Claim]") -> None:
 
 def claims_of(prefix: str = "") -> "list[Claim]":
     """The claims whose page begins with `prefix`. Judging is slow, so a build does it once."""
+    from joblib import Memory
+
     from repro.study.claims import all_claims
 
-    if SHARED in os.environ:
-        path = Path(os.environ[SHARED], "claims.pickle")
-        if not path.exists():
-            with atomic(path) as temporary:
-                temporary.write_bytes(pickle.dumps(all_claims()))
-        claims = pickle.loads(path.read_bytes())
-    else:
-        claims = all_claims()
+    claims = Memory(os.environ.get(SHARED), verbose=0).cache(all_claims)()
     return [claim for claim in claims if claim.page.startswith(prefix)]
 
 
@@ -112,5 +103,5 @@ def _row(claim: "Claim") -> dict[str, Any]:
 
 
 def _assigned(source: str) -> set[str]:
-    names = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    symbols = symtable(source, "cell", "exec").get_symbols()
+    return {symbol.get_name() for symbol in symbols if symbol.is_assigned()}

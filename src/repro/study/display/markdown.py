@@ -43,10 +43,6 @@ def _block(block: re.Match[str], words: Mapping[str, str]) -> str:
         return block[0]
     name, title = block["name"].removeprefix("prf:"), _inline(block["title"].strip(), words)
     body = _OPTIONS.sub("", textwrap.dedent(block["body"])).strip("\n")
-    if name in ("code", "code-block"):
-        return f"```{title}\n{body}\n```"
-    if name == "math":
-        return f"$$\n{body}\n$$"
     if not (body := portable(body, words)):
         return ""
     if name == "solution":  # its argument is the exercise's label
@@ -71,8 +67,6 @@ def _inline(text: str, words: Mapping[str, str]) -> str:
 
 
 def _role(role: str, target: str, words: Mapping[str, str]) -> str:
-    if role == "math":
-        return f"${target}$"
     if role == "picture":
         return ""
     return plain(words.get(f"{role} {target}") or re.sub(r"\s*<[^<>]*>$", "", target))

@@ -9,27 +9,17 @@ _MARGIN = 0.45  # the inches of a figure's height that its legend or common labe
 
 def narrow(figure: Any) -> bool:
     """Put a grid's columns of panels one under another, in place. Says if the result is legible."""
-    places = [ax.get_subplotspec() for ax in figure.axes]
-    if len({place and place.get_gridspec() for place in places}) != 1 or None in places:
+    panels = figure.axes
+    rows, columns = panels[0].get_gridspec().get_geometry()
+    wide_diagram = figure.get_figwidth() > 1.4 * _WIDTH and not any(ax.axison for ax in panels)
+    if wide_diagram or len(panels) > rows * columns:  # as with a colour bar or twin axes
         return False
-    wide_diagram = figure.get_figwidth() > 1.4 * _WIDTH and not any(a.axison for a in figure.axes)
-    twins = len({place.num1 for place in places}) < len(places)
-    if wide_diagram or twins or any(place.num1 != place.num2 for place in places):
-        return False
-    rows, columns = places[0].get_gridspec().get_geometry()
-    shown = [ax for ax in figure.axes if ax.get_visible() and ax.axison] or list(figure.axes)
     # Panels with titles keep their reading order. Otherwise a column stays under its one title.
-    titled = columns > 1 and all(ax.get_title() for ax in shown)
-    shown.sort(key=lambda ax: 0 if titled else ax.get_subplotspec().colspan.start)
-    ratios = places[0].get_gridspec().get_height_ratios()
-    heights = [ratios[ax.get_subplotspec().rowspan.start] for ax in shown]
-    grid = figure.add_gridspec(len(shown), 1, height_ratios=heights)
-    for unused in set(figure.axes) - set(shown):
-        if unused.has_data() or unused.texts or unused.get_legend():
-            return False
-        unused.remove()
+    titled = columns > 1 and all(ax.get_title() for ax in panels)
+    if not titled:
+        panels.sort(key=lambda ax: ax.get_subplotspec().colspan.start)
     leftmost: dict[int, Any] = {}
-    for ax, place in zip(shown, grid, strict=True):
+    for ax, place in zip(panels, figure.add_gridspec(len(panels), 1), strict=True):
         row = ax.get_subplotspec().rowspan.start
         ax.set_subplotspec(place)
         if titled:
@@ -44,7 +34,7 @@ def narrow(figure: Any) -> bool:
         label.set_wrap(True)
     height = figure.get_figheight() - _MARGIN
     if columns > 1:
-        height = len(shown) * min(max(height / rows, 1.9), 3.3)
+        height = len(panels) * min(max(height / rows, 1.9), 3.3)
     figure.set_size_inches(_WIDTH, height)
     inside = [ax.get_legend() for ax in figure.axes if ax.get_legend()]
     for legend in figure.legends[:1] or (inside if len(inside) == 1 else []):

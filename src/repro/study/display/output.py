@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 from matplotlib import pyplot as plt
-from matplotlib import style
 from matplotlib.figure import Figure
 
 from repro.files import write_csv
@@ -24,7 +23,6 @@ PALETTE = {
     "red": "#D55E00",
     "purple": "#CC79A7",
     "sky": "#56B4E9",
-    "yellow": "#F0E442",
     "grey": "#777777",
     "black": "#000000",
 }
@@ -39,10 +37,6 @@ METHOD_COLOURS = {
     "adversarial": PALETTE["purple"],
     "clean": PALETTE["black"],
 }
-
-
-def use_style() -> None:
-    style.use(Path(__file__).with_name("book.mplstyle"))
 
 
 __all__ = ["SHARED", "emit", "plain", "say", "show", "tabulate"]
@@ -72,7 +66,7 @@ def show(
         "name": name,
         "alt": alt,
         "width": width,
-        "csv": "" if table is None else _as_csv(table),
+        "csv": "" if table is None or table.empty else _as_csv(table),
         "has_axes": any(ax.axison for ax in figure.axes),
         "narrow": _as_png(figure) if SHARED in os.environ and narrow(figure) else "",
     }
@@ -104,8 +98,6 @@ def _cell(value: object) -> str:
 
 
 def _as_csv(table: pd.DataFrame) -> str:
-    if table.empty:
-        return ""
     with TemporaryDirectory() as folder:
         write_csv(table, path := Path(folder, "table.csv"))
         return path.read_text("utf-8")

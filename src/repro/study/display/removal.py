@@ -135,12 +135,10 @@ def erasing(table: pd.DataFrame) -> pd.DataFrame:
 def describe(table: pd.DataFrame) -> None:
     """Say what a run on one table was given, and warn if its classifier cannot serve."""
     first, clean = table.iloc[0], summary.starts(table)["balanced"].mean()
-    names = (first.get(f"{role}_column", role) for role in ("task", "concept"))
+    task, concept = (plain(first.get(f"{role}_column", role)) for role in ("task", "concept"))
     say(
-        "The data are **{}**, with the task **{}** and the concept **{}**. ".format(
-            *map(plain, (title(first["corpus"]), *names))
-        )
-        + f"There are {first['clean_rows']:,} rows for the clean classifier, "
+        f"The data are **{plain(title(first['corpus']))}**, with the task **{task}** and the "
+        f"concept **{concept}**. There are {first['clean_rows']:,} rows for the clean classifier, "
         f"{first['train_rows']:,} at each κ and {first['test_rows']:,} for testing."
     )
     if clean < _POOR:

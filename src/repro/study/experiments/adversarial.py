@@ -10,7 +10,7 @@ import torch
 from tqdm import tqdm
 
 from repro.errors import InputError
-from repro.models import Classifier, Schedule, TextEncoder
+from repro.models import Classifier, TextEncoder
 from repro.study.experiments import real_text, synthetic_text
 from repro.study.experiments.bench import (
     Bench,
@@ -18,10 +18,9 @@ from repro.study.experiments.bench import (
     adversary_scores,
     fresh_probe,
     model_scores,
-    validation_scores,
+    selection_scores,
 )
-from repro.study.runs import Experiment
-from repro.study.runs.grid import Settings
+from repro.study.runs import Experiment, Settings
 
 STRENGTHS = (1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5, 1.0, 2.0)
 
@@ -35,12 +34,9 @@ class AdversaryConfig:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TuningConfig(AdversaryConfig):
+class TuningConfig(AdversaryConfig, real_text.TrainingConfig):
     kappas: tuple[float, ...] = (0.5, 0.7, 0.9)
     top_layers: int = 1
-    epochs: int = 5
-    learning_rate: float = 1e-4
-    batch_size: int = 32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +49,7 @@ class SyntheticConfig(AdversaryConfig, synthetic_text.SyntheticConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TextConfig(TuningConfig, real_text.TextConfig):
+class TextConfig(TuningConfig):
     strengths: tuple[float, ...] = STRENGTHS
     sweep_seeds: int = 1
 
@@ -80,31 +76,26 @@ def on_synthetic(config: SyntheticConfig, device: torch.device) -> pd.DataFrame:
 def on_text(config: TextConfig, device: torch.device) -> pd.DataFrame:
     rows = real_text.corpus_rows(config, config.kappas)
     encoder = TextEncoder(config.model).to(device)
-    schedule = Schedule(config.epochs, config.learning_rate, config.batch_size)
-    bench = real_text.trainable_bench(encoder, rows, config.top_layers, schedule, config.train_rows)
+    bench = real_text.trainable_bench(config, encoder, rows, config.top_layers)
     return _compare(bench, config, [])
 
 
 def from_clean_synthetic(config: CleanSyntheticConfig, device: torch.device) -> pd.DataFrame:
     bench = synthetic_text.synthetic_bench(config, device, hidden=True)
-    return pd.DataFrame(
-        _resume(bench, config, lambda seed: bench.train(bench.draw_clean(seed), seed))
-    )
+    return pd.DataFrame(_resume(bench, config, bench.train_clean))
 
 
 def from_clean_text(config: CleanTextConfig, device: torch.device) -> pd.DataFrame:
-    schedule = Schedule(config.epochs, config.learning_rate, config.batch_size)
     if config.clean == "fixed":
         encoder, clean, rows = real_text.clean_classifier(config, device)
-        depth = config.top_layers
-        bench = real_text.trainable_bench(encoder, rows, depth, schedule, config.train_rows)
+        bench = real_text.trainable_bench(config, encoder, rows, config.top_layers)
         start = bench.new_model(0)
         start.head = clean.head
         return pd.DataFrame(_resume(bench, config, lambda seed: start))
     if config.top_layers != -1:
         raise InputError("Unless clean is 'fixed', every layer is trained: set top_layers=-1.")
     rows, encoder = real_text.corpus_rows(config, config.kappas), TextEncoder(config.model)
-    bench = real_text.whole_encoder_bench(encoder.to(device), rows, schedule, config.train_rows)
+    bench = real_text.trainable_bench(config, encoder.to(device), rows, lean=True)
     bench = replace(bench, clean=config.clean)
     return pd.DataFrame(_resume(bench, config, bench.cached_clean))
 
@@ -131,7 +122,7 @@ def _compare(
     runs: dict[tuple[float, float, int], Row] = {}
 
     def run(kappas: Iterable[float], strengths: Iterable[float], seeds: int) -> pd.DataFrame:
-        wanted = dict.fromkeys((k, s, i) for k in kappas for s in strengths for i in range(seeds))
+        wanted = dict.fromkeys(itertools.product(kappas, strengths, range(seeds)))
         for kappa, strength, seed in tqdm(
             [w for w in wanted if w not in runs], "training", leave=False, delay=5
         ):
@@ -140,25 +131,20 @@ def _compare(
             runs[kappa, strength, seed] = (
                 {"method": "adversarial" if strength else "ERM"}
                 | {"kappa": kappa, "strength": strength, "seed": seed}
-                | _evaluate(bench, model)
+                | selection_scores(bench, model)
                 | fresh_probe(bench, model, sample)
                 | adversary_scores(accuracies if config.tracked else [])
             )
         return pd.DataFrame(runs.values())
 
     clean = pd.DataFrame(
-        {"method": "clean", "seed": seed}
-        | _evaluate(bench, bench.train(bench.draw_clean(seed), seed))
+        {"method": "clean", "seed": seed} | selection_scores(bench, bench.train_clean(seed))
         for seed in range(config.seeds)
     )
     sweep = run([max(config.kappas)], [0.0, *config.strengths], config.sweep_seeds)
     chosen = choose_strength(sweep, clean["validation_minority"].mean())
     table = run(config.kappas, [0.0, chosen, *fixed], config.seeds)
     return pd.concat([table, clean], ignore_index=True).assign(chosen=chosen)
-
-
-def _evaluate(bench: Bench, model: Classifier) -> Row:
-    return model_scores(bench, model) | validation_scores(bench, model)
 
 
 def _resume(
@@ -202,7 +188,9 @@ def _clean_text_presets(profile: str, settings: Settings) -> Settings:
     return {**real_text.clean_presets(profile, settings), **_training_presets(profile, settings)}
 
 
-_SMOKE_GRID = [{"kappas": (0.5, 0.9), "strengths": (0.1, 1.0), "sweep_seeds": 1, "tracked": 1}]
+_SMOKE_GRID: list[Settings] = [
+    {"kappas": (0.5, 0.9), "strengths": (0.1, 1.0), "sweep_seeds": 1, "tracked": 1}
+]
 DROPOUT_CELLS: Settings = {
     "noise": synthetic_text.NOISES,
     "dropout": [0.0, 0.3, 0.6, 0.9],
@@ -217,20 +205,22 @@ TRACKED_DROPOUT_CELLS: Settings = {
     "dropout": [0, 0.9],
     "strengths": 1,
 }
-_SYNTHETIC_GRID: list[Settings] = [
-    {"pooling": "sum", "noise": synthetic_text.NOISES},
-    DROPOUT_CELLS,
-    {"pooling": "mean", "noise": 0.1},
-    TRACKED_CELLS,
-    TRACKED_DROPOUT_CELLS,
-]
 SYNTHETIC = Experiment(
     name="adversarial-synthetic",
     summary="Adversarial removal on Synthetic-Text (Figures 3, 11 and 12)",
     version=1,
     config=SyntheticConfig,
     compute=on_synthetic,
-    grids={"smoke": [*_SMOKE_GRID], "laptop": _SYNTHETIC_GRID, "paper": _SYNTHETIC_GRID},
+    grids={
+        "smoke": _SMOKE_GRID,
+        "laptop": [
+            {"pooling": "sum", "noise": synthetic_text.NOISES},
+            DROPOUT_CELLS,
+            {"pooling": "mean", "noise": 0.1},
+            TRACKED_CELLS,
+            TRACKED_DROPOUT_CELLS,
+        ],
+    },
     presets=synthetic_text.synthetic_presets,
     tolerance=0.05,
 )
@@ -241,14 +231,12 @@ TEXT = Experiment(
     config=TextConfig,
     compute=on_text,
     grids={
-        "smoke": [*_SMOKE_GRID],
+        "smoke": _SMOKE_GRID,
         "laptop": [
-            {"model": [real_text.ROBERTA, real_text.BERT], "corpus": real_text.BOOK_CORPORA},
+            real_text.BOOK_CELLS,
             {"model": synthetic_text.SMALLEST_MODEL, "corpus": "cebab", "top_layers": [1, -1]},
         ],
-        "paper": [
-            {"model": [real_text.ROBERTA, real_text.BERT], "corpus": real_text.PAPER_CORPORA}
-        ],
+        "paper": [real_text.PAPER_CELLS],
     },
     presets=_text_presets,
     tolerance=0.05,
@@ -265,17 +253,19 @@ REVISED_TEXT_START: Settings = {
     "tracked": 1,
 }
 _ADVERSARIES = [{"adversary": "paper", "strength": 1.0}, {"adversary": "strong", "strength": 0.3}]
-_FROM_CLEAN_GRID: list[Settings] = [
-    {"noise": [0.0, 0.1]},
-    *({**REVISED_START, **adversary} for adversary in _ADVERSARIES),
-]
 FROM_CLEAN_SYNTHETIC = Experiment(
     name="from-clean-synthetic",
     summary="Adversarial removal from a clean classifier of Synthetic-Text (Figure 10)",
     version=1,
     config=CleanSyntheticConfig,
     compute=from_clean_synthetic,
-    grids={"smoke": [{"tracked": 1}], "laptop": _FROM_CLEAN_GRID, "paper": _FROM_CLEAN_GRID},
+    grids={
+        "smoke": [{"tracked": 1}],
+        "laptop": [
+            {"noise": [0.0, 0.1]},
+            *({**REVISED_START, **adversary} for adversary in _ADVERSARIES),
+        ],
+    },
     presets=synthetic_text.synthetic_presets,
     tolerance=0.05,
 )

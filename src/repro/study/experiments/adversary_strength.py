@@ -15,25 +15,24 @@ from tqdm import trange
 
 from repro import metrics
 from repro.erasure import Leace
-from repro.models import Classifier, Schedule, TextEncoder
+from repro.models import Classifier, TextEncoder
 from repro.probes import LinearProbe
 from repro.study.corpora.loading import CORPORA
 from repro.study.experiments import real_text
 from repro.study.experiments.adversarial import choose_strength
 from repro.study.experiments.bench import (
-    OTHER_SEEDS,
     Bench,
     Row,
     adversary_scores,
+    balanced_probe,
     fresh_probe,
     group_columns,
     model_scores,
+    selection_scores,
     task_scores,
-    validation_scores,
 )
 from repro.study.experiments.synthetic_text import SMALLEST_MODEL
-from repro.study.runs import Experiment
-from repro.study.runs.grid import Settings
+from repro.study.runs import Experiment, Settings
 
 KAPPAS = [0.5, 0.7, 0.9]
 # A larger encoder, on the two corpora where the smallest learns a shortcut.
@@ -63,27 +62,21 @@ _CONDITIONINGS = {"LEACE": None, "LEACE, within": "within", "LEACE, balanced": "
 
 
 @dataclass(frozen=True, kw_only=True)
-class StrengthConfig(real_text.Columns):
+class StrengthConfig(real_text.TrainingConfig):
     corpus: str = field(default="happydb-agency", metadata={"names": list(CORPORA)})
     model: str = field(default=SMALLEST_MODEL, metadata={"names": []})
     kappa: float = 0.9
     paper_strengths: tuple[float, ...] = (0.1, 0.5, 1.0, 2.0)  # the four largest of the paper's
     strong_strengths: tuple[float, ...] = (0.1, 0.2, 0.3, 0.5)
-    epochs: int = 5
     learning_rate: float = real_text.SMALLEST_RATE
-    batch_size: int = 32
     clean_rows: int = 3000
     train_rows: int = 3000
-    validation_rows: int = 400
-    test_rows: int = 1200
-    seeds: int = 3
 
 
 def compare(config: StrengthConfig, device: torch.device) -> pd.DataFrame:
     """A row for each method and seed. λ is chosen with seed 0, on the validation rows."""
     rows, encoder = real_text.corpus_rows(config, [config.kappa]), TextEncoder(config.model)
-    schedule = Schedule(config.epochs, config.learning_rate, config.batch_size)
-    bench = real_text.whole_encoder_bench(encoder.to(device), rows, schedule, config.train_rows)
+    bench = real_text.trainable_bench(config, encoder.to(device), rows, lean=True)
     runs: list[Row] = []
     for seed in trange(config.seeds, desc="without an adversary", leave=False, delay=5):
         runs += _without_adversary(bench, config.kappa, seed)
@@ -148,14 +141,8 @@ def _frozen(bench: Bench, model: Classifier) -> tuple[Bench, Classifier]:
 
 
 def _measure(bench: Bench, head: Classifier, sample: pd.DataFrame, seed: int) -> Row:
-    """`balanced_probe` is trained and scored at κ = 0.5, where the task is no help to it."""
-    balanced = fresh_probe(bench, head, bench.draw(0.5, seed + OTHER_SEEDS))
-    return (
-        model_scores(bench, head)
-        | validation_scores(bench, head)
-        | fresh_probe(bench, head, sample)
-        | {"balanced_probe": np.mean(list(balanced.values()))}
-    )
+    balanced = {"balanced_probe": np.mean(balanced_probe(bench, head, seed))}
+    return selection_scores(bench, head) | fresh_probe(bench, head, sample) | balanced
 
 
 def _erased(bench: Bench, head: Classifier, sample: pd.DataFrame) -> Iterator[Row]:

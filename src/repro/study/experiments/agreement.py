@@ -31,7 +31,7 @@ from repro.models import (
     tiny_tokenizer,
 )
 from repro.probes import leakage
-from repro.study.corpora.agreement import Noun, Words, agreement_words
+from repro.study.corpora.public import Noun, Words, agreement_words
 from repro.study.corpora.sampling import sample_at_kappa
 from repro.study.experiments.scrub_decoder import train_tiny_gpt2
 from repro.study.experiments.summary import over_seeds

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from repro import metrics
-from repro.errors import InputError
 from repro.models import (
     ADVERSARIES,
     Adversary,
@@ -24,6 +23,7 @@ from repro.models import (
 from repro.probes import LinearProbe
 from repro.study.corpora.sampling import sample_at_kappa, sample_clean
 from repro.study.corpora.synthetic import add_label_noise
+from repro.validation import require_choice
 
 OTHER_SEEDS = 1000  # an offset, so that a reference is not trained on the sample that it judges
 
@@ -47,8 +47,7 @@ class Bench:
     clean: str = "fixed"
 
     def __post_init__(self) -> None:
-        if self.clean not in ("fixed", "independent"):
-            raise InputError(f"clean must be 'fixed' or 'independent', not {self.clean!r}.")
+        require_choice(self.clean, "clean", ("fixed", "independent"))
 
     def part(self, *names: str) -> pd.DataFrame:
         return self.rows[self.rows["part"].isin(names)]
@@ -69,18 +68,17 @@ class Bench:
         return model.encode(select(self.inputs, rows.index), batch_size=128)
 
     def adversary(
-        self, model: Classifier, rows: pd.DataFrame, seed: int, strength: float, kind: str = "paper"
+        self, model: Classifier, rows: pd.DataFrame, seed: int, strength: float, kind: str
     ) -> Adversary | None:
         """An adversary for the concept of `rows`, or none if `strength` is 0."""
-        if kind not in ADVERSARIES:
-            raise InputError(f"adversary must be 'paper' or 'strong', not {kind!r}.")
+        require_choice(kind, "adversary", ADVERSARIES)
         if not strength:
             return None
         concept = labels(rows, "concept")
         return ADVERSARIES[kind](model.head.in_features, concept, strength, seed=seed)
 
     def epochs(
-        self, model: Classifier, rows: pd.DataFrame, seed: int, adversary: Adversary | None = None
+        self, model: Classifier, rows: pd.DataFrame, seed: int, adversary: Adversary | None
     ) -> Iterator[int]:
         inputs, schedule = select(self.inputs, rows.index), replace(self.schedule, seed=seed)
         return train_epochs(model, inputs, labels(rows, "task"), schedule, adversary)
@@ -88,8 +86,11 @@ class Bench:
     def train(self, rows: pd.DataFrame, seed: int) -> Classifier:
         return self.train_against(rows, seed, 0.0)[0]
 
+    def train_clean(self, seed: int) -> Classifier:
+        return self.train(self.draw_clean(seed), seed)
+
     def cached_clean(self, seed: int) -> Classifier:
-        """A model trained on a clean sample. Several cells need it, so its weights are cached."""
+        """`train_clean` for a model that several cells need, so its weights are cached."""
         rows, schedule = self.draw_clean(seed), replace(self.schedule, seed=seed)
         inputs = select(self.inputs, rows.index)
         return fine_tune(self.new_model(seed), inputs, labels(rows, "task"), schedule)
@@ -119,10 +120,6 @@ def groups(name: str, correct: Any, rows: pd.DataFrame) -> Row:
 
 def probe_groups(probe: LinearProbe, vectors: Tensor, rows: pd.DataFrame) -> Row:
     return groups("probe", probe.predict(vectors) == rows["concept"], rows)
-
-
-def minority(row: Row, name: str) -> float:
-    return float(metrics.minority_accuracy([row[column] for column in group_columns(name)]))
 
 
 @torch.no_grad()
@@ -157,10 +154,11 @@ def model_scores(bench: Bench, model: Classifier) -> Row:
     return task_scores(bench, lambda rows: logits(model, bench.encode(model, rows)))
 
 
-def validation_scores(bench: Bench, model: Classifier) -> Row:
+def selection_scores(bench: Bench, model: Classifier) -> Row:
+    """`model_scores`, and the accuracies on the validation rows by which λ is chosen."""
     rows = bench.part("validation")
     correct = (logits(model, bench.encode(model, rows)).numpy() > 0) == rows["task"]
-    return {
+    return model_scores(bench, model) | {
         "validation_accuracy": correct.mean(),
         "validation_minority": correct[rows["task"] != rows["concept"]].mean(),
     }
@@ -170,10 +168,13 @@ def adversary_scores(accuracies: list[float]) -> Row:
     return {f"adversary_{epoch}": value for epoch, value in enumerate(accuracies, 1)}
 
 
-def reference_minority(bench: Bench, model: Classifier, seed: int) -> float:
-    """The minority accuracy of a clean probe: one trained at κ = 0.5, where the task is no help."""
-    sample = bench.draw(0.5, seed + OTHER_SEEDS)
-    return minority(fresh_probe(bench, model, sample), "probe")
+def balanced_probe(bench: Bench, model: Classifier, seed: int) -> list[float]:
+    """The group accuracies of a clean probe: one trained at κ = 0.5, where the task is no help."""
+    return list(fresh_probe(bench, model, bench.draw(0.5, seed + OTHER_SEEDS)).values())
+
+
+def probe_reference(bench: Bench, model: Classifier, seed: int) -> Row:
+    return {"probe_reference": float(metrics.minority_accuracy(balanced_probe(bench, model, seed)))}
 
 
 def fresh_probe(bench: Bench, model: Classifier, sample: pd.DataFrame) -> Row:

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import pandas as pd
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
-from tqdm import tqdm, trange
+from tqdm import trange
+from tqdm.contrib.itertools import product
 
 from repro import metrics
 from repro.erasure import (
@@ -37,11 +37,10 @@ from repro.study.experiments.bench import (
     labels,
     logits,
     probe_groups,
-    reference_minority,
+    probe_reference,
     task_scores,
 )
-from repro.study.runs import Experiment
-from repro.study.runs.grid import Settings
+from repro.study.runs import Experiment, Settings
 from repro.tensors import seeded
 
 _BATCH_SIZE = 32
@@ -70,7 +69,7 @@ def on_synthetic(config: SyntheticConfig, device: torch.device) -> pd.DataFrame:
     bench = synthetic_text.synthetic_bench(config, device)
     table: list[Row] = []
     for seed in range(config.seeds):
-        model = bench.train(bench.draw_clean(seed), seed)
+        model = bench.train_clean(seed)
         table += _erase(bench, model, config.kappa, config.rounds, config.learning_rate, seed)
     return pd.DataFrame(table)
 
@@ -78,8 +77,9 @@ def on_synthetic(config: SyntheticConfig, device: torch.device) -> pd.DataFrame:
 def on_text(config: TextConfig, device: torch.device) -> pd.DataFrame:
     bench, rate = real_text.frozen_bench(config, device), config.clean_learning_rate
     table: list[Row] = []
-    runs = [(kappa, seed) for kappa in config.kappas for seed in range(config.seeds)]
-    for kappa, seed in tqdm(runs, "erasing", leave=False, delay=5):
+    for kappa, seed in product(
+        config.kappas, range(config.seeds), desc="erasing", leave=False, delay=5
+    ):
         model = bench.new_model(seed)
         table += _erase(bench, model, kappa, config.rounds, rate, seed, config.head_epochs)
     return pd.DataFrame(table)
@@ -90,7 +90,7 @@ def with_other_probes(config: ProbesConfig, device: torch.device) -> pd.DataFram
     bench, rate = synthetic_text.synthetic_bench(config, device), config.learning_rate
     table: list[Row] = []
     for seed in trange(config.seeds, leave=False, delay=5):
-        model, sample = bench.train(bench.draw_clean(seed), seed), bench.draw(config.kappa, seed)
+        model, sample = bench.train_clean(seed), bench.draw(config.kappa, seed)
         train, concept = bench.encode(model, sample).double(), labels(sample, "concept")
         inlp, epochs = partial(brief_inlp, train, concept, config.rounds, rate), config.probe_epochs
         with seeded(seed + 1):
@@ -145,10 +145,6 @@ def train_layer(layer: nn.Linear, X: Tensor, y: Tensor, rate: float, epochs: int
             loss = cross_entropy(layer(x), target)
         loss.backward()
         optimiser.step()
-
-
-def _published_inlp(**settings: Any) -> Inlp:
-    return Inlp(stop="accuracy", steps=None, rescale=False, **settings)
 
 
 def _unit_at_zero(vectors: Tensor) -> nn.Linear:
@@ -211,20 +207,21 @@ def _erase(
             | _scores(bench, model, erase)
         )
 
-    reference = {"probe_reference": reference_minority(bench, model, seed)}
+    reference = probe_reference(bench, model, seed)
     brief = list(brief_inlp(train, labels(sample, "concept"), rounds, rate))
     for done, (erase, read) in enumerate(brief):
         probed = groups("probe", read(original).numpy() == test["concept"], test)
         yield describe("INLP, Adam", erase, erase.rank) | {"round": done} | probed | reference
 
+    published = partial(Inlp, stop="accuracy", steps=None, rescale=False)
     # A round's probe is the one trained on what that round left, so the last needs one more.
-    converged = _published_inlp(max_rounds=rounds + 1, tolerance=None).fit(train, concept=concept)
+    converged = published(max_rounds=rounds + 1, tolerance=None).fit(train, concept=concept)
     for done in range(rounds + 1):
         probe, so_far = converged.probes_[: done + 1][-1], converged.after(done)
         row = describe("INLP, converged", so_far.transform, so_far.rank_)
         yield row | {"round": done} | probe_groups(probe, original, test) | reference
 
-    stopped = _published_inlp(max_rounds=rounds, random_state=seed)
+    stopped = published(max_rounds=rounds, random_state=seed)
     erasers = {"INLP, stopped": stopped, "MP": MeanProjection(), "LEACE": Leace()}
     for name, eraser in erasers.items():
         yield describe(name, eraser.fit(train, concept=concept).transform, eraser.rank_)
@@ -244,33 +241,37 @@ def _erase(
             yield shared | {"eraser": "INLP, head retrained", "round": done} | row
 
 
-_SYNTHETIC_GRID: list[Settings] = [
-    {"pooling": "sum", "noise": synthetic_text.NOISES, "kappa": synthetic_text.KAPPAS},
-    {"pooling": "mean", "noise": 0.0, "kappa": synthetic_text.KAPPAS},
-    {"pooling": ["sum", "mean"], "noise": 0.0, "kappa": 0.8, "clean": "fixed"},
-]
 SYNTHETIC = Experiment(
     name="inlp-synthetic",
     summary="INLP on a clean classifier of Synthetic-Text (Figures 2 and 7)",
     version=1,
     config=SyntheticConfig,
     compute=on_synthetic,
-    grids={"smoke": [{"rounds": 3}], "laptop": _SYNTHETIC_GRID, "paper": _SYNTHETIC_GRID},
+    grids={
+        "smoke": [{"rounds": 3}],
+        "laptop": [
+            {"pooling": "sum", "noise": synthetic_text.NOISES, "kappa": synthetic_text.KAPPAS},
+            {"pooling": "mean", "noise": 0.0, "kappa": synthetic_text.KAPPAS},
+            {"pooling": ["sum", "mean"], "noise": 0.0, "kappa": 0.8, "clean": "fixed"},
+        ],
+    },
     presets=synthetic_text.synthetic_presets,
     tolerance=0.02,
     axes=("eraser", "kappa", "round"),
 )
-_PROBES_GRID: list[Settings] = [
-    {"noise": 0.0, "kappa": synthetic_text.KAPPAS},
-    {"noise": synthetic_text.NOISES[1:], "kappa": 0.9},
-]
 PROBES = Experiment(
     name="inlp-probes",
     summary="INLP with the revised text's probes, and a retrained head (Figure 2, revised 9)",
     version=2,
     config=ProbesConfig,
     compute=with_other_probes,
-    grids={"smoke": [{"rounds": 3}], "laptop": _PROBES_GRID, "paper": _PROBES_GRID},
+    grids={
+        "smoke": [{"rounds": 3}],
+        "laptop": [
+            {"noise": 0.0, "kappa": synthetic_text.KAPPAS},
+            {"noise": synthetic_text.NOISES[1:], "kappa": 0.9},
+        ],
+    },
     presets=synthetic_text.synthetic_presets,
     tolerance=0.02,
     axes=("eraser", "round"),
@@ -289,13 +290,11 @@ TEXT = Experiment(
     grids={
         "smoke": [{"rounds": 3, "head_epochs": 1}],
         "laptop": [
-            {"model": [real_text.ROBERTA, real_text.BERT], "corpus": real_text.BOOK_CORPORA},
+            real_text.BOOK_CELLS,
             SMALL_CELLS,
             {"model": synthetic_text.SMALLEST_MODEL, "corpus": "synthetic"},
         ],
-        "paper": [
-            {"model": [real_text.ROBERTA, real_text.BERT], "corpus": real_text.PAPER_CORPORA}
-        ],
+        "paper": [real_text.PAPER_CELLS],
     },
     presets=real_text.clean_presets,
     tolerance=0.05,

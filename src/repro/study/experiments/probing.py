@@ -1,13 +1,12 @@
 """What a probe reports when the concept is absent, and when it is present (Kumar's Figure 4)."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import pandas as pd
 import torch
 
 from repro.study.experiments import real_text, synthetic_text
-from repro.study.experiments.bench import Bench, Row, fresh_probe, reference_minority
+from repro.study.experiments.bench import Bench, fresh_probe, probe_reference
 from repro.study.runs import Experiment
 
 
@@ -17,25 +16,23 @@ class SyntheticConfig(synthetic_text.SyntheticConfig):
 
 
 def on_synthetic(config: SyntheticConfig, device: torch.device) -> pd.DataFrame:
-    bench = synthetic_text.synthetic_bench(config, device)
-    return pd.DataFrame(_compare(bench, config.kappas, config.seeds))
+    return _compare(synthetic_text.synthetic_bench(config, device), config)
 
 
 def on_text(config: real_text.CleanConfig, device: torch.device) -> pd.DataFrame:
-    return pd.DataFrame(
-        _compare(real_text.frozen_bench(config, device), config.kappas, config.seeds)
-    )
+    return _compare(real_text.frozen_bench(config, device), config)
 
 
-def _compare(bench: Bench, kappas: tuple[float, ...], seeds: int) -> Iterator[Row]:
+def _compare(bench: Bench, config: SyntheticConfig | real_text.CleanConfig) -> pd.DataFrame:
+    table = []
     for condition, chosen in {"absent": _without_concept(bench), "present": bench}.items():
-        for seed in range(seeds):
+        for seed in range(config.seeds):
             model = bench.new_model(seed)
-            reference = reference_minority(chosen, model, seed)
-            for kappa in kappas:
+            reference = probe_reference(chosen, model, seed)
+            for kappa in config.kappas:
                 row = {"condition": condition, "kappa": kappa, "seed": seed}
-                probed = fresh_probe(chosen, model, chosen.draw(kappa, seed))
-                yield row | probed | {"probe_reference": reference}
+                table.append(row | fresh_probe(chosen, model, chosen.draw(kappa, seed)) | reference)
+    return pd.DataFrame(table)
 
 
 def _without_concept(bench: Bench) -> Bench:
@@ -56,7 +53,7 @@ SYNTHETIC = Experiment(
     version=1,
     config=SyntheticConfig,
     compute=on_synthetic,
-    grids={"smoke": [{}], "laptop": [{"pooling": "sum"}], "paper": [{"pooling": "sum"}]},
+    grids={"smoke": [{}], "laptop": [{"pooling": "sum"}]},
     presets=synthetic_text.synthetic_presets,
     tolerance=0.02,
 )

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field
-from typing import Any
 
 import pandas as pd
 import torch
@@ -12,8 +11,13 @@ from torch import Tensor, nn
 from repro.models import Classifier, Schedule, TextEncoder, fine_tune
 from repro.study.corpora.loading import CORPORA, Sizes, largest_sizes, load_corpus, split_corpus
 from repro.study.experiments.bench import Bench, labels
-from repro.study.experiments.synthetic_text import SMALLEST_MODEL
-from repro.study.experiments.top_layer import TopLayer, has_top_layer, lower_activations
+from repro.study.experiments.synthetic_text import KAPPAS, SMALLEST_MODEL
+from repro.study.experiments.top_layer import (
+    LeanEncoder,
+    TopLayer,
+    has_top_layer,
+    lower_activations,
+)
 from repro.study.runs.grid import Settings
 from repro.tensor_file import tensor_digest, trace
 
@@ -21,30 +25,41 @@ ROBERTA, BERT = "FacebookAI/roberta-base", "google-bert/bert-base-uncased"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 BOOK_CORPORA = ["multinli-subset", "happydb", "cebab"]
 SHORTCUT_CORPORA = ["happydb-agency", "multinli-hypotheses", "davidson"]
-PAPER_CORPORA = ["multinli", "happydb", "cebab"]
+BOOK_CELLS: Settings = {"model": [ROBERTA, BERT], "corpus": BOOK_CORPORA}
+PAPER_CELLS: Settings = {**BOOK_CELLS, "corpus": ["multinli", "happydb", "cebab"]}
 SMALLEST_RATE = 3e-4  # so small a model needs a higher rate than the paper's
 
 _LIMITS = {
     "smoke": Sizes(64, 64, 32, 32),
-    "laptop": Sizes(4000, 4000, 400, 1200),
+    "laptop": Sizes(),
     "paper": Sizes(8000, 8000, 800, 2000),
 }
 # Written out, so that the book finds its cells without reading a corpus.
 _BOOK_SIZES = {
-    "multinli-subset": _LIMITS["laptop"],
-    "happydb": _LIMITS["laptop"],
+    "multinli-subset": Sizes(),
+    "happydb": Sizes(),
     "cebab": Sizes(1400, 1000, 320, 1000),
-    "happydb-agency": Sizes(3000, 3000, 400, 1200),
-    "multinli-hypotheses": _LIMITS["laptop"],
+    "happydb-agency": Sizes(3000, 3000),
+    "multinli-hypotheses": Sizes(),
     "davidson": Sizes(1860, 1860, 136, 488),
     "synthetic": Sizes(600, 600, 200, 500),
+}
+# What `load_corpus` calls each column.
+_ARGUMENTS = {
+    "text_column": "text",
+    "task_column": "task",
+    "concept_column": "concept",
+    "pair_column": "text_pair",
+    "group_column": "groups",
 }
 
 
 @dataclass(frozen=True, kw_only=True)
-class Columns:
-    """What the columns are called, when the corpus is a table. The last two may be absent."""
-
+class CorpusConfig(Sizes):
+    corpus: str = field(default="multinli-subset", metadata={"names": list(CORPORA)})
+    model: str = field(default=ROBERTA, metadata={"names": []})
+    seeds: int = 3
+    # What the columns are called, when the corpus is a table. The last two may be absent.
     text_column: str = "text"
     task_column: str = "task"
     concept_column: str = "concept"
@@ -53,15 +68,8 @@ class Columns:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TextConfig(Columns):
-    corpus: str = field(default="multinli-subset", metadata={"names": list(CORPORA)})
-    model: str = field(default=ROBERTA, metadata={"names": []})
-    kappas: tuple[float, ...] = (0.5, 0.6, 0.7, 0.8, 0.9)
-    clean_rows: int = 4000
-    train_rows: int = 4000
-    validation_rows: int = 400
-    test_rows: int = 1200
-    seeds: int = 3
+class TextConfig(CorpusConfig):
+    kappas: tuple[float, ...] = KAPPAS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +78,13 @@ class CleanConfig(TextConfig):
 
     clean_epochs: int = 3
     clean_learning_rate: float = 1e-5
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingConfig(CorpusConfig):
+    epochs: int = 5
+    learning_rate: float = 1e-4
+    batch_size: int = 32
 
 
 def text_presets(profile: str, settings: Settings) -> Settings:
@@ -102,10 +117,9 @@ def clean_presets(profile: str, settings: Settings) -> Settings:
     }
 
 
-def corpus_rows(config: Any, kappas: Sequence[float]) -> pd.DataFrame:
+def corpus_rows(config: CorpusConfig, kappas: Sequence[float]) -> pd.DataFrame:
     """The parts of a config's `corpus`, at its four sizes."""
-    sizes = Sizes(config.clean_rows, config.train_rows, config.validation_rows, config.test_rows)
-    return split_corpus(_load(asdict(config)), sizes, kappas)
+    return split_corpus(_load(asdict(config)), config, kappas)
 
 
 def clean_classifier(
@@ -132,16 +146,22 @@ def frozen_bench(config: CleanConfig, device: torch.device) -> Bench:
 
 
 def trainable_bench(
+    config: TrainingConfig,
     encoder: TextEncoder,
     rows: pd.DataFrame,
-    top_layers: int,
-    schedule: Schedule,
-    train_rows: int,
+    top_layers: int = -1,
+    *,
+    lean: bool = False,
 ) -> Bench:
-    """Every `new_model` is a copy of `encoder` under a new head. `top_layers` is -1 for all."""
+    """Every `new_model` is a copy of `encoder` under a new head.
+
+    `top_layers` is -1 for all. `lean` then leaves out the work that has no effect.
+    """
     inputs, device = _tokenize(encoder, rows), encoder.backbone.device
     trained: nn.Module = encoder
-    if top_layers == 1 and has_top_layer(encoder):
+    if lean and has_top_layer(encoder):
+        trained = LeanEncoder(encoder, inputs)
+    elif top_layers == 1 and has_top_layer(encoder):
         inputs, trained = lower_activations(encoder, inputs), TopLayer(encoder)
     elif top_layers != -1:
         encoder.freeze_all_but(top_layers)
@@ -149,57 +169,18 @@ def trainable_bench(
     def new_model(seed: int) -> Classifier:
         return Classifier(deepcopy(trained), encoder.width, seed=seed).to(device)
 
-    return Bench(rows, inputs, new_model, schedule, train_rows)
-
-
-def whole_encoder_bench(
-    encoder: TextEncoder, rows: pd.DataFrame, schedule: Schedule, train_rows: int
-) -> Bench:
-    """Every `new_model` trains all of a copy of `encoder`, without the work that has no effect."""
-    inputs, device = _tokenize(encoder, rows), encoder.backbone.device
-    trained: nn.Module = encoder
-    if has_top_layer(encoder):
-        trained = LeanEncoder(encoder, inputs)
-
-    def new_model(seed: int) -> Classifier:
-        return Classifier(deepcopy(trained), encoder.width, seed=seed).to(device)
-
-    return Bench(rows, inputs, new_model, schedule, train_rows)
-
-
-class LeanEncoder(nn.Module):
-    """A copy of `encoder` with the same outputs and gradients on `texts`, at less cost.
-
-    Its last layer works out the first token alone, and its table holds only the words of `texts`.
-    """
-
-    words: Tensor
-
-    def __init__(self, encoder: TextEncoder, texts: list[Tensor]) -> None:
-        super().__init__()
-        self.top, self.lower = TopLayer(encoder), deepcopy(encoder)
-        backbone, table = self.lower.backbone, encoder.backbone.get_input_embeddings().weight
-        backbone.encoder.layer, backbone.pooler = backbone.encoder.layer[:-1], None
-        # The first rows stay in place, since RoBERTa counts positions from the padding's id.
-        first = torch.arange((encoder.tokenizer.pad_token_id or 0) + 1)
-        words = torch.cat([first, torch.cat(texts)[:, 0]]).unique().to(table.device)
-        self.register_buffer("words", words)
-        backbone.set_input_embeddings(nn.Embedding.from_pretrained(table[words], freeze=False))
-
-    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
-        arguments = self.lower.arguments(tokens, mask)
-        arguments["input_ids"] = torch.searchsorted(self.words, arguments["input_ids"])
-        vectors: Tensor = self.top(self.lower.backbone(**arguments).last_hidden_state, mask)
-        return vectors
+    schedule = Schedule(config.epochs, config.learning_rate, config.batch_size)
+    return Bench(rows, inputs, new_model, schedule, config.train_rows)
 
 
 def _load(settings: Settings) -> pd.DataFrame:
-    usual = asdict(Columns())
-    named = (
-        None if settings.get(key, name) == name else settings[key] for key, name in usual.items()
-    )
-    roles = dict(zip(("text", "task", "concept", "text_pair", "groups"), named, strict=True))
-    return load_corpus(settings["corpus"], **roles)
+    """Only renamed columns are passed on, so that the optional ones may be absent."""
+    renamed = {
+        _ARGUMENTS[key]: name
+        for key, name in settings.items()
+        if key in _ARGUMENTS and name != getattr(CorpusConfig, key)
+    }
+    return load_corpus(settings["corpus"], **renamed)
 
 
 def _tokenize(encoder: TextEncoder, rows: pd.DataFrame) -> list[Tensor]:

@@ -20,8 +20,7 @@ from repro.errors import InputError
 from repro.files import digest
 from repro.repairing import repair
 from repro.study.corpora import load_corpus
-from repro.study.corpora.identity import identity_templates
-from repro.study.corpora.public import cebab_reviews
+from repro.study.corpora.public import cebab_reviews, identity_templates
 from repro.study.runs import Experiment
 from repro.study.runs.grid import Settings
 from repro.tensor_file import cached, tensor_digest, trace

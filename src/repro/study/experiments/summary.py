@@ -65,12 +65,10 @@ def scored(table: pd.DataFrame) -> pd.DataFrame:
     table["balanced"] = metrics.accuracy_at_kappa(task, 0.5)
     table["minority"] = metrics.minority_accuracy(task)
     together = [column for column in _CELL if column in table]
-    if step := next((column for column in ("round", "epoch") if column in table), None):
-        is_reference, together = table[step] == 0, [*together, "kappa", "seed"]
-    else:
-        is_reference = table["method"] == "clean"
-    by = [table[column] for column in together]
-    table["reference"] = table["minority"].where(is_reference).groupby(by).transform("mean")
+    if "round" in table or "epoch" in table:
+        together += ["kappa", "seed"]
+    references = table["minority"].where(_is_start(table))
+    table["reference"] = references.groupby([table[name] for name in together]).transform("mean")
     table["psi"] = metrics.spuriousness(table["minority"], table["reference"], signed=True)
     return table
 
@@ -82,9 +80,7 @@ def compared(table: pd.DataFrame) -> pd.DataFrame:
 
 def over_seeds(values: pd.Series) -> Estimate:
     """Student's interval. One seed gives no interval at all."""
-    if len(values) < 2:
-        return Estimate(float(values.mean()), np.inf)
-    return Estimate(float(values.mean()), half_width(values))
+    return Estimate(float(values.mean()), half_width(values) if len(values) > 1 else np.inf)
 
 
 def difference(first: pd.DataFrame, second: pd.DataFrame, column: str) -> Estimate:
@@ -133,8 +129,12 @@ def dependence(runs: pd.DataFrame) -> Estimate:
 
 def starts(table: pd.DataFrame) -> pd.DataFrame:
     """The rows of the clean classifiers, before anything was removed."""
-    step = next((column for column in ("round", "epoch") if column in table), None)
-    return table[table[step] == 0] if step else table[table["method"] == "clean"]
+    return table[_is_start(table)]
+
+
+def _is_start(table: pd.DataFrame) -> pd.Series:
+    step = table.get("round", table.get("epoch"))
+    return table["method"] == "clean" if step is None else step == 0
 
 
 def agreement(runs: pd.DataFrame) -> tuple[float, float]:

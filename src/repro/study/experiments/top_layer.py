@@ -1,4 +1,4 @@
-"""Training only the last layer of a BERT-like encoder, on cached activations.
+"""Cheaper training of a BERT-like encoder: all of it, or its last layer on cached activations.
 
 The pooler reads the first token alone, so the last layer needs one query. Its keys and values
 then need not be formed at all, and a text costs about as much as a single token.
@@ -71,3 +71,29 @@ def lower_activations(encoder: TextEncoder, tokens: list[Tensor]) -> list[Tensor
         return list(cached("activations", key, compute)["states"].split(lengths))
     finally:
         stack.layer = layers
+
+
+class LeanEncoder(nn.Module):
+    """A copy of `encoder` with the same outputs and gradients on `texts`, at less cost.
+
+    Its last layer works out the first token alone, and its table holds only the words of `texts`.
+    """
+
+    words: Tensor
+
+    def __init__(self, encoder: TextEncoder, texts: list[Tensor]) -> None:
+        super().__init__()
+        self.top, self.lower = TopLayer(encoder), deepcopy(encoder)
+        backbone, table = self.lower.backbone, encoder.backbone.get_input_embeddings().weight
+        backbone.encoder.layer, backbone.pooler = backbone.encoder.layer[:-1], None
+        # The first rows stay in place, since RoBERTa counts positions from the padding's id.
+        first = torch.arange((encoder.tokenizer.pad_token_id or 0) + 1)
+        words = torch.cat([first, torch.cat(texts)[:, 0]]).unique().to(table.device)
+        self.register_buffer("words", words)
+        backbone.set_input_embeddings(nn.Embedding.from_pretrained(table[words], freeze=False))
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        arguments = self.lower.arguments(tokens, mask)
+        arguments["input_ids"] = torch.searchsorted(self.words, arguments["input_ids"])
+        vectors: Tensor = self.top(self.lower.backbone(**arguments).last_hidden_state, mask)
+        return vectors

@@ -1,18 +1,7 @@
 """Grids of cells: their keys, their stores, and running and verifying them."""
 
-from repro.study.runs.grid import PROFILES, Experiment
-from repro.study.runs.runner import Comparison, obtain, publish, tidy, verify
-from repro.study.runs.store import Cell, Store, published
+from repro.study.runs.grid import Experiment, Settings
+from repro.study.runs.runner import obtain, tidy, verify
+from repro.study.runs.store import Store, published
 
-__all__ = [
-    "PROFILES",
-    "Cell",
-    "Comparison",
-    "Experiment",
-    "Store",
-    "obtain",
-    "publish",
-    "published",
-    "tidy",
-    "verify",
-]
+__all__ = ["Experiment", "Settings", "Store", "obtain", "published", "tidy", "verify"]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from repro.errors import InputError
 from repro.files import INPUTS, digest, expand, path_digest
-from repro.validation import warn
+from repro.validation import require_choice, warn
 
 PROFILES = ("smoke", "laptop", "paper")
 _COUNTS = ("seeds", "rows", "rounds")
@@ -23,8 +23,9 @@ class Experiment:
     """`compute(config, device)` gives the table for one instance of the dataclass `config`.
 
     Raise `version` when the table's meaning or a default changes. `grids` lists, for each profile,
-    the blocks of settings whose combinations it runs. `presets(profile, settings)` fills in
-    the sizes that depend on them. `tolerance` is how far `repro verify` lets a number move.
+    the blocks of settings whose combinations it runs; by default they are the laptop's.
+    `presets(profile, settings)` fills in the sizes that depend on them. `tolerance` is how far
+    `repro verify` lets a number move.
     `axes` are the columns that, with `seed`, name a row: give them if rounding can change a run.
     Blocks that name `pinned_model` suit no other, so setting another `model` leaves them out.
     """
@@ -42,12 +43,11 @@ class Experiment:
 
     def grid(self, profile: str, overrides: Settings | None = None) -> list[Any]:
         """The profile's configs, with `overrides` in place of its own settings."""
-        _require_profile(profile)
         overrides = overrides or {}
-        blocks = self.grids[profile]
+        blocks = every = self.grids.get(profile, self.grids["laptop"])
         if overrides.get("model", self.pinned_model) != self.pinned_model:
             blocks = [block for block in blocks if block.get("model") != self.pinned_model]
-            if blocks != self.grids[profile]:
+            if blocks != every:
                 warn(f"{self.name} leaves out the cells that are meant for {self.pinned_model}.")
         configs = (
             c for block in blocks for c in self.combinations(profile, {**block, **overrides})
@@ -56,7 +56,7 @@ class Experiment:
 
     def combinations(self, profile: str, settings: Settings) -> list[Any]:
         """A config for each combination of the settings' values."""
-        _require_profile(profile)
+        require_choice(profile, "profile", PROFILES)
         kinds = get_type_hints(self.config)
         if unknown := sorted(set(settings) - set(kinds)):
             raise InputError(
@@ -87,11 +87,6 @@ class Experiment:
         """The experiment's name, with the settings that its grids vary."""
         varied = dict.fromkeys(name for block in self.grids["laptop"] for name in block)
         return " ".join([self.name, *(f"{name}={getattr(config, name)}" for name in varied)])
-
-
-def _require_profile(profile: str) -> None:
-    if profile not in PROFILES:
-        raise InputError(f"There is no profile {profile!r}: choose from {', '.join(PROFILES)}.")
 
 
 def _values(name: str, kind: Any, given: Any) -> list[Any]:

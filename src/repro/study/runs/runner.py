@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
@@ -22,7 +22,7 @@ from tqdm import tqdm
 from repro.errors import InputError, MissingDataError
 from repro.files import digest, writable_folder
 from repro.study.runs.grid import Experiment
-from repro.study.runs.store import Cell, DamagedCellError, Store, cached, published
+from repro.study.runs.store import Cell, DamagedCellError, cached, published
 from repro.tensor_file import trace
 from repro.tensors import choose_device, cpu_has_bfloat16
 
@@ -37,12 +37,18 @@ def obtain(
     device: str | None = None,
     *,
     published_only: bool = False,
+    publish: bool = False,
     scheduler: str | None = None,
 ) -> Iterator[tuple[Cell, str]]:
     """Each config's cell, and whether it was "published", "cached" or "computed".
 
-    With `scheduler`, the address of a Dask scheduler, its workers compute what is missing.
+    A computed cell is stored at once, so a stop loses little. With `publish` it goes into the
+    checkout, and the cache is passed over, since its cells may be another commit's. With
+    `scheduler`, the address of a Dask scheduler, its workers compute what is missing.
     """
+    if publish and _commit() is None:
+        raise InputError("Publishing needs a git checkout of the project, installed with pip -e.")
+    store = published() if publish else cached()
 
     def find(config: Any) -> tuple[Cell, str] | None:
         key = experiment.key(config)
@@ -54,48 +60,19 @@ def obtain(
                 f"Compute it with `repro run {experiment.name} --publish`."
             )
         with suppress(DamagedCellError):  # the cache can always be computed again
-            cell = cached().read(experiment.name, key)
+            cell = store.read(experiment.name, key)
         return (cell, "cached") if cell else None
 
-    return _fill(experiment, configs, find, cached(), device, scheduler)
-
-
-def publish(
-    experiment: Experiment,
-    configs: Sequence[Any],
-    device: str | None = None,
-    *,
-    scheduler: str | None = None,
-) -> Iterator[tuple[Cell, str]]:
-    """Compute into the checkout each cell that it lacks. Cached cells may be another commit's."""
-    if _commit() is None:
-        raise InputError("Publishing needs a git checkout of the project, installed with pip -e.")
-
-    def find(config: Any) -> tuple[Cell, str] | None:
-        cell = published().read(experiment.name, experiment.key(config))
-        return (cell, "published") if cell else None
-
-    return _fill(experiment, configs, find, published(), device, scheduler)
-
-
-def _fill(
-    experiment: Experiment,
-    configs: Sequence[Any],
-    find: Callable[[Any], tuple[Cell, str] | None],
-    store: Store,
-    device: str | None,
-    scheduler: str | None,
-) -> Iterator[tuple[Cell, str]]:
-    """The cells in order. Each one that is computed is stored at once, so a stop loses little."""
+    progress = partial(tqdm, desc=experiment.name, unit="cell", leave=False, delay=1)
     arrived = {}
     if scheduler and (missing := [config for config in configs if not find(config)]):
         writable_folder(store.folder)
         jobs = {config: partial(compute, experiment, config, device) for config in missing}
-        for config, cell in _progress(experiment, spread(jobs, scheduler), len(jobs)):
+        for config, cell in progress(spread(jobs, scheduler), total=len(jobs)):
             if cell.key != experiment.key(config):
                 raise InputError(f"A worker reads other files for {experiment.label(config)}.")
             arrived[config] = store.write(cell), "computed"
-    for config in _progress(experiment, configs, len(configs)):
+    for config in progress(configs):
         if not (found := arrived.get(config) or find(config)):
             writable_folder(store.folder)
             found = store.write(compute(experiment, config, device)), "computed"
@@ -125,34 +102,31 @@ def tidy(cells: Iterable[Cell]) -> pd.DataFrame:
     """The cells' rows in one table, each beside the single-valued settings of its cell."""
     tables = []
     for cell in cells:
-        settings = {k: v for k, v in cell.config.items() if not isinstance(v, list | tuple)}
-        tables.append(
-            cell.table.assign(**{k: v for k, v in settings.items() if k not in cell.table})
-        )
+        settings = {
+            name: value
+            for name, value in cell.config.items()
+            if name not in cell.table and not isinstance(value, list | tuple)
+        }
+        tables.append(cell.table.assign(**settings))
     return pd.concat(tables, ignore_index=True)
 
 
-@dataclass(frozen=True)
-class Comparison:
-    outcome: str  # "agrees", "agrees over seeds", "disagrees" or "other input data"
-    difference: float  # the largest, and relative for numbers above 1
-
-
-def verify(experiment: Experiment, cell: Cell, device: str | None = None) -> Comparison:
+def verify(experiment: Experiment, cell: Cell, device: str | None = None) -> tuple[str, float]:
+    """How a fresh run compares, and the largest difference, which is relative above 1."""
     [config] = experiment.combinations("laptop", cell.config)
     fresh = compute(experiment, config, device)
     difference = _difference(cell.table, fresh.table)
     if fresh.provenance["inputs"] != cell.provenance["inputs"]:
-        return Comparison("other input data", difference)
+        return "other input data", difference
     if difference <= experiment.tolerance:
-        return Comparison("agrees", difference)
+        return "agrees", difference
     if (
         experiment.axes
         and difference < math.inf
         and _same_means(experiment, cell.table, fresh.table)
     ):
-        return Comparison("agrees over seeds", difference)
-    return Comparison("disagrees", difference)
+        return "agrees over seeds", difference
+    return "disagrees", difference
 
 
 def _same_means(experiment: Experiment, old: pd.DataFrame, new: pd.DataFrame) -> bool:
@@ -211,10 +185,6 @@ def _run(job: Callable[[], Any], code: str) -> Any:
 
 def _code_digest() -> str:
     return digest(*map(Path.read_bytes, sorted(Path(__file__).parents[2].rglob("*.py"))))
-
-
-def _progress(experiment: Experiment, items: Iterable[Any], total: int) -> Any:
-    return tqdm(items, experiment.name, total, unit="cell", leave=False, delay=1)
 
 
 def _describe(device: torch.device) -> str:

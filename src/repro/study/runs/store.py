@@ -1,14 +1,14 @@
 """One cell is one JSON file, renamed into place, so no reader ever sees half of one."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from repro.errors import InputError
-from repro.files import atomic, cache_dir, digest, expand
+from repro.files import atomic, cache_dir, digest
 
 _FORMAT = 1
 _CONTENT = ("config", "provenance", "columns", "rows")
@@ -71,15 +71,14 @@ class Store:
         body = ",\n".join(json.dumps(row, separators=(",", ":")) for row in rows)
         with atomic(self._path(cell.experiment, cell.key)) as temporary:
             temporary.write_text(f'{{\n{lines}"rows": [\n{body}\n]}}\n', encoding="utf-8")
-        table = pd.DataFrame(rows, columns=cell.table.columns)
-        return Cell(cell.experiment, cell.key, cell.config, cell.provenance, table)
+        return replace(cell, table=pd.DataFrame(rows, columns=cell.table.columns))
 
     def cells(self, experiment: str) -> list[Cell]:
-        keys = sorted(path.stem for path in expand(self.folder / experiment).glob("*.json"))
+        keys = sorted(path.stem for path in (self.folder / experiment).glob("*.json"))
         return [cell for key in keys if (cell := self.read(experiment, key))]
 
     def _path(self, experiment: str, key: str) -> Path:
-        return expand(self.folder / experiment / f"{key}.json")
+        return self.folder / experiment / f"{key}.json"
 
 
 def published() -> Store:

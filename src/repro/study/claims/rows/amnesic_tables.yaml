@@ -53,7 +53,7 @@ rows:
     rule: inlp fails
     run:
       name: amnesic
-      property: [dep, f-pos, c-pos]
+      property: [dep, f-pos]
       setting: unmasked
 
   - source: Dobrzeniecka Table 4
@@ -125,7 +125,7 @@ rows:
     rule: inlp fails
     run:
       name: amnesic
-      property: [dep, f-pos, c-pos]
+      property: [dep, f-pos]
       setting: masked
 
   - source: Dobrzeniecka Table 9
@@ -173,7 +173,7 @@ rows:
     rule: equal rank
     run:
       name: amnesic
-      property: [dep, f-pos, c-pos]
+      property: [dep, f-pos]
       setting: [unmasked, masked]
 
   - source: Dobrzeniecka Section 3, step 3

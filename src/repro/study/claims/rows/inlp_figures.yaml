@@ -89,7 +89,7 @@ rows:
     page: removal/inlp-noise
     evidence: fig-inlp-noise-stated
     setup: [*synthetic, *ten-epochs]
-    rule: ruined at the top, at each noise
+    rule: ruined, at each noise
     run:
       name: inlp-probes
       noise: [0.1, 0.3]

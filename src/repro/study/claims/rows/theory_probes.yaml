@@ -48,7 +48,8 @@ rows:
     revised: unchanged
     page: theory/leaky-probes
     evidence: check-leaky-probes
-    rule: _probe_leaks
+    rule: _sufficiency
+    run: {of_probe: true}
 
   - source: Kumar Lemma C.5
     claim: A max-margin head uses the concept block if that separates its margin points
@@ -56,7 +57,8 @@ rows:
     revised: unchanged
     page: theory/leaky-probes
     evidence: check-leaky-probes
-    rule: _head_leaks
+    rule: _sufficiency
+    run: {of_probe: false}
 
   - source: Kumar Lemma C.1
     claim: With one concept column, a probe leaks only if the task block separates its margin points
@@ -64,7 +66,8 @@ rows:
     revised: unchanged
     page: theory/clean-probes
     evidence: check-clean-probes
-    rule: _probe_stays_clean
+    rule: _necessity
+    run: {of_probe: true}
 
   - source: Kumar Lemma C.2
     claim: With one task column, a head leaks only if the concept block separates its margin points
@@ -72,7 +75,8 @@ rows:
     revised: unchanged
     page: theory/clean-probes
     evidence: check-clean-probes
-    rule: _head_stays_clean
+    rule: _necessity
+    run: {of_probe: false}
 
   - source: Kumar Lemma C.3
     claim: >-
@@ -81,7 +85,8 @@ rows:
     revised: unchanged
     page: theory/clean-probes
     evidence: check-clean-probes
-    rule: _opposite_sides
+    rule: _blocked
+    run: {same_class: false}
 
   - source: Kumar Lemma C.4
     claim: With one causal column, two opposed margin points of one class keep a classifier clean
@@ -89,7 +94,8 @@ rows:
     revised: unchanged
     page: theory/clean-probes
     evidence: check-clean-probes
-    rule: _same_side
+    rule: _blocked
+    run: {same_class: true}
 
   - source: Kumar Figure 1a
     claim: The concept probe is slanted towards the task feature
