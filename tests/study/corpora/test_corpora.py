@@ -140,10 +140,12 @@ def test_the_raw_aae_file(data):
 
 def test_a_users_table(data):
     path = data(
-        "mine.csv", "Text;Task;Concept\r\nfine;Yes;NA\r\npoor;no;EU\r\nok;yes ;EU\r\n;no;EU\r\n"
+        "mine.csv", "Text;Task;Concept\r\nfine;yes;NA\r\npoor;no;EU\r\nok;yes ;EU\r\n;no;EU\r\n"
     )
-    with pytest.warns(match="left out 1 rows"), pytest.warns(match="'NA' was read as a label"):
+    with pytest.warns(match="left out 1 rows"):
         assert labels(load_corpus(path)) == [[1, 1], [0, 0], [1, 0]]
+    with pytest.raises(ValueError, match="differ only in case"):
+        load_corpus(data("case.csv", "text,task,concept\na,Yes,0\nb,yes,1\nc,no,0\n"))
     with pytest.raises(ValueError, match="task needs two classes, but it has 3"):
         load_corpus(data("three.csv", "text,task,concept\na,1,0\nb,2,1\nc,3,0\n"))
     with pytest.raises(ValueError, match="not a file, a folder or one of"):
