@@ -141,6 +141,7 @@ def test_outputs_that_no_softmax_reads_are_refused():
     assert quick(shifted, y, z, scale="ratings").effect == pytest.approx(2, abs=0.1)
     assert quick(shifted, y, z, scale="logits").verdict == "negligible"
     assert quick(one_each, y, z).verdict == "negligible"
+    assert quick(np.c_[one_each, noise[:, 0] - 5], y, z).verdict == "negligible"  # an unused class
     leaning = np.c_[0 * y, 3 * (y - 0.5 + z - 0.5) + noise[:, 0]]
     for scores in (leaning, log_softmax(leaning, axis=1)):
         assert quick(scores, y, z).effect == pytest.approx(1, abs=0.02)

@@ -206,6 +206,7 @@ def _require_softmax(bounds: Bounds) -> None:
     if bounds.rows.shared is None:
         return
     rows = replace(bounds.rows, outputs=bounds.rows.shared, predicted=None)
+    rows.classes = range(rows.task.max() + 1)  # a single output is that of the last class
     by_concept, by_task = Bounds(rows, bounds.gap, np.inf), task_gap(rows)
     if (
         by_concept.lower > max(_MOST_SHARED, bounds.effect)

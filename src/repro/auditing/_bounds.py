@@ -183,7 +183,7 @@ def _unseen(units: Any, tail: float) -> Any:
     return 1 - tail ** (1 / np.maximum(units, 1))
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def _ratio(top: Floats, bottom: Floats, undefined: float) -> Floats:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = top / bottom
+    ratio = top / bottom
     return np.where(np.isnan(ratio), undefined, ratio)

@@ -34,16 +34,41 @@ class TableAudit:
     """An audit, with what a report needs besides.
 
     `rows` holds the rows that were used, with columns named by role (`task`, `concept`, `text`)
-    and a `score`: the one output, or with many that of the row's own class. `next_step` says what
-    to do about the verdict, and `command` is the `repro repair` that goes with it, if one does.
+    and a `score`: the one output, or with many that of the row's own class. `command` is the
+    `repro repair` that goes with the verdict, if one does.
     """
 
     result: AuditResult
     settings: dict[str, Any]
     notes: tuple[str, ...]  # on how the table was read, and then those of the result
     rows: pd.DataFrame = field(repr=False)
-    next_step: str = field(default="", repr=False)
     command: str | None = field(default=None, repr=False)
+
+    @property
+    def next_step(self) -> str:
+        """What to do about the verdict."""
+        result = self.result
+        if result.verdict == "negligible":
+            return "None. For rows like these there is nothing to repair."
+        if result.verdict == "not identifiable":
+            return "Find or write rows in which the concept varies within a task class."
+        if result.recheck:
+            return (
+                f"Check the task labels of the {len(result.recheck):,} rows that the model "
+                f"contradicts (`recheck` in the JSON), first of rows {list(result.recheck[:10])}. "
+                "Once they are sure, audit again with --sure-labels (sure_labels=True)."
+            )
+        if result.verdict == "depends":
+            return (
+                "Rule out the caveats. Then repair the model, if it is a Hugging Face classifier. "
+                "A repair holds only the task fixed. Fill in any word in capitals:"
+            )
+        rarest = result.cells.loc[result.cells["rows"].idxmin()]
+        more = f", to about {result.rows_needed:,}," if result.rows_needed else " or edited pairs,"
+        return (
+            f"Add rows{more} and audit again. The fewest are those with {rarest['task']!r} and "
+            f"{rarest['concept']!r}."
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The result for JSON. Reports are passed on, so it has names in place of paths."""
@@ -114,7 +139,8 @@ def audit_table(
         "predicted": predicted,
     }
     scores = _score_columns(frame, score)
-    rows, notes = read_columns(frame, names, given, scores)
+    with warnings_as_notes(notes := list[str]()):
+        rows = read_columns(frame, names, given, scores)
     scores = scores.loc[rows.index]
     may_hide_copies = not (
         model or groups or pairs or independent or any(scores.nunique() > MAX_LEVELS)
@@ -181,7 +207,6 @@ def audit_table(
         settings,
         (*notes, *result.notes),
         rows,
-        _next_step(result),
         command if result.verdict == "depends" else None,
     )
 
@@ -234,11 +259,11 @@ def name_of(source: Table | None) -> str | None:
 
 def read_columns(
     table: pd.DataFrame, names: dict[str, str | None], given: Sequence[str], scores: pd.DataFrame
-) -> tuple[pd.DataFrame, list[str]]:
+) -> pd.DataFrame:
     """The complete rows, with a column for each role in `names` and for each of `given`."""
     roles = {role: name for role, name in names.items() if name}
     roles |= {_GIVEN + name: name for name in given}
-    rows, notes = pd.DataFrame(), []
+    rows = pd.DataFrame()
     for role, name in roles.items():
         if role.endswith("text"):
             rows[role] = texts(table, name)
@@ -254,11 +279,9 @@ def read_columns(
     where = ", ".join(f"{count:,} in {name!r}" for name, count in gaps.sum().items() if count)
     if incomplete.all():
         raise InputError(f"Every row has a missing value ({where}).")
-    if left_out := incomplete.sum():
-        notes.insert(
-            0, f"Left out {left_out:,} of {len(rows):,} rows for missing values ({where})."
-        )
-    return rows[~incomplete].copy(), notes
+    if where:
+        warn(f"Left out {incomplete.sum():,} of {len(rows):,} rows for missing values ({where}).")
+    return rows[~incomplete].copy()
 
 
 def match_classes(
@@ -350,30 +373,6 @@ def _copied_rows(table: pd.DataFrame, outcomes: pd.DataFrame) -> Codes | None:
         if min(codes.max(), repeats) >= MIN_CLUSTERS and agreeing.sum() >= 0.95 * repeats:
             return np.asarray(codes)
     return None
-
-
-def _next_step(result: AuditResult) -> str:
-    if result.verdict == "negligible":
-        return "None. For rows like these there is nothing to repair."
-    if result.verdict == "not identifiable":
-        return "Find or write rows in which the concept varies within a task class."
-    if result.recheck:
-        return (
-            f"Check the task labels of the {len(result.recheck):,} rows that the model contradicts "
-            f"(`recheck` in the JSON), beginning with rows {list(result.recheck[:10])}. Once the "
-            "labels are sure, audit again with --sure-labels (sure_labels=True)."
-        )
-    if result.verdict == "depends":
-        return (
-            "Rule out the caveats. Then repair the model, if it is a Hugging Face classifier. A "
-            "repair holds only the task fixed. Fill in any word in capitals:"
-        )
-    rarest = result.cells.loc[result.cells["rows"].idxmin()]
-    more = f", to about {result.rows_needed:,}," if result.rows_needed else " or edited pairs,"
-    return (
-        f"Add rows{more} and audit again. The fewest are those with {rarest['task']!r} and "
-        f"{rarest['concept']!r}."
-    )
 
 
 def _command(settings: dict[str, Any]) -> str:

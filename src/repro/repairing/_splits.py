@@ -16,9 +16,7 @@ _DEAL = np.array([0, 2, 1, 0, 2])  # 40%, 20% and 40% of the groups
 
 def read(table: Table, names: dict[str, str | None]) -> pd.DataFrame:
     """The complete rows by role, with a `wording` that the repeats of a text share."""
-    rows, notes = read_columns(as_frame(table), names, [], pd.DataFrame())
-    for note in notes:
-        warn(note)
+    rows = read_columns(as_frame(table), names, [], pd.DataFrame())
     texts = rows.filter(like="text").to_numpy()
     return rows.assign(wording=["\n".join(map(label_key, each)) for each in texts])
 

@@ -73,8 +73,7 @@ def plot_effects(audited: TableAudit) -> "Figure":
         for part in parts.itertuples()
     ]
     ax.set_yticks(places, names, parse_math=False)
-    ax.set(xlim=(-edge, edge), xlabel="difference, in task gaps")
-    ax.invert_yaxis()
+    ax.set(xlim=(-edge, edge), ylim=(len(parts), -1), xlabel="difference, in task gaps")
     figure.legend(loc="outside lower right", frameon=False)
     return figure
 
