@@ -163,7 +163,7 @@ say("\n".join(tally(runs)))
 # %% [markdown]
 # The two counts can differ. A model is written only if the fall is sure and the ordinary reviews keep
 # their accuracy too. For religion the dependence is near the margin of 0.05 to begin with, and where
-# it is under the margin no remedy is tried.
+# the rows do not show it over the margin no remedy is tried.
 #
 # ## Which remedy does the work?
 #
@@ -183,14 +183,15 @@ remedies_of(templates)
 
 # %% [markdown]
 # In the published runs, as in the miniature, erasers with one or two directions leave most of the
-# dependence on orientation. A direction for each group removes most of it. The least-squares head does so for new
-# sentences and not for new adjectives. We added those two remedies after seeing the others fall short on
+# dependence on orientation. A direction for each group removes most of it for new sentences, and about
+# half for new adjectives. The least-squares head does as well for new sentences, and worse for new adjectives.
+# We added those two remedies after seeing the others fall short on
 # these very templates, with other seeds, so the figures for orientation may flatter them.
 #
 # (repair-unseen)=
 # ## Two corpora that had no part in building it
 #
-# We fixed the method, and then ran it once on these, with the same model and about 3,000 rows in four
+# We fixed the remedies and the rule before we ran them on these, with the same model and about 3,000 rows in four
 # nearly equal groups.
 #
 # - **CEBaB:** the sentiment of restaurant reviews, and whether they mention the ambiance. The edits of
