@@ -90,8 +90,13 @@ def peer(case: Case) -> Any:
 
 
 @torch.no_grad()
-def same_states(case: Case, edit: Any, scrubber: Any) -> tuple[bool, str]:
-    """Compare what leaves the last block, since the peer leaves the final norm alone."""
+def same_states(case: Case, scrubber: Any, **options: Any) -> tuple[bool, str]:
+    """Compare what leaves the last block, since the peer leaves the final norm alone.
+
+    The peer treats a text's first token as any other, so for this ours must too.
+    """
+    with patch("repro.models._transformer.is_decoder", lambda _: False):
+        edit = ours(case, **options)
     base, found = case.model.base_model, []
     ids = torch.tensor(case.ids[:2, ::-1].copy(), device=base.device)
     final = base.get_submodule(list(edit.maps)[-1].module.split(".", 1)[1])
@@ -151,8 +156,8 @@ def measurements(setup: Setup) -> Iterator[dict[str, Any]]:
         } | _apart(ours, (setup.device, texts, width, depth, 2000))
 
 
-def _compare(case: Case, sizes: Any, edit: Any, scrubber: Any) -> tuple[bool, str]:
-    agrees, evidence = same_states(case, edit, scrubber)
+def _compare(case: Case, sizes: Any, _: Any, scrubber: Any) -> tuple[bool, str]:
+    agrees, evidence = same_states(case, scrubber)
     if sizes:
         own, other = (_apart(work, sizes)["memory"] for work in (ours, peer))
         evidence += f"; peak memory {own:,} MB against {other:,} MB"

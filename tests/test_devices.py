@@ -12,7 +12,7 @@ from repro import Inlp, Leace, MeanProjection, amnesic_probe, load_edit, read_co
 from repro.amnesic._readout import head_readout, score_on_device
 from repro.auditing.models import SequenceClassifier
 from repro.erasure import LowRankMap, Splince
-from repro.models import TextClassifier, _edit, _hooks, _scrub
+from repro.models import TextClassifier, _edit, _hooks
 from repro.probes import LinearProbe
 from repro.study import toy
 from tests.models import zoo
@@ -223,12 +223,6 @@ def test_applying_and_folding_on_fake_cuda(dtype, fake, monkeypatch):
     for norm in (None, model[0]):
         _edit._write(model[1], MAPS[0], norm)
     assert all(part.is_cuda and part.dtype == dtype for part in (logits, *model.parameters()))
-
-
-def test_dropping_an_offset_on_fake_cuda(fake):
-    moments = _scrub._SecondMoments()
-    list(moments.watch([(fake(9, 12), None)] * 2))
-    assert all(part.is_cuda for part in moments.without_offset(MAPS[0]).buffers())
 
 
 def test_fake_cuda_catches_a_wrong_device_and_a_copy_to_the_host(fake):

@@ -90,8 +90,9 @@ with placebo.applied(toy):
 # %% [markdown]
 # ## On DistilGPT2
 #
-# We scrub the 17 universal part-of-speech tags from all 13 norms, at every position. Each token takes its
-# word's tag. Each seed draws its own sentences from [UD English EWT](../reference/data.md), about 12,000
+# We scrub the 17 universal part-of-speech tags from all 13 norms. Each token takes its word's tag,
+# but [a sentence's first token](../reference/scrubbing.md#a-decoders-first-token) stays out of the fit, and of
+# every measure except the loss. Each seed draws its own sentences from [UD English EWT](../reference/data.md), about 12,000
 # words of the training split to fit on and 2,500 of the test split to score, and its own controls.
 #
 # The random subspace is the same at every norm, and is removed about the mean, as LEACE's is. The placebo
@@ -220,6 +221,7 @@ tabulate(
 # | Model | Pythia and LLaMA | DistilGPT2 |
 # | Text | the models' pretraining corpora | single sentences of EWT, with a space between all words and marks |
 # | Tags | predicted by spaCy | the treebank's own |
+# | First token | as any other | out of the fit, and left nearly where it is |
 # | Size | about four million tokens to fit, and as many to score | 12,000 words and 2,500 |
 # | Place | after normalisation, in each block | the same, and at the norm before the head |
 #

@@ -108,7 +108,8 @@ if "limit" in pairs:
 #   It keeps the activations on disk, and enters the model's own code again for each site, which is the price
 #   of its small memory and of knowing no architecture by name. The peer also leaves the last norm as it is, so
 #   we fit one eraser more. Its version 0.2.4 does not run on transformers 5, and the benchmark bridges three
-#   calls. The model is a LLaMA with random weights.
+#   calls. The two agree once ours is made to treat the first token as any other, as the peer does. The model is a
+#   LLaMA with random weights.
 #
 # A folded model
 # : It has the original's layers, and at most some more biases. So the target is the same speed, to within 5%.

@@ -157,7 +157,8 @@ def test_a_decoder_that_changes_its_logits_afterwards_is_refused(files, tmp_path
 
 
 def test_a_model_that_can_see_ahead_is_refused(files, monkeypatch):
-    monkeypatch.setattr("repro.models._pieces.is_decoder", lambda _: True)
+    for module in ("_hub", "_transformer"):
+        monkeypatch.setattr(f"repro.models.{module}.is_decoder", lambda _: True)
     with pytest.raises(InputError, match="can see the piece"):
         LanguageModel(str(files.bert), torch.device("cpu"))
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -124,3 +126,10 @@ def test_bad_input_is_refused_before_a_model_is_loaded(files, changes, message, 
     arguments = {"model": files.bert, "train": files.train, "test": files.test, "property": "upos"}
     with pytest.raises(InputError, match=message):
         amnesic_probe(**arguments | changes)
+
+
+def test_a_result_names_its_model_without_the_path(files):
+    quick = {"erasers": "LEACE", "draws": 2, "placebos": 0, "selectivity": None}
+    result = amnesic_probe(files.bert, files.train, files.test, "upos", **quick)
+    folder = Path(files.bert)
+    assert result.title.startswith(f"{folder.name},") and str(folder.parent) not in str(result)

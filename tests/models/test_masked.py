@@ -195,8 +195,8 @@ def test_naming_layers(lm):
 @pytest.mark.parametrize(
     ("kind", "message"),
     [
-        ("bert", "not a trained masked language model"),
-        ("vit", "not a masked language"),
+        ("bert", "not a trained language model"),
+        ("vit", "not a language model"),
     ],
 )
 def test_a_model_without_the_head_is_refused(kind, message, tmp_path):

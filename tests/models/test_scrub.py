@@ -144,6 +144,14 @@ def same_map(edit, eraser):
     torch.testing.assert_close(erase(points), eraser.map_(points), atol=1e-3, rtol=0)
 
 
+def same_erasure(edit, eraser):
+    """A decoder's map also spares the first token, but it deletes the very same directions."""
+    (*_, erase), points = edit.maps.values(), torch.randn(9, WIDTH, dtype=torch.float64)
+    for one, other in ((erase, eraser.map_), (eraser.map_, erase)):
+        torch.testing.assert_close(one(other(points)), one(points), atol=1e-3, rtol=0)
+    torch.testing.assert_close(erase.centre, eraser.map_.centre.double(), atol=1e-3, rtol=0)
+
+
 def test_a_decoder_that_classifies_is_fitted_on_the_token_that_it_pools():
     model = build("gpt2", pad_token_id=2)  # so the end mark is passed over
     edit = scrub(model, TOKENIZER, TEXTS, concept=LABELS)
@@ -160,7 +168,7 @@ def test_pieces_take_their_words_label_and_unlabelled_words_stay_out(gpt2):
     (states,) = states_at(gpt2, edit.maps, map(" ".join, words)).values()
     vectors = torch.cat([part for own in states for part in (own[1:4], own[6:-1])])
     pieces = [tag for first, *rest in TAGS for tag in (first, first, first, *rest)]
-    same_map(edit, Leace().fit(vectors, concept=pieces))
+    same_erasure(edit, Leace().fit(vectors, concept=pieces))
 
 
 def test_several_concepts_over_many_chunks(gpt2, monkeypatch):
@@ -173,9 +181,9 @@ def test_several_concepts_over_many_chunks(gpt2, monkeypatch):
     with gpt2.transformer.h[0].register_forward_pre_hook(
         lambda _, x: (edit.maps[first](x[0]), *x[1:])
     ):
-        states = states_at(gpt2, [second], TEXTS)[second]
+        states = [own[1:] for own in states_at(gpt2, [second], TEXTS)[second]]
     by_token = concepts.loc[concepts.index.repeat([len(own) for own in states])]
-    same_map(edit, Leace().fit(torch.cat(states), concept=by_token))
+    same_erasure(edit, Leace().fit(torch.cat(states), concept=by_token))
 
 
 def test_a_task_for_each_text_goes_with_a_concept_for_each_word(gpt2):
@@ -183,7 +191,7 @@ def test_a_task_for_each_text_goes_with_a_concept_for_each_word(gpt2):
     (states,) = states_at(gpt2, edit.maps, TEXTS).values()
     task = np.repeat(LABELS, [len(tags) for tags in TAGS])
     vectors = torch.cat([own[1:-1] for own in states])
-    same_map(edit, Leace("within").fit(vectors, task, concept=np.concatenate(TAGS)))
+    same_erasure(edit, Leace("within").fit(vectors, task, concept=np.concatenate(TAGS)))
 
 
 def test_pairs_of_texts_and_unlabelled_texts():
@@ -336,7 +344,7 @@ def test_long_texts_are_cut_with_a_warning(gpt2):
         ({"concept": LABELS[1:]}, "200 texts, but 199"),
         ({"concept": [[0], *TAGS[1:]]}, "row 0 has . words, but concept has 1"),
         ({"concept": [None] * 200}, "Nothing is labelled"),
-        ({"texts": pd.Series(TEXTS), "concept": pd.Series(LABELS)[::-1]}, "indexes"),
+        ({"texts": pd.Series(TEXTS), "concept": pd.Series(LABELS)[::-1]}, "another order"),
         ({"texts": "a dog"}, "list of strings"),
         ({"texts": [None, *TEXTS[1:]]}, "none missing"),
         ({"at": 3}, "from 0 to 2"),
@@ -371,7 +379,9 @@ def formula_model():
     return model
 
 
-def test_the_first_format_is_read_and_damage_is_found(tmp_path):
+def test_the_first_format_is_read_and_damage_is_found(tmp_path, monkeypatch):
+    # That release let a map move the first token as it would any other.
+    monkeypatch.setattr("repro.models._transformer.is_decoder", lambda _: False)
     model, path = formula_model(), FIXTURES / "edit-v1.safetensors"
     fresh = scrub(model, TOKENIZER, TEXTS, concept=TAGS, at="all", eraser=MeanProjection())
     with fresh.applied(model):

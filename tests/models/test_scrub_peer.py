@@ -9,7 +9,7 @@ import torch
 @pytest.mark.parametrize("family", ["llama", "gpt_neox"])
 def test_every_norm_is_scrubbed_as_concept_erasure_scrubs_it(family, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2])
-    from benchmarks._scrub import make_case, ours, peer, same_states
+    from benchmarks._scrub import make_case, peer, same_states
 
     case = make_case("cpu", texts=8, width=32, depth=3, words=500, family=family)
     torch.manual_seed(0)
@@ -24,6 +24,6 @@ def test_every_norm_is_scrubbed_as_concept_erasure_scrubs_it(family, monkeypatch
                 weight.data += 0.2 * torch.randn_like(weight)
     scrubber = peer(case)
     assert len(scrubber.erasers) == 6
-    agrees, evidence = same_states(case, ours(case), scrubber)
+    agrees, evidence = same_states(case, scrubber)
     assert agrees, evidence
-    assert not same_states(case, ours(case, eraser="MP, centred"), scrubber)[0]
+    assert not same_states(case, scrubber, eraser="MP, centred")[0]

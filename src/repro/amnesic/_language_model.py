@@ -17,7 +17,7 @@ from repro.amnesic._protocol import METHODS, AmnesicResult, run_protocol, stack
 from repro.amnesic._readout import chunks, head_readout, measure
 from repro.erasure import LowRankMap
 from repro.errors import InputError
-from repro.files import AnyPath
+from repro.files import AnyPath, expand
 from repro.models import HEAD, LanguageModel, Layer
 from repro.validation import require_whole_number
 
@@ -125,7 +125,8 @@ class ProbedModel:
         }
         if not all(len(part.target) for part in self.pieces.values()):
             raise InputError(f"The tokenizer of {model} leaves no labelled piece to score.")
-        self.title = f"{model}, {'masked' if masked else 'unmasked'}, erasing {columns.property}"
+        shown = expand(model).resolve().name if expand(model).exists() else model  # never a path
+        self.title = f"{shown}, {'masked' if masked else 'unmasked'}, erasing {columns.property}"
 
     def run(self, layers: Layer | Sequence[Layer], settings: Settings) -> AmnesicResult:
         chosen = self._layers(layers)

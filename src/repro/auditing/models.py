@@ -25,10 +25,12 @@ class SequenceClassifier(Transformer):
 
     def __init__(self, name: str, device: str | None = None) -> None:
         super().__init__(*load_pretrained(name, "classifier", device))
-        self.labels = [str(self.config.id2label[i]) for i in range(self.config.num_labels)]
-        if self.config.problem_type == "multi_label_classification" and len(self.labels) > 1:
+        self.labels = [str(label) for _, label in sorted(self.model.config.id2label.items())]
+        kind = self.model.config.problem_type
+        if kind == "regression" or (kind == "multi_label_classification" and len(self.labels) > 1):
             raise InputError(
-                f"{name} gives several labels a text. Audit one label's score at a time."
+                f"{name} gives quantities, or several labels a text, and not a choice of one class "
+                f"(problem_type={kind!r}). Put one output in a column, and audit that score."
             )
         self._has_vectors = self.ends_in_linear()
 

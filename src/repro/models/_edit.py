@@ -10,7 +10,7 @@ Where there is neither, only a map with c = 0 folds, and `scrub` fits one.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
@@ -23,7 +23,7 @@ from torch import Tensor, nn
 from repro.erasure import LowRankMap
 from repro.errors import InputError
 from repro.files import AnyPath
-from repro.models._hooks import Arguments, Site, evaluating, hooked, nested
+from repro.models._hooks import Arguments, Site, evaluating, hooked
 from repro.models._hub import quietly
 from repro.tensor_file import read_tensors, write_tensors
 
@@ -43,14 +43,15 @@ class Edit:
     def applied(self, model: Any, *, same_weights: bool = True) -> Iterator[None]:
         """Inside the block, all that `model` computes sees the erasure, and it cannot be saved.
 
+        Nothing runs compiled there: for speed, compile the result of `fold`.
+
         A model with other weights is refused, since an eraser knows only the directions of the
         one that it was fitted on. After training under the edit, pass `same_weights=False`.
         """
         self._require_fit(model, same_weights)
-        savers = (module for module in model.modules() if hasattr(module, "save_pretrained"))
-        refusals = (patch.object(saver, "save_pretrained", _refuse) for saver in savers)
         maps = {site: placed(erase, model) for site, erase in self.maps.items()}
-        with hooked(model, maps), nested(refusals):
+        # Compiled code would run on as it was traced, without the hooks.
+        with hooked(model, maps), _guarded(model), torch.compiler.set_stance("force_eager"):
             yield
 
     def fold(self, model: Any, *, same_weights: bool = True) -> Any:
@@ -64,7 +65,7 @@ class Edit:
         with evaluating(model), hooked(model, self.maps), evaluating(plain):
             expected, found = model(**sample)[0], plain(**sample)[0]
         error, size = float((found - expected).abs().max()), float(expected.abs().max())
-        if not error <= max(1e-3 * min(size, 1), 8 * torch.finfo(model.dtype).eps * size):
+        if not error <= max(1e-3 * min(size, 1), 8 * _rounding(model) * size):
             raise NotFoldable(f"the logits of the folded model are out by {error:.2g}.")
         return plain
 
@@ -133,11 +134,40 @@ def require_unedited(model: nn.Module) -> None:
         )
 
 
-def _refuse(*_: Any, **__: Any) -> NoReturn:
-    raise InputError(
-        "save_pretrained would save the model without its erasure. After this block, save "
-        "edit.fold(model), where edit comes from repro.scrub."
-    )
+@contextmanager
+def _guarded(model: Any) -> Iterator[None]:
+    """Refuse what would lose the erasure: saving, and running blocks again once it has gone."""
+
+    def refuse(*_: Any, **__: Any) -> NoReturn:
+        raise InputError(
+            "save_pretrained would save the model without its erasure. After this block, save "
+            "edit.fold(model), where edit comes from repro.scrub."
+        )
+
+    def require_applied(_: Tensor) -> None:
+        if "save_pretrained" not in vars(model):
+            raise InputError(
+                "With gradient checkpointing, backward() runs the model again, now without its "
+                "erasure. Call it inside `with edit.applied(model)`."
+            )
+
+    def watch(part: Any, _: Any, output: Any) -> None:
+        for values in output[:2]:  # the loss, if there is one, and the logits or states
+            if getattr(values, "requires_grad", False) and part.is_gradient_checkpointing:
+                values.register_hook(require_applied)
+
+    with ExitStack() as stack:
+        for part in model.modules():
+            if hasattr(part, "save_pretrained"):
+                stack.enter_context(patch.object(part, "save_pretrained", refuse))
+                stack.enter_context(part.register_forward_hook(watch))
+        yield
+
+
+def _rounding(model: Any) -> float:
+    """The relative error of a product, which is measured since TF32 leaves the dtype as it is."""
+    one = torch.eye(64, device=model.device)
+    return 12 * float(((one / 3).to(model.dtype) @ one.to(model.dtype) - one / 3).abs().max())
 
 
 # Folding: writing the maps into a copy of the weights. Nothing below knows of `Edit`.
@@ -155,10 +185,9 @@ def has_offset(erase: LowRankMap) -> bool:
 def without_room(model: Any, sites: Iterable[Site], sample: Arguments) -> list[Site]:
     """The sites at which only an offset would stand in the way of a fold."""
     try:
-        places = _find_places(model, sites, sample)
+        possible, places = _possible_weights(model), _find_places(model, sites, sample)
     except NotFoldable:
         return []
-    possible = _possible_weights(model)
     return [site for site, place in places.items() if not place.norm and place.no_bias - possible]
 
 
@@ -181,7 +210,7 @@ def _folded(model: Any, maps: Maps, sample: Arguments) -> Any:
         if norm:
             norm.weight.fill_(1)
             norm.bias.fill_(1)
-    return plain
+    return plain.to(model.device)  # only now, since not every device has float64
 
 
 class _Place(NamedTuple):
@@ -231,7 +260,7 @@ def _find_places(model: Any, sites: Iterable[Site], sample: Arguments) -> dict[S
     for name, module in model.named_modules():
         if _weight(module) is not None:
             watches[Site(name, "input")] = partial(shield, name)
-        elif isinstance(module, nn.LayerNorm) and module.bias is not None:
+        elif type(module) is nn.LayerNorm and module.bias is not None:  # a subclass may differ
             watches[Site(name, "output")] = partial(note, name)
     poisons = {site: partial(poison, site) for site in sites}
     with evaluating(model), hooked(model, poisons), hooked(model, watches):
@@ -256,12 +285,18 @@ def _with_biases(model: Any) -> Any:
 
 
 def _possible_weights(model: Any) -> set[str]:
-    with torch.device("meta"):
-        return set(type(model)(_with_biases(model)).state_dict())
+    try:
+        with torch.device("meta"):
+            return set(type(model)(_with_biases(model)).state_dict())
+    except TypeError as error:
+        raise NotFoldable(
+            f"a {type(model).__name__} wraps the model. Merge its adapters, or take the model out "
+            "of it, and scrub that."
+        ) from error
 
 
 def _copy(model: Any, config: Any, changed: list[str]) -> Any:
-    """The model as transformers would load it, which starts the new biases at zero."""
+    """The model as transformers would load it on the CPU, which starts the new biases at zero."""
     own = model.state_dict()
     every = dict(model.named_parameters(remove_duplicate=False))
     tied = every.keys() - dict(model.named_parameters())
@@ -281,15 +316,14 @@ def _copy(model: Any, config: Any, changed: list[str]) -> Any:
         raise NotFoldable("the model's layers are not those that its configuration describes.")
     if model.can_generate():
         plain.generation_config = deepcopy(model.generation_config)
-    return plain.to(model.device)
+    return plain
 
 
 def _write(layer: Any, erase: LowRankMap, norm: Any) -> None:
     """W ← W P and b ← b + W c, in float64, a few rows at a time since a head can be vast."""
     weight = _weight(layer)
     assert weight is not None
-    parts = erase.removed, erase.reader, erase.centre
-    U, V, m = (part.to(weight.device, torch.float64) for part in parts)
+    U, V, m = (part.to(weight.device, torch.float64) for part in erase.buffers())
     for start in range(0, len(weight), 1024):
         rows = slice(start, start + 1024)
         W = weight[rows].double()

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from repro.errors import InputError
+from repro.tensors import full_precision
 
 Change = Callable[[Tensor], Tensor]
 Arguments = Mapping[str, Any]  # a model's keyword arguments
@@ -75,13 +76,19 @@ def read(model: nn.Module, site: Site, inputs: Arguments) -> Tensor:
 
 @contextmanager
 def evaluating(model: Any) -> Iterator[None]:
-    """Run unpadded batches, with no dropout and no gradients."""
-    with ExitStack() as stack, torch.no_grad():
+    """Run unpadded batches, uncompiled and in the model's dtype, with no dropout or gradients."""
+    with (
+        ExitStack() as stack,
+        torch.no_grad(),
+        full_precision(),
+        torch.compiler.set_stance("force_eager"),
+    ):
         for module in model.modules():
             stack.callback(setattr, module, "training", module.training)
-        if getattr(model.config, "pad_token_id", 0) is None and not model.can_generate():
+        config = model.config.get_text_config()
+        if getattr(config, "pad_token_id", 0) is None and not model.can_generate():
             # A decoder that classifies refuses a batch without one. No token has this id.
-            stack.enter_context(patch.object(model.config, "pad_token_id", -1))
+            stack.enter_context(patch.object(config, "pad_token_id", -1))
         model.eval()
         yield
 

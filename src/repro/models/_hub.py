@@ -12,13 +12,13 @@ from repro.errors import InputError, MissingDataError
 from repro.files import AnyPath
 from repro.tensors import choose_device, seeded
 
-Kind = Literal["encoder", "masked language model", "causal language model", "classifier"]
+Kind = Literal["encoder", "classifier", "language model", "causal language model"]
 
 _CLASSES = {
     "encoder": "AutoModel",
-    "masked language model": "AutoModelForMaskedLM",
-    "causal language model": "AutoModelForCausalLM",
     "classifier": "AutoModelForSequenceClassification",
+    "language model": "AutoModelForMaskedLM",  # or, if it is a decoder, the next
+    "causal language model": "AutoModelForCausalLM",
 }
 
 
@@ -33,6 +33,9 @@ def load_pretrained(
 
     name, device = expanduser(name), choose_device(device)  # noqa: PTH111 (keeps a hub's name)
     with _loading(name, kind):
+        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        if kind == "language model" and is_decoder(config):
+            kind = "causal language model"
         model, report = getattr(transformers, _CLASSES[kind]).from_pretrained(
             name, dtype=dtype, trust_remote_code=False, output_loading_info=True
         )
@@ -44,15 +47,13 @@ def load_pretrained(
     return model.to(device), tokenizer
 
 
-def is_decoder(name: str) -> bool:
-    """Whether the model's configuration is that of a causal language model."""
-    import transformers
+def is_decoder(config: Any) -> bool:
+    """Whether each token sees only those before it, whatever head the model has."""
+    from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, MODEL_FOR_MASKED_LM_MAPPING
 
-    with _loading(name := expanduser(name), "language model"):  # noqa: PTH111
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-    if type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING:
+    if type(config) in MODEL_FOR_MASKED_LM_MAPPING or config.model_type == "xlnet":
         return bool(getattr(config, "is_decoder", False))
-    return type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    return type(config) in MODEL_FOR_CAUSAL_LM_MAPPING
 
 
 def tiny_tokenizer(pieces: Iterable[str], **options: Any) -> Any:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from repro.errors import InputError
 from repro.models._transformer import Batch, text_columns
-from repro.validation import is_missing
+from repro.validation import is_missing, require_same_order
 
 _LIST = list | tuple | np.ndarray | pd.Series
 
@@ -44,9 +44,7 @@ class Labels:
         [self.texts] = text_columns(joined)
         given = {"concept": concept} if y is None else {"concept": concept, "y": y}
         tables = {name: self._by_text(values, name) for name, values in given.items()}
-        indexes = [v.index for v in (texts, concept, y) if isinstance(v, pd.Series | pd.DataFrame)]
-        if not all(index.equals(indexes[0]) for index in indexes):
-            raise InputError("The texts and their labels have different indexes: align them first.")
+        require_same_order(texts=texts, concept=concept, y=y)
         self.by_word = any(map(_has_lists, tables.values()))
         if self.by_word:
             counts = np.array([len(_word_ends(text)) for text in self._given])
@@ -62,7 +60,7 @@ class Labels:
     def rows(self, batch: Batch) -> torch.Tensor:
         """Each token's row of the table, or -1 if it has no label."""
         if not self.by_word:
-            return self._row[batch.rows, None].expand(batch.inputs["input_ids"].shape)
+            return self._row[batch.rows, None].repeat(1, batch.inputs["input_ids"].shape[1])
         if not batch.encodings:
             raise InputError("Labels for words need a fast tokenizer, which knows their places.")
         rows = torch.full(batch.inputs["input_ids"].shape, -1)

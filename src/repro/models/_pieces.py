@@ -16,7 +16,7 @@ from torch import Tensor
 from repro.errors import InputError
 from repro.files import digest
 from repro.models._hooks import Arguments, Change, hooked, read, remembering
-from repro.models._hub import Kind, is_decoder, load_pretrained
+from repro.models._hub import load_pretrained
 from repro.models._labels import word_of_tokens
 from repro.models._transformer import HEAD, Layer, Transformer, progress
 from repro.tensor_file import cached, tensor_digest
@@ -40,10 +40,8 @@ class LanguageModel(Transformer):
     """A masked language model or a decoder. The model's own code runs throughout, under hooks."""
 
     def __init__(self, name: str, device: str | torch.device | None) -> None:
-        self.decodes = is_decoder(name)
-        kind: Kind = "causal language model" if self.decodes else "masked language model"
         # In float32, because the selectivity test trains the last layer.
-        super().__init__(*load_pretrained(name, kind, device, torch.float32))
+        super().__init__(*load_pretrained(name, "language model", device, torch.float32))
         self.model.requires_grad_(False)
         if not self.tokenizer.is_fast or not (self.decodes or self.tokenizer.mask_token):
             raise InputError(f"{name} needs a fast tokenizer, with a mask token for an encoder.")
@@ -91,7 +89,8 @@ class LanguageModel(Transformer):
                 drawn += 1
                 start = _window_start(index, len(ids), room)
                 text, at = ids[start : start + room], index - start - (masked and self.decodes)
-                if not 0 <= at < len(text) - self.decodes:  # a decoder needs both neighbours
+                # A decoder needs both neighbours, and the first position even if it has no mark.
+                if not (self.decodes and not before) <= at < len(text) - self.decodes:
                     continue
                 target = text[at + self.decodes]
                 if masked and not self.decodes:  # each piece has a window of its own

@@ -1,8 +1,11 @@
 """Concept scrubbing (Belrose et al., 2023): erasers inside a model, fitted one after another."""
 
-from collections.abc import Iterable, Sequence
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from inspect import unwrap
-from typing import Any
+from itertools import chain
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 import torch
 from sklearn.base import clone
@@ -10,15 +13,17 @@ from torch import Tensor
 
 from repro.erasure import Eraser, LowRankMap, make_eraser
 from repro.errors import InputError
-from repro.models._edit import Edit, fingerprint, has_offset, placed, require_unedited, without_room
-from repro.models._hooks import Change, Site, evaluating, read
+from repro.models._edit import Edit, fingerprint, placed, require_unedited, without_room
+from repro.models._hooks import Arguments, Change, Site, evaluating, hooked, read, remembering
 from repro.models._labels import Labels
-from repro.models._replay import Chunks, replay
-from repro.models._transformer import HEAD, Transformer, is_norm
+from repro.models._transformer import HEAD, Transformer, has_matrix, is_norm, progress
 from repro.tensors import at_least_float32
 from repro.validation import require_whole_number, warn
 
 _ROWS_A_CHUNK = 20_000  # from here up, an eraser makes its products in single precision
+_UNLABELLED, _FIRST = -1, -2  # in place of a token's row of labels
+
+Chunks = Iterator[tuple[Tensor, Tensor]]  # vectors, and the row of labels for each
 
 
 def scrub(
@@ -37,7 +42,8 @@ def scrub(
 ) -> Edit:
     """Fit erasers inside a Hugging Face model, each with the earlier ones in place.
 
-    The model is not changed: see `Edit.applied` and `Edit.fold`.
+    The model is not changed: see `Edit.applied` and `Edit.fold`. A decoder's first token is unlike
+    all others, so it stays out of the fit, and the maps are made to leave it nearly where it is.
 
     Args:
         model: An encoder, a decoder, or a classifier of texts or tokens.
@@ -67,12 +73,20 @@ def scrub(
 
     maps: dict[Site, LowRankMap] = {}
 
+    def labelled() -> Iterator[tuple[Arguments, Tensor]]:
+        for batch in transformer.batches(labels.texts, second_texts):
+            rows = labels.rows(batch)
+            if transformer.decodes:
+                rows[:, 0] = _FIRST
+            if rows.max() >= 0:
+                yield batch.inputs, rows
+
     def fit(site: Site, batches: Chunks) -> LowRankMap:
-        chunks, moments = _chunks(batches), _SecondMoments()
-        chunks = moments.watch(chunks) if site in linear else chunks
-        erase = _fit(clone(eraser), chunks, labels, max_rows, random_state)
-        if site in linear and has_offset(erase):
-            erase = moments.without_offset(erase)
+        chunks = _chunks(batches)
+        vectors, rows = some = next(chunks)
+        erase = _fit(clone(eraser), chain([some], chunks), labels, max_rows, random_state)
+        if site in linear or _FIRST in rows:
+            erase = _nearest(erase, vectors, rows == _FIRST, linear=site in linear)
         maps[site] = erase.cpu()
         return placed(erase, model)
 
@@ -80,8 +94,7 @@ def scrub(
         sites = _sites(transformer, at)
         _rehearse(transformer, sites, labels)
         linear = without_room(model, sites, transformer.sample) if foldable else []
-        batches = transformer.batches(labels.texts, second_texts)
-        replay(transformer, ((batch.inputs, labels.rows(batch)) for batch in batches), sites, fit)
+        _replay(transformer, labelled(), sites, fit)
     if cut := transformer.truncated:
         warn(f"{cut:,} texts were cut to {transformer.max_length} tokens for the fit.")
     sample = {k: v.cpu() for k, v in transformer.sample.items() if isinstance(v, Tensor)}
@@ -99,12 +112,24 @@ def _sites(transformer: Transformer, at: Any) -> list[Site]:
         }
     else:
         sites = set(map(transformer.site, wanted or [at]))  # an empty list is refused as a layer
-    if HEAD in wanted and transformer.last_layer.out_features != transformer.logits_shape[-1]:
-        raise InputError(f"{transformer.name} does not end in a linear layer: name a layer.")
+    if HEAD in wanted and not _head_decides(transformer):
+        raise InputError(
+            f"{transformer.name} does not end in one linear layer. Merge any adapter on its head, "
+            "as PEFT's merge_and_unload() does, or name a layer."
+        )
     order = [site for site, _ in transformer.trace if site in sites]
     if not order or len(order) != len(sites):
         raise InputError(f"{transformer.name} does not pass at={at!r} exactly once in each run.")
     return order
+
+
+def _head_decides(transformer: Transformer) -> bool:
+    """Whether the last linear layer makes the logits, and nothing reaches them by another way."""
+    model, blank = transformer.model, {transformer.site(HEAD): torch.zeros_like}
+    poison = model.get_input_embeddings().register_forward_hook(lambda *call: call[-1] * torch.nan)
+    with poison, hooked(model, blank):
+        logits = model(**transformer.sample).logits
+    return logits.shape[-1] == transformer.last_layer.out_features and not logits.isnan().any()
 
 
 def _rehearse(transformer: Transformer, sites: list[Site], labels: Labels) -> None:
@@ -127,26 +152,29 @@ def _rehearse(transformer: Transformer, sites: list[Site], labels: Labels) -> No
                 )
         return torch.nn.Identity()
 
-    replay(transformer, [(sample, sample["input_ids"])], sites, check)
+    _replay(transformer, [(sample, sample["input_ids"])], sites, check)
 
 
 def _chunks(batches: Chunks) -> Chunks:
-    """The labelled vectors, with small batches joined, since an eraser pays for each call."""
+    """The vectors that matter, with small batches joined, since an eraser pays for each call."""
     vectors: list[Tensor] = []
     rows: list[Tensor] = []
     for states, labels in batches:  # their dtype stays: it tells an eraser what is only rounding
-        labels = labels if states.ndim == 3 else labels[:, 0]
-        if sum(map(len, rows)) >= _ROWS_A_CHUNK and labels.max() >= 0:
+        if sum(map(len, rows)) >= _ROWS_A_CHUNK:
             yield torch.cat(vectors), torch.cat(rows)
             vectors, rows = [], []
-        vectors.append(states[labels >= 0])
-        rows.append(labels[labels >= 0])
-    if not any(map(len, rows)):
-        raise InputError("No labelled word is among the tokens that the model reads.")
+        labels = labels if states.ndim == 3 else labels[:, -1]
+        vectors.append(states[labels != _UNLABELLED])
+        rows.append(labels[labels != _UNLABELLED])
+    if not rows:
+        raise InputError(
+            "No labelled word is among the tokens that the model reads, a decoder's first aside."
+        )
     yield torch.cat(vectors), torch.cat(rows)
 
 
 def _fit(eraser: Any, chunks: Chunks, labels: Labels, max_rows: int, seed: int) -> LowRankMap:
+    chunks = ((vectors[rows >= 0], rows[rows >= 0]) for vectors, rows in chunks)
     streams = hasattr(eraser, "partial_fit")
     for vectors, rows in chunks if streams else [_sample(chunks, max_rows, seed)]:
         task, concept = labels.take(rows)
@@ -167,28 +195,81 @@ def _sample(chunks: Chunks, size: int, seed: int) -> tuple[Tensor, Tensor]:
     return kept[0], kept[1]
 
 
-class _SecondMoments:
-    """Σ x and Σ x xᵀ over the vectors that an eraser is fitted on."""
+def _nearest(erase: LowRankMap, vectors: Tensor, first: Tensor, *, linear: bool) -> LowRankMap:
+    """The map that is nearest to `erase` on `vectors`, but to the identity on those in `first`.
 
-    total: Any = 0
-    squares: Any = 0
+    It has no offset if `linear`. To the amounts Vᵀx that are taken out it adds Aᵀ(P x), with A
+    from least squares. That is a function of P x, so nothing erased comes back.
+    """
+    U, V, m = (part.cpu().double() for part in erase.buffers())
+    centre, x = 0 * m if linear else m, at_least_float32(vectors)
+    wanted = (x - m.to(x)) @ V.to(x)
+    wanted[first] = 0
+    x = x - centre.to(x)
+    taken = x @ V.to(x)
+    kept = x - taken @ U.T.to(x)
+    # The products stay on the model's device, which may have no float64.
+    squares, products = ((kept.T @ part).cpu().double() for part in (kept, wanted - taken))
+    ridge = 1e-4 * float(x.square().sum(0).median()) * torch.eye(len(m))
+    A = torch.linalg.solve(squares + ridge, products)
+    return LowRankMap(U, V + A - V @ (U.T @ A), centre)
 
-    def watch(self, chunks: Chunks) -> Chunks:
-        for vectors, rows in chunks:
-            x = at_least_float32(vectors)
-            self.total += x.sum(0).double()
-            self.squares += (x.T @ x).double()
-            yield vectors, rows
 
-    def without_offset(self, erase: LowRankMap) -> LowRankMap:
-        """The linear map that deletes the same directions, and is nearest to `erase`.
+def _replay(
+    transformer: Transformer,
+    batches: Iterable[tuple[Arguments, Tensor]],
+    sites: list[Site],
+    fit: Callable[[Site, Chunks], Change],
+) -> None:
+    """Give `fit` the batches' vectors at each site in turn, and make its change from then on.
 
-        In x ↦ P x + c, the offset c becomes c aᵀx, where aᵀx is the least-squares fit of the
-        constant 1 to P x. That is a function of P x, so nothing erased comes back.
-        """
-        U, V, m = (part.to(self.squares) for part in (erase.removed, erase.reader, erase.centre))
-        identity = torch.eye(len(m)).to(m)
-        P = identity - U @ V.T
-        ridge = 1e-4 * self.squares.diagonal().median() * identity
-        a = P.T @ torch.linalg.solve(P @ self.squares @ P.T + ridge, P @ self.total)
-        return LowRankMap(U, V - torch.outer(a, m @ V), torch.zeros_like(m))
+    `sites` are in the order that they run, and `fit` must read every batch. To reach the next site,
+    the model's own code runs again from the start. But a module that has already finished is not
+    computed again: it returns its earlier output, which waits on disk. So time grows in step with
+    the depth, and memory does not grow with the corpus.
+    """
+    model, changes, count = transformer.model, dict[Site, Change](), 0
+
+    def advance(site: Site, source: IO[bytes], target: IO[bytes]) -> Chunks:
+        kept = _finished(transformer, site) if site != sites[-1] else {}
+        source.seek(0)
+        target.truncate(target.seek(0))
+        for _ in progress(range(count), f"scrubbing {site}", disable=None):
+            inputs, labels, outputs = pickle.load(source)
+            with remembering(model, {*outputs, *kept.values()}, outputs), hooked(model, changes):
+                states = read(model, site, inputs)
+            pickle.dump((inputs, labels, {k: outputs[last] for k, last in kept.items()}), target)
+            yield transformer.vectors(site, states, inputs), labels
+
+    try:
+        # Files with no name: the user's texts are gone with the process, however it ends.
+        with TemporaryFile() as source, TemporaryFile() as target:
+            for batch in batches:
+                pickle.dump((*batch, {}), source)
+                count += 1
+            for site in sites:
+                changes[site] = fit(site, advance(site, source, target))
+                source, target = target, source
+    except OSError as error:
+        raise InputError(
+            f"The activations could not be kept in a temporary file: {error.strerror}. "
+            "Set TMPDIR to a disk with more room, or use fewer texts."
+        ) from error
+
+
+def _finished(transformer: Transformer, site: Site) -> dict[str, str]:
+    """The costly modules that have run by `site`, each with the one whose output it returns.
+
+    Only the last whole block's output matters, so it stands in for those of earlier blocks.
+    """
+    order = [passed for passed, _ in transformer.trace]
+    passed = order[: order.index(site) + 1]
+    done = [s.module for s in passed if s.side == "output" and order.count(s) == 1]
+    blocks = [name for name in transformer.blocks if name in done]
+    kept = {name: blocks[-1] for name in blocks}  # noqa: C420 (there may be none)
+    inside = tuple(f"{name}." for name in transformer.blocks[len(blocks) :])
+    for name in done:
+        outermost = name.startswith(inside) and name.rpartition(".")[0] not in done
+        if outermost and has_matrix(transformer.model.get_submodule(name)):
+            kept[name] = name
+    return kept

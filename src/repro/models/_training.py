@@ -236,7 +236,7 @@ def fine_tune(
 
 
 class TextEncoder(nn.Module):
-    """The pooler's output, or the first token's last state for a model without a pooler.
+    """The pooler's output, or else the last state of the first token, or of a decoder's last.
 
     Texts are cut at `max_length` tokens. `seed` initialises a pooler that the checkpoint lacks.
     The weights are in float32, as training needs.
@@ -247,7 +247,7 @@ class TextEncoder(nn.Module):
         with seeded(seed):
             self.backbone, self.tokenizer = load_pretrained(name, dtype=torch.float32)
         self.transformer = Transformer(self.backbone, self.tokenizer)
-        self.width: int = self.backbone.config.hidden_size
+        self.width: int = self.transformer.config.hidden_size
         self.max_length = max_length
         weights = (w for key, w in self.backbone.named_parameters() if "pooler" not in key)
         trace().inputs["model"] = tensor_digest(weights)
@@ -269,7 +269,8 @@ class TextEncoder(nn.Module):
     def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
         output = self.backbone(**self.arguments(tokens, mask))
         pooled: Tensor | None = getattr(output, "pooler_output", None)
-        return output.last_hidden_state[:, 0] if pooled is None else pooled
+        place = mask.sum(1) - 1 if self.transformer.decodes else 0
+        return output.last_hidden_state[range(len(mask)), place] if pooled is None else pooled
 
     def freeze_all_but(self, top_layers: int) -> None:
         """Leave only that many of the last layers to be trained, and the pooler."""

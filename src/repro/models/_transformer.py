@@ -12,6 +12,7 @@ from tqdm.auto import tqdm
 
 from repro.errors import InputError
 from repro.models._hooks import Arguments, Site, evaluating, nested
+from repro.models._hub import is_decoder
 
 HEAD = "head"
 Layer = int | str  # a number, or HEAD
@@ -48,7 +49,8 @@ class Transformer:
                 f"tokenizer must be a Hugging Face tokenizer, not a {type(tokenizer).__name__}."
             )
         self.model, self.tokenizer = model, tokenizer
-        self.config, self.device = model.config, model.device
+        self.config = model.config.get_text_config()  # which is nested, if it also reads images
+        self.device, self.decodes = model.device, is_decoder(self.config)
         self.name = model.name_or_path or type(model).__name__
         self.truncated = 0  # how many texts were too long, in the last call
         # Given no tokenizer's files, transformers makes up one that knows only special tokens.
@@ -104,6 +106,9 @@ class Transformer:
             alike[len(ids), ids.count(end)].append(row)
         taken = signature(self.model.forward).parameters
         no_cache = {"use_cache": False} if "use_cache" in taken else {}
+        start = getattr(self.config, "decoder_start_token_id", None)
+        bare = self.model is self.model.base_model  # a classifier, in contrast, feeds its decoder
+        copies = self.config.is_encoder_decoder and (bare or self.model.can_generate())
         for (length, _), group in alike.items():
             for rows in torch.tensor(group).split(max(1, size // length)):
                 inputs = {
@@ -111,6 +116,9 @@ class Transformer:
                     for name, values in tokens.items()
                     if name == "input_ids" or name in taken
                 }
+                if copies:  # the decoder reads the same text, a step behind
+                    inputs["decoder_input_ids"] = inputs["input_ids"].roll(1, 1)
+                    inputs["decoder_input_ids"][:, 0] = start or 0
                 yield rows, inputs | no_cache
 
     @cached_property
@@ -149,7 +157,8 @@ class Transformer:
         for name, stack in self.model.named_modules():
             if isinstance(stack, nn.ModuleList) and len(stack) == depth:
                 whole = has_matrix(stack[-1]) and any(map(is_norm, stack[-1].modules()))
-                if whole and not self.config.is_encoder_decoder:
+                reads_text = not self.config.is_encoder_decoder and "vision" not in name
+                if whole and reads_text:
                     return [f"{name}.{index}" for index in range(len(stack))]
         return []
 

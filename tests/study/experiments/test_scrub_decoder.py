@@ -52,9 +52,11 @@ def test_the_table_equals_scrubbing_by_hand(toy, sentences, table):
     with ExitStack() as stack:
         for norm in norms:
             eraser = Leace().fit(plainly(lm, train, norm)[1], concept=train["tags"].sum())
-            stack.enter_context(
-                norm.register_forward_hook(lambda *call, e=eraser: e.transform(call[-1]))
-            )
+
+            def erase(_, __, states, eraser=eraser):  # the first token stays where it is
+                return torch.cat([states[:, :1], eraser.transform(states[:, 1:])], 1)
+
+            stack.enter_context(norm.register_forward_hook(erase))
         after, erased = plainly(lm, test, norms[-1])
     row = table.loc["tags", len(norms)]
     assert table.loss["none", 1] == pytest.approx(before, rel=1e-4)

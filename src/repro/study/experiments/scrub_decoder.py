@@ -177,7 +177,9 @@ def _run(
             loss = -logits[:, :-1].float().log_softmax(2).gather(2, ids[:, 1:, None])
             sentence = batch.rows.repeat_interleave(ids.shape[1] - 1)
             losses.append(pd.DataFrame({"loss": loss.flatten().cpu(), "sentence": sentence}))
-            rows.append(labels.rows(batch).flatten())
+            own = labels.rows(batch)
+            own[:, 0] = -1  # no eraser is fitted on it, and its size would swamp every measure
+            rows.append(own.flatten())
             sentences.append(batch.rows.repeat_interleave(ids.shape[1]))
     known = torch.cat(rows) >= 0
     placebo, tags = labels.take(torch.cat(rows)[known])
@@ -212,7 +214,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
 SCRUB_DECODER = Experiment(
     name="scrub-decoder",
     summary="parts of speech scrubbed from a decoder, beside a random subspace and a placebo",
-    version=1,
+    version=2,
     config=Config,
     compute=compute,
     grids={"smoke": [{"seed": 0}], "laptop": [{"seed": SEEDS}], "paper": [{"seed": SEEDS}]},
