@@ -280,3 +280,9 @@ def test_a_head_that_gives_quantities_is_refused(outputs, tmp_path):
     model = build("bert", num_labels=outputs, problem_type="regression")
     with pytest.raises(InputError, match="gives quantities"):
         SequenceClassifier(saved(model, tmp_path))
+
+
+def test_a_category_of_numbers_is_erased_as_classes():
+    model, ids = build("bert"), pd.Series(np.arange(len(TEXTS)) % 4 + 20, dtype="category")
+    [erase] = scrub(model, TOKENIZER, TEXTS, concept=ids).maps.values()
+    assert erase.rank == 3

@@ -83,14 +83,12 @@ class Edit:
         return f"Edit of a {self._architecture}{''.join(lines)}"
 
     def _require_fit(self, model: Any, same_weights: bool) -> None:
-        if type(model).__name__ != self._architecture:
-            raise InputError(
-                f"This edit was fitted on a {self._architecture}, not a {type(model).__name__}."
-            )
         require_unedited(model)
-        found = fingerprint(model)
-        if found.shape != self._fingerprint.shape or (found != self._fingerprint)[:, :2].any():
-            raise InputError(f"This edit was fitted on a {self._architecture} of another size.")
+        kind, found = type(model).__name__, fingerprint(model)
+        if kind != self._architecture:
+            raise InputError(f"This edit was fitted on a {self._architecture}, not a {kind}.")
+        if not found[:, :2].equal(self._fingerprint[:, :2]):
+            raise InputError(f"This edit was fitted on a {kind} of another size.")
         # The tolerance lets through the same weights in half precision.
         if same_weights and not torch.allclose(found, self._fingerprint, rtol=0.01, atol=1e-6):
             raise InputError(
@@ -178,10 +176,6 @@ class NotFoldable(InputError):
         super().__init__(f"This edit cannot be folded exactly: {reason} Use edit.applied(model).")
 
 
-def has_offset(erase: LowRankMap) -> bool:
-    return bool((erase.centre @ erase.reader).any())
-
-
 def without_room(model: Any, sites: Iterable[Site], sample: Arguments) -> list[Site]:
     """The sites at which only an offset would stand in the way of a fold."""
     try:
@@ -194,7 +188,8 @@ def without_room(model: Any, sites: Iterable[Site], sample: Arguments) -> list[S
 @torch.no_grad()
 def _folded(model: Any, maps: Maps, sample: Arguments) -> Any:
     places = _find_places(model, maps, sample)
-    shifted = [site for site, place in places.items() if place.no_bias and has_offset(maps[site])]
+    # Without a bias, the offset needs another place.
+    shifted = [s for s, e in maps.items() if places[s].no_bias and (e.centre @ e.reader).any()]
     needed = {bias for site in shifted if not places[site].norm for bias in places[site].no_bias}
     if lacking := needed - _possible_weights(model):
         raise NotFoldable(

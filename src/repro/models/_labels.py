@@ -83,8 +83,8 @@ class Labels:
             raise InputError(
                 f"The lengths differ: {len(self.texts)} texts, but {len(values)} labels in {name}."
             )
-        if isinstance(values, pd.DataFrame):
-            return values.reset_index(drop=True)
+        if isinstance(values, pd.DataFrame) or hasattr(values, "cat"):  # categories stay so
+            return values.reset_index(drop=True)  # type: ignore[union-attr]
         return pd.Series([v.tolist() if hasattr(v, "tolist") else v for v in values], dtype=object)  # type: ignore[attr-defined]
 
 

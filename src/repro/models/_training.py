@@ -21,7 +21,7 @@ from repro.files import digest
 from repro.models._hub import load_pretrained
 from repro.models._transformer import Texts, Transformer, progress, text_columns
 from repro.tensor_file import cached, tensor_digest, trace
-from repro.tensors import choose_device, cpu_has_bfloat16, seeded
+from repro.tensors import choose_device, cpu_has_bfloat16, full_precision, seeded
 from repro.validation import encode_classes, require_choice
 
 # One vector a row as a matrix, or one (tokens, features) tensor a row.
@@ -150,23 +150,20 @@ class StrongAdversary(Adversary):
         self._recent: list[tuple[Tensor, Tensor]] = []
 
     def forward(self, vectors: Tensor, rows: Tensor) -> Tensor:
-        with torch.autocast(vectors.device.type, enabled=False):
+        with full_precision():
             concept, vectors = self.concept[rows].to(vectors.device), vectors.float()
             variance, mean = torch.var_mean(vectors, 0, correction=0)
             standard = (vectors - mean) / (variance + 1e-5).sqrt()
             self._correct.append(self.probe(standard.detach()).argmax(1) == concept)
             self._recent = [*self._recent, (standard.detach(), concept)][-self._BATCHES :]
-            self._catch_up()
+            seen, labels = map(torch.cat, zip(*self._recent, strict=True))
+            self.probe.requires_grad_(True)
+            for _ in range(self._STEPS):
+                self._optimiser.zero_grad()
+                cross_entropy(self.probe(seen), labels).backward()
+                self._optimiser.step()
+            self.probe.requires_grad_(False)
             return -self.strength * cross_entropy(self.probe(standard), concept)
-
-    def _catch_up(self) -> None:
-        vectors, concept = (torch.cat(part) for part in zip(*self._recent, strict=True))
-        self.probe.requires_grad_(True)
-        for _ in range(self._STEPS):
-            self._optimiser.zero_grad()
-            cross_entropy(self.probe(vectors), concept).backward()
-            self._optimiser.step()
-        self.probe.requires_grad_(False)
 
 
 ADVERSARIES = {"paper": Adversary, "strong": StrongAdversary}
