@@ -86,7 +86,10 @@ def scrub(
         vectors, rows = some = next(chunks)
         erase = _fit(clone(eraser), chain([some], chunks), labels, max_rows, random_state)
         if site in linear or _FIRST in rows:
-            erase = _nearest(erase, vectors, rows == _FIRST, linear=site in linear)
+            enough = 24 * vectors.shape[1]  # for least squares, on which no guarantee rests
+            erase = _nearest(
+                erase, vectors[:enough], rows[:enough] == _FIRST, linear=site in linear
+            )
         maps[site] = erase.cpu()
         return placed(erase, model)
 
