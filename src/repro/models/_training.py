@@ -21,7 +21,7 @@ from repro.files import digest
 from repro.models._hub import load_pretrained
 from repro.models._transformer import Texts, Transformer, progress, text_columns
 from repro.tensor_file import cached, tensor_digest, trace
-from repro.tensors import choose_device, cpu_has_bfloat16, seeded
+from repro.tensors import choose_device, cpu_has_bfloat16, full_precision, seeded
 from repro.validation import encode_classes, require_choice
 
 # One vector a row as a matrix, or one (tokens, features) tensor a row.
@@ -150,23 +150,20 @@ class StrongAdversary(Adversary):
         self._recent: list[tuple[Tensor, Tensor]] = []
 
     def forward(self, vectors: Tensor, rows: Tensor) -> Tensor:
-        with torch.autocast(vectors.device.type, enabled=False):
+        with full_precision():
             concept, vectors = self.concept[rows].to(vectors.device), vectors.float()
             variance, mean = torch.var_mean(vectors, 0, correction=0)
             standard = (vectors - mean) / (variance + 1e-5).sqrt()
             self._correct.append(self.probe(standard.detach()).argmax(1) == concept)
             self._recent = [*self._recent, (standard.detach(), concept)][-self._BATCHES :]
-            self._catch_up()
+            seen, labels = map(torch.cat, zip(*self._recent, strict=True))
+            self.probe.requires_grad_(True)
+            for _ in range(self._STEPS):
+                self._optimiser.zero_grad()
+                cross_entropy(self.probe(seen), labels).backward()
+                self._optimiser.step()
+            self.probe.requires_grad_(False)
             return -self.strength * cross_entropy(self.probe(standard), concept)
-
-    def _catch_up(self) -> None:
-        vectors, concept = (torch.cat(part) for part in zip(*self._recent, strict=True))
-        self.probe.requires_grad_(True)
-        for _ in range(self._STEPS):
-            self._optimiser.zero_grad()
-            cross_entropy(self.probe(vectors), concept).backward()
-            self._optimiser.step()
-        self.probe.requires_grad_(False)
 
 
 ADVERSARIES = {"paper": Adversary, "strong": StrongAdversary}
@@ -236,7 +233,7 @@ def fine_tune(
 
 
 class TextEncoder(nn.Module):
-    """The pooler's output, or the first token's last state for a model without a pooler.
+    """The pooler's output, or else the last state of the first token, or of a decoder's last.
 
     Texts are cut at `max_length` tokens. `seed` initialises a pooler that the checkpoint lacks.
     The weights are in float32, as training needs.
@@ -247,7 +244,7 @@ class TextEncoder(nn.Module):
         with seeded(seed):
             self.backbone, self.tokenizer = load_pretrained(name, dtype=torch.float32)
         self.transformer = Transformer(self.backbone, self.tokenizer)
-        self.width: int = self.backbone.config.hidden_size
+        self.width: int = self.transformer.config.hidden_size
         self.max_length = max_length
         weights = (w for key, w in self.backbone.named_parameters() if "pooler" not in key)
         trace().inputs["model"] = tensor_digest(weights)
@@ -269,7 +266,8 @@ class TextEncoder(nn.Module):
     def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
         output = self.backbone(**self.arguments(tokens, mask))
         pooled: Tensor | None = getattr(output, "pooler_output", None)
-        return output.last_hidden_state[:, 0] if pooled is None else pooled
+        place = mask.sum(1) - 1 if self.transformer.decodes else 0
+        return output.last_hidden_state[range(len(mask)), place] if pooled is None else pooled
 
     def freeze_all_but(self, top_layers: int) -> None:
         """Leave only that many of the last layers to be trained, and the pooler."""
