@@ -171,25 +171,32 @@ show(
 shifts = results("audit-calibration", profile, code=["shift", "xor"], effect=0.25, **common)
 spread = results("audit-calibration", profile, code="spread", effect=1 / 3, **common)
 power = pd.concat([shifts, spread])
-tabulate(power[["code", "effect", "n", "kappa", "depends", "inconclusive", "negligible"]])
+shares = ["depends", "inconclusive", "negligible", "depends_if_sure"]
+tabulate(power[["code", "effect", "n", "kappa", *shares]])
+
+# %% [markdown]
+# The last column is how often `sure_labels=True` would have said “depends”. Its distance from the first
+# is what allowing for wrong labels costs. A shift along the correlation of task and concept is just what
+# such labels make, and the other two codes pay nothing.
 
 # %% [markdown]
 # (rows-to-clear)=
 # ## How many rows clear a model
 #
-# Convicting is cheap, and clearing is not. Here is the balanced design at κ = 0.8, with more rows.
+# Here is the balanced design at κ = 0.8, with more rows.
 
 # %% tags=["hide-input"]
 large = results("audit-calibration", profile, n=20_000, effect=[0, 0.1], **common)
 between = results("audit-calibration", profile, n=[5000, 10_000], **common)
 sizes = pd.concat([results("audit-calibration", profile, **common), between, large])
-tabulate(sizes[["effect", "n", "runs", "depends", "inconclusive", "negligible"]])
+tabulate(sizes[["effect", "n", "runs", *shares]])
 every = pd.concat([study, power, between, large])
 cleared = large.loc[large["effect"] == 0, "negligible"].item()
 
 # %% [markdown]
 # The rows needed grow with the square of the noise, and fall with the square of the margin: twice
-# the margin takes about a quarter of them.
+# the margin takes about a quarter of them. No number of rows convicts an effect that 3% of wrong labels
+# would make: that takes `sure_labels=True`.
 #
 # ## Discrete scores and small groups
 #
@@ -286,12 +293,11 @@ grids = [
 ]
 *by_size, wrong = (results("audit-calibration", profile, **grid, **common) for grid in grids)
 trapped = pd.concat([*by_size, wrong])
-shares = ["depends", "inconclusive", "negligible", "depends_if_sure"]
 tabulate(pd.concat(by_size).sort_values(["design", "effect"])[["design", "effect", "n", *shares]])
 
 # %% [markdown]
-# The last column is how often `sure_labels=True` would have said “depends”. Here are clean heads with
-# wrong labels at other κ.
+# A noisy scorer's pairs are never cleared either. Here are clean heads with wrong labels at other κ. The
+# last column shows how often they would be convicted without the allowance.
 
 # %% tags=["hide-input"]
 tabulate(wrong[["design", "wrong", "kappa", *shares]])
@@ -299,7 +305,8 @@ tabulate(wrong[["design", "wrong", "kappa", *shares]])
 # %% [markdown]
 # ## Against the targets
 #
-# Each target was fixed before its part of the study was run.
+# Each target was fixed before its part of the study was run. That for the three codes dates from before
+# the audit allowed for wrong labels.
 
 # %% tags=["hide-input"]
 doubled = every[every["effect"] == 0.1]
@@ -341,13 +348,14 @@ tabulate(
 say(
     f"The audit meets {sum(met)} of its {len(met)} targets. In the main study it said “depends” of "
     "a clean head in "
-    f"{clean['depends'].mean():.2%} of runs.\n\n"
-    f"Its weakness here is caution. With {n:,} rows it cleared {clean['negligible'].mean():.0%} of "
-    f"clean heads, and said “depends” of {leaning['depends'].mean():.0%} of those at twice the margin. "
+    f"{clean['depends'].mean():.2%} of runs, and with a trap in at most {innocent['depends'].max():.1%}.\n\n"
+    f"Its weakness is caution. With {n:,} rows it cleared {clean['negligible'].mean():.0%} of clean "
+    f"heads, and said “depends” of {leaning['depends'].mean():.0%} of those at twice the margin, or "
+    f"of {leaning['depends_if_sure'].mean():.0%} with sure labels. "
     f"With {large['n'].iloc[0]:,} rows it cleared {cleared:.0%} of clean heads. With a usual test set "
     "and the default margin, expect a clean model to come out “inconclusive”."
 )
 
 # %% [markdown]
-# In all these simulations, the task label is right and is the only link between the concept and a
+# In all these simulations, the task label is nearly always right and is the only hidden link between the concept and a
 # clean score. {doc}`The next chapter <limits>` takes that away.

@@ -143,8 +143,8 @@ show(
     figure,
     name="audit-failures",
     table=pd.concat(drawn).rename(columns={"meaning_of_level": "meaning of the level"}),
-    caption="Four ways to convict a head that ignores the concept. The margin delays the verdict but "
-    "does not prevent it. The last two have a remedy, if the column was recorded.",
+    caption="Four ways to convict a head that ignores the concept. The margin and the allowance for wrong "
+    "labels delay the verdict. The last two have a remedy, if the column was recorded.",
     alt="Four line plots in which false convictions rise with the strength of each problem; with given or groups they stay near 5 per cent.",
 )
 
@@ -178,9 +178,9 @@ tabulate(
 
 # %% tags=["hide-input"]
 say(
-    "A clean model is convicted whenever something besides the task label ties its score to the "
+    "A clean model can be convicted whenever something besides the task label ties its score to the "
     f"concept. A tie to the signal's strength did so in {signal.loc[0.8, 'depends']:.0%} of runs at "
-    f"κ = 0.8, and 5% of wrong labels did so in {noise.loc[0.05, 'depends']:.0%} at κ = {kappa}."
+    f"κ = 0.8, and 10% of wrong labels did so in {noise.loc[0.1, 'depends']:.0%} at κ = {kappa}."
 )
 
 # %% [markdown]

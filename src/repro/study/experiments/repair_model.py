@@ -1,8 +1,8 @@
 """`repro.repair` on a real classifier, with the split drawn again for each seed.
 
 The remedies were developed on the templates for "gay" and "straight". The other corpora were run
-only once the remedies were fixed. The target is the same everywhere: on the test rows, the dependence
-is at least halved, and accuracy falls by at most two points.
+only once the remedies were fixed. The target is the same everywhere: on the test rows, the
+dependence is at least halved, and accuracy falls by at most two points.
 """
 
 from dataclasses import dataclass, field
