@@ -187,7 +187,7 @@ print(audit(percent, *labels, scale="percentages").conclusion)
 # %%
 import numpy as np
 
-reviews = example_table(100, seed=seed)
+reviews = example_table(400, seed=seed)
 reward = reviews["shortcut_score"] - reviews["clean_score"]
 swapped = reviews.assign(
     genre=np.where(reviews["genre"] == "comedy", "horror", "comedy"),

@@ -305,7 +305,8 @@ tabulate(wrong[["design", "wrong", "kappa", *shares]])
 # %% [markdown]
 # ## Against the targets
 #
-# Each target was fixed before its part of the study was run. That for the three codes dates from before
+# The figure is that of the worst cell, unless the line says otherwise. Each target was fixed
+# before its part of the study was run. That for the three codes dates from before
 # the audit allowed for wrong labels.
 
 # %% tags=["hide-input"]
@@ -336,7 +337,7 @@ lines = [
 ]
 met = [line[-1] for line in lines]
 tabulate(
-    pd.DataFrame(lines, columns=["", "worst cell", "target", "met"]).replace(
+    pd.DataFrame(lines, columns=["", "measured", "target", "met"]).replace(
         {True: "yes", False: "no"}
     )
 )
