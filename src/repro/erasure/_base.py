@@ -141,7 +141,7 @@ class Eraser(FittedColumns, OneToOneFeatureMixin, TransformerMixin, BaseEstimato
         if out is not None:
             erase.write(vectors, _destination(out, vectors))
             return out
-        if vectors.requires_grad or vectors.ndim == 1:
+        if vectors.requires_grad:
             return like(erase(vectors), X)
         return like(erase.write(vectors, vectors.new_empty(vectors.shape)), X)
 

@@ -116,7 +116,17 @@ class Inlp(Eraser):
         self.rounds_ = pd.DataFrame(rounds, columns=["round", "accuracy", "majority", "rank"])
         self._note_columns(X, len(basis))
         if self.tolerance is not None:
-            self._check_result(len(vectors), unfinished=by_gaps and not gone)
+            check_size(*vectors.shape, self.rank_)
+            if by_gaps and not gone:
+                warn(
+                    f"The concept can still be read after {len(rounds)} rounds. Raise max_rounds, "
+                    "or use Leace, which needs only one."
+                )
+            elif self.rank_ == 0:
+                warn(
+                    "The first probe did not find the concept, so nothing is erased. To erase all "
+                    "the same, pass tolerance=None, or use Leace."
+                )
         return self
 
     def after(self, rounds: int) -> Self:
@@ -159,19 +169,6 @@ class Inlp(Eraser):
         require_choice(self.stop, "stop", ("gap", "accuracy"))
         if not 0 < self.validation_fraction < 1:
             raise InputError("validation_fraction must lie between 0 and 1.")
-
-    def _check_result(self, rows: int, *, unfinished: bool) -> None:
-        check_size(rows, self.n_features_in_, self.rank_)
-        if unfinished:
-            warn(
-                f"The concept can still be read after {len(self.rounds_)} rounds. Raise "
-                "max_rounds, or use Leace, which needs only one."
-            )
-        elif self.rank_ == 0:
-            warn(
-                "The first probe did not find the concept, so nothing is erased. To erase all the "
-                "same, pass tolerance=None, or use Leace."
-            )
 
     def _state(self) -> tuple[Tensors, Any]:
         probes = [(p.scale, p.coef_.tolist(), p.intercept_.tolist()) for p in self.probes_]
