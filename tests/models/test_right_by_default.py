@@ -62,6 +62,8 @@ def test_a_decoders_vast_first_token_neither_swamps_the_fit_nor_is_moved(tokeniz
     with edit.applied(model):
         after = states_of(model, module, tokenizer)
 
+    if tokenizer is TOKENIZER:  # whose closing mark is no word
+        before, after = ([own[:-1] for own in states] for states in (before, after))
     by_text = [[z] * len(own) for own, z in zip(before, short, strict=True)]
     labels = tags if by_word else by_text
     later, z = torch.cat([own[1:] for own in before]), np.concatenate([own[1:] for own in labels])
@@ -286,3 +288,16 @@ def test_a_category_of_numbers_is_erased_as_classes():
     model, ids = build("bert"), pd.Series(np.arange(len(TEXTS)) % 4 + 20, dtype="category")
     [erase] = scrub(model, TOKENIZER, TEXTS, concept=ids).maps.values()
     assert erase.rank == 3
+
+
+def test_an_encoders_marks_do_not_swamp_classes_of_unequal_length():
+    model, short = build("bert"), [int(len(tags) < 6) for tags in TAGS]
+    module = model.bert.encoder.layer[0]
+    before = states_of(model, module, TOKENIZER)
+    with scrub(model, TOKENIZER, TEXTS, concept=short, at=1).applied(model):
+        after = states_of(model, module, TOKENIZER)
+    lengths = np.array([len(own) for own in before])
+    words, erased = (torch.cat([own[1:-1] for own in states]) for states in (before, after))
+    swamped = Leace().fit(torch.cat(before), concept=np.repeat(short, lengths))
+    z = np.repeat(short, lengths - 2)
+    assert gap(erased, z) < 1e-3 < 0.05 < gap(swamped.transform(words), z)

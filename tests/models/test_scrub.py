@@ -181,7 +181,7 @@ def test_several_concepts_over_many_chunks(gpt2, monkeypatch):
     with gpt2.transformer.h[0].register_forward_pre_hook(
         lambda _, x: (edit.maps[first](x[0]), *x[1:])
     ):
-        states = [own[1:] for own in states_at(gpt2, [second], TEXTS)[second]]
+        states = [own[1:-1] for own in states_at(gpt2, [second], TEXTS)[second]]
     by_token = concepts.loc[concepts.index.repeat([len(own) for own in states])]
     same_erasure(edit, Leace().fit(torch.cat(states), concept=by_token))
 

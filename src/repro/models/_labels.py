@@ -58,9 +58,11 @@ class Labels:
         self._row = torch.tensor(np.where(known, known.cumsum() - 1, -1))
 
     def rows(self, batch: Batch) -> torch.Tensor:
-        """Each token's row of the table, or -1 if it has no label."""
-        if not self.by_word:
-            return self._row[batch.rows, None].repeat(1, batch.inputs["input_ids"].shape[1])
+        """Each token's row of the table, or -1 if it has no label, as marks like [CLS] have not."""
+        if not self.by_word:  # marks are unlike words, and short texts have a larger share of them
+            marks = [each.special_tokens_mask for each in batch.encodings] or [[0]]
+            rows = self._row[batch.rows, None].repeat(1, batch.inputs["input_ids"].shape[1])
+            return rows.masked_fill(torch.tensor(marks).bool(), -1)
         if not batch.encodings:
             raise InputError("Labels for words need a fast tokenizer, which knows their places.")
         rows = torch.full(batch.inputs["input_ids"].shape, -1)

@@ -166,7 +166,7 @@ def _chunks(batches: Chunks) -> Chunks:
         if sum(map(len, rows)) >= _ROWS_A_CHUNK:
             yield torch.cat(vectors), torch.cat(rows)
             vectors, rows = [], []
-        labels = labels if states.ndim == 3 else labels[:, -1]
+        labels = labels if states.ndim == 3 else labels.amax(1)
         vectors.append(states[labels != _UNLABELLED])
         rows.append(labels[labels != _UNLABELLED])
     if not rows:
