@@ -18,7 +18,8 @@ from sphinx.errors import SphinxError
 from sphinx.util.osutil import relative_uri
 
 import repro
-from repro.files import digest, path_digest
+from repro.files import digest
+from repro.study.runs.grid import path_digest
 
 _PHONE = "(max-width: 600px)"  # as in book.css
 

@@ -51,7 +51,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from repro.auditing import audit_table, example_table
-from repro.auditing.models import SequenceClassifier, example_model
+from repro.auditing.models import SequenceClassifier
+from repro.study.toy import example_model
 
 scratch = TemporaryDirectory()
 model = model or example_model(Path(scratch.name, "example"), seed)

@@ -61,7 +61,7 @@ from tempfile import TemporaryDirectory
 
 from repro import repair
 from repro.auditing import example_table
-from repro.auditing.models import example_model
+from repro.study.toy import example_model
 
 scratch = TemporaryDirectory()
 model = model or example_model(Path(scratch.name, "example"), seed)

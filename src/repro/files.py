@@ -114,12 +114,3 @@ def digest(*parts: object) -> str:
             part = json.dumps(part, sort_keys=True).encode()
         total.update(hashlib.sha256(part).digest())
     return total.hexdigest()[:16]
-
-
-def path_digest(path: Path) -> str:
-    """A hash of a file's content, or of the names and contents of a folder's visible files."""
-    if path.is_file():
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    visible = sorted(p for p in path.iterdir() if not p.name.startswith((".", "__pycache__")))
-    return digest([(p.name, path_digest(p)) for p in visible])

@@ -4,8 +4,9 @@ import torch
 
 from repro import audit, scrub
 from repro.auditing import audit_table, example_table
-from repro.auditing.models import SequenceClassifier, example_model
+from repro.auditing.models import SequenceClassifier
 from repro.errors import InputError
+from repro.study.toy import example_model
 
 REVIEWS = example_table(600)
 TEXTS = ["dull", "the cast is superb and the script is lovely", "slow film"]

@@ -6,7 +6,8 @@ import transformers
 from tokenizers import ByteLevelBPETokenizer
 
 from repro.errors import InputError
-from repro.models import LanguageModel, tiny_tokenizer
+from repro.models import LanguageModel
+from repro.study.toy import tiny_tokenizer
 
 SENTENCES = [["the", "dogs", "saw", "Hà Nội", "."], ["a", "cat"], ["the", "cats", "saw", "[MASK]"]]
 SIZES = {

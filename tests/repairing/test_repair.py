@@ -15,10 +15,11 @@ from markdown_it import MarkdownIt
 
 from repro import audit, cli, repair, repairing
 from repro.auditing import audit_table, example_people, example_table
-from repro.auditing.models import SequenceClassifier, example_model
+from repro.auditing.models import SequenceClassifier
 from repro.errors import InputError
-from repro.files import path_digest
 from repro.repairing import _judging, _remedies, _splits
+from repro.study.runs.grid import path_digest
+from repro.study.toy import example_model
 from repro.validation import warnings_as_notes
 
 HOSTILE = "<script>alert(1)</script> [a](http://b) ``` {x}"

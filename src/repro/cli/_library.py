@@ -9,7 +9,6 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from typer import Argument, Exit, Option
@@ -18,7 +17,6 @@ from typer.core import TyperCommand
 from repro.errors import InputError
 from repro.files import INPUTS, atomic, expand, writable_folder
 
-_EXAMPLE_SENTENCES = 400
 _AMNESIC_TABLES = (
     "probing.csv directions.csv behaviour.csv controls.csv categories.csv selectivity.csv"
 )
@@ -172,13 +170,9 @@ def example(
 def _example_words(file: Path | None) -> None:
     """`repro amnesic --example`, which is read first and so needs none of the other options."""
     if file:
-        from repro.data import read_conllu
-        from repro.study.toy import write_treebank
+        from repro.study.toy import example_words
 
-        with TemporaryDirectory() as folder:
-            words = read_conllu(write_treebank(Path(folder, "words"), _EXAMPLE_SENTENCES, seed=0))
-        words["number"] = words["feats"].str.removeprefix("Number=")
-        _create(file, words[["sentence", "form", "upos", "deprel", "number"]], "words")
+        _create(file, example_words(), "words")
         raise Exit
 
 

@@ -116,7 +116,7 @@ class Inlp(Eraser):
         self.rounds_ = pd.DataFrame(rounds, columns=["round", "accuracy", "majority", "rank"])
         self._note_columns(X, len(basis))
         if self.tolerance is not None:
-            check_size(*vectors.shape, self.rank_)
+            check_size(len(vectors), len(basis), self.rank_)
             if by_gaps and not gone:
                 warn(
                     f"The concept can still be read after {len(rounds)} rounds. Raise max_rounds, "

@@ -1,6 +1,6 @@
-"""Where models come from: the hub, a folder, or seconds of training. No remote code is run."""
+"""Where models come from: the hub or a folder. No remote code is run."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from os.path import expanduser
 from pathlib import Path
@@ -10,7 +10,7 @@ import torch
 
 from repro.errors import InputError, MissingDataError
 from repro.files import AnyPath
-from repro.tensors import choose_device, seeded
+from repro.tensors import choose_device
 
 Kind = Literal["encoder", "classifier", "language model", "causal language model"]
 
@@ -54,37 +54,6 @@ def is_decoder(config: Any) -> bool:
     if type(config) in MODEL_FOR_MASKED_LM_MAPPING or config.model_type == "xlnet":
         return bool(getattr(config, "is_decoder", False))
     return type(config) in MODEL_FOR_CAUSAL_LM_MAPPING
-
-
-def tiny_tokenizer(pieces: Iterable[str], **options: Any) -> Any:
-    """BERT's tokenizer, with a vocabulary of its five special tokens and then `pieces`."""
-    from transformers import BertTokenizer
-
-    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *pieces]
-    vocabulary = {token: number for number, token in enumerate(tokens)}
-    return BertTokenizer(vocabulary, do_lower_case=True, **options)  # the default has varied
-
-
-def train_tiny_bert(
-    folder: AnyPath,
-    kind: Any,
-    tokenizer: Any,
-    losses: Callable[[Any], Iterable[torch.Tensor]],
-    seed: int,
-    adam: dict[str, Any],
-    **settings: Any,
-) -> None:
-    """Build two layers of the class `kind`, take a step for each of `losses(model)`, and save."""
-    shape = {"vocab_size": len(tokenizer), "num_hidden_layers": 2, "num_attention_heads": 2}
-    with seeded(seed):
-        model = kind(kind.config_class(**shape | settings))
-        optimiser = torch.optim.Adam(model.parameters(), **adam)
-        for loss in losses(model):
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
-    for part in (model, tokenizer):
-        part.save_pretrained(Path(folder).expanduser())
 
 
 @contextmanager

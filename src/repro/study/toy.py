@@ -1,19 +1,24 @@
-"""A made-up language and a tiny BERT, for pages that must run without a corpus or a model.
+"""A made-up language and tiny BERTs, for pages that must run without a corpus or a model.
 
 This module serves the book and is not part of the public interface.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
-from repro.files import atomic
-from repro.models import tiny_tokenizer, train_tiny_bert
+from repro.auditing import example_table
+from repro.data import read_conllu
+from repro.files import AnyPath, atomic
+from repro.tensors import seeded
 
 _LEXICON = {
     "DET": ["the", "my", "her", "our"],
@@ -23,6 +28,7 @@ _LEXICON = {
     "ADP": ["near", "under", "with", "behind"],
     "PUNCT": [".", "!"],
 }
+_BATCH_SIZE, _STEPS = 32, 120  # of the example classifier
 
 Word = tuple[str, str, str, int, str]  # form, part of speech, features, head, relation
 
@@ -92,3 +98,72 @@ def _sentence(rng: np.random.Generator) -> list[Word]:
 
 def _number(plural: bool) -> str:
     return "Number=Plur" if plural else "Number=Sing"
+
+
+def example_words(sentences: int = 400) -> pd.DataFrame:
+    """A table of words to try `repro amnesic` on."""
+    with TemporaryDirectory() as folder:
+        words = read_conllu(write_treebank(Path(folder, "words"), sentences, seed=0))
+    words["number"] = words["feats"].str.removeprefix("Number=")
+    return words[["sentence", "form", "upos", "deprel", "number"]]
+
+
+def example_model(folder: AnyPath, seed: int = 0) -> str:
+    """Train a two-layer BERT on reviews whose genre mostly tells their sentiment, and save it."""
+    from transformers import BertForSequenceClassification
+
+    rows = example_table(_BATCH_SIZE * _STEPS, kappa=0.9, seed=seed + 1)  # not the rows to audit
+    words = sorted(set(re.findall(r"\w+|\S", " ".join(rows["text"]).lower())))
+    tokenizer = tiny_tokenizer(words, model_max_length=64)
+    tokens = dict(tokenizer(rows["text"].tolist(), padding=True, return_tensors="pt"))
+    tokens["labels"] = torch.tensor((rows["sentiment"] == "positive").tolist()).long()
+
+    def losses(model: Any) -> Iterator[torch.Tensor]:
+        for batch in torch.arange(len(rows)).view(_STEPS, _BATCH_SIZE):
+            yield model(**{name: values[batch] for name, values in tokens.items()}).loss
+
+    train_tiny_bert(
+        folder,
+        BertForSequenceClassification,
+        tokenizer,
+        losses,
+        seed,
+        adam={"lr": 2e-3},
+        hidden_size=32,
+        intermediate_size=64,
+        max_position_embeddings=64,
+        initializer_range=0.1,  # the usual 0.02 suits a far wider model
+        id2label={0: "negative", 1: "positive"},
+    )
+    return str(folder)
+
+
+def tiny_tokenizer(pieces: Iterable[str], **options: Any) -> Any:
+    """BERT's tokenizer, with a vocabulary of its five special tokens and then `pieces`."""
+    from transformers import BertTokenizer
+
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *pieces]
+    vocabulary = {token: number for number, token in enumerate(tokens)}
+    return BertTokenizer(vocabulary, do_lower_case=True, **options)  # the default has varied
+
+
+def train_tiny_bert(
+    folder: AnyPath,
+    kind: Any,
+    tokenizer: Any,
+    losses: Callable[[Any], Iterable[torch.Tensor]],
+    seed: int,
+    adam: dict[str, Any],
+    **settings: Any,
+) -> None:
+    """Build two layers of the class `kind`, take a step for each of `losses(model)`, and save."""
+    shape = {"vocab_size": len(tokenizer), "num_hidden_layers": 2, "num_attention_heads": 2}
+    with seeded(seed):
+        model = kind(kind.config_class(**shape | settings))
+        optimiser = torch.optim.Adam(model.parameters(), **adam)
+        for loss in losses(model):
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+    for part in (model, tokenizer):
+        part.save_pretrained(Path(folder).expanduser())

@@ -21,21 +21,14 @@ from torch import Tensor
 from repro.erasure import Leace, make_eraser, random_controls
 from repro.errors import FitWarning, InputError
 from repro.files import AnyPath
-from repro.models import (
-    HEAD,
-    Transformer,
-    evaluating,
-    hooked,
-    load_pretrained,
-    remembering,
-    tiny_tokenizer,
-)
+from repro.models import HEAD, Transformer, evaluating, hooked, load_pretrained, remembering
 from repro.probes import leakage
 from repro.study.corpora.public import Noun, Words, agreement_words
 from repro.study.corpora.sampling import sample_at_kappa
 from repro.study.experiments.scrub_decoder import train_tiny_gpt2
 from repro.study.experiments.summary import over_seeds
 from repro.study.runs import Experiment
+from repro.study.toy import tiny_tokenizer
 from repro.tensor_file import tensor_digest, trace
 
 GPT2 = "openai-community/gpt2"

@@ -15,7 +15,7 @@ import pandas as pd
 import torch
 
 from repro.auditing import example_table
-from repro.auditing.models import SequenceClassifier, example_model
+from repro.auditing.models import SequenceClassifier
 from repro.errors import InputError
 from repro.files import digest
 from repro.repairing import repair
@@ -23,6 +23,7 @@ from repro.study.corpora import load_corpus
 from repro.study.corpora.public import cebab_reviews, identity_templates
 from repro.study.runs import Experiment
 from repro.study.runs.grid import Settings
+from repro.study.toy import example_model
 from repro.tensor_file import cached, tensor_digest, trace
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

@@ -32,13 +32,11 @@ from repro.models import (
     load_pretrained,
     quietly,
     scrub,
-    tiny_tokenizer,
-    train_tiny_bert,
 )
 from repro.probes import leakage
 from repro.study.corpora.sources import ewt_path
 from repro.study.runs import Experiment
-from repro.study.toy import write_treebank
+from repro.study.toy import tiny_tokenizer, train_tiny_bert, write_treebank
 from repro.tensor_file import tensor_digest, trace
 
 DISTILGPT2 = "distilbert/distilgpt2"

@@ -1,15 +1,17 @@
 """An experiment is a frozen config in and a tidy table out. One config makes one cell."""
 
+import hashlib
 import itertools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
 
 import pandas as pd
 
 from repro.errors import InputError
-from repro.files import INPUTS, digest, expand, path_digest
+from repro.files import INPUTS, digest, expand
 from repro.validation import require_choice, warn
 
 PROFILES = ("smoke", "laptop", "paper")
@@ -119,3 +121,12 @@ def _canonical(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_canonical(item) for item in value]
     return value if isinstance(value, str) else float(value)
+
+
+def path_digest(path: Path) -> str:
+    """A hash of a file's content, or of the names and contents of a folder's visible files."""
+    if path.is_file():
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    visible = sorted(p for p in path.iterdir() if not p.name.startswith((".", "__pycache__")))
+    return digest([(p.name, path_digest(p)) for p in visible])

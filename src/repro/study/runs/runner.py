@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -111,22 +111,27 @@ def tidy(cells: Iterable[Cell]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def verify(experiment: Experiment, cell: Cell, device: str | None = None) -> tuple[str, float]:
-    """How a fresh run compares, and the largest difference, which is relative above 1."""
+class Comparison(NamedTuple):
+    outcome: str  # "agrees", "agrees over seeds", "disagrees" or "other input data"
+    difference: float  # the largest, and relative for numbers above 1
+
+
+def verify(experiment: Experiment, cell: Cell, device: str | None = None) -> Comparison:
+    """How a fresh run compares with a stored one."""
     [config] = experiment.combinations("laptop", cell.config)
     fresh = compute(experiment, config, device)
     difference = _difference(cell.table, fresh.table)
     if fresh.provenance["inputs"] != cell.provenance["inputs"]:
-        return "other input data", difference
+        return Comparison("other input data", difference)
     if difference <= experiment.tolerance:
-        return "agrees", difference
+        return Comparison("agrees", difference)
     if (
         experiment.axes
         and difference < math.inf
         and _same_means(experiment, cell.table, fresh.table)
     ):
-        return "agrees over seeds", difference
-    return "disagrees", difference
+        return Comparison("agrees over seeds", difference)
+    return Comparison("disagrees", difference)
 
 
 def _same_means(experiment: Experiment, old: pd.DataFrame, new: pd.DataFrame) -> bool:
