@@ -63,7 +63,7 @@ def plot_effects(audited: TableAudit) -> "Figure":
     ax.axvspan(-margin, margin, color="#e4e4e4", linewidth=0, label="within the margin")
     places, (effect, lower, upper) = range(len(parts)), ends.clip(-edge, edge).T
     colours = np.where(np.maximum(lower, -upper) > margin, _OVER, _COLOURS[0])
-    ax.hlines(places, lower, upper, colours, linewidth=2)
+    ax.hlines(places, lower, upper, list(colours), linewidth=2)
     ax.scatter(effect, places, color=colours)
     names = [
         f"{_short(part.task, 18)}, {_short(part.concept, 12)} − {_short(part.against, 12)}: "
