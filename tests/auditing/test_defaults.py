@@ -65,8 +65,8 @@ def test_ordinary_label_noise_convicts_nobody_and_its_rows_are_listed(gap):
     wrong = rng.random(len(y)) < 0.03
     table = {"y": y ^ wrong, "z": z, "f": np.r_[np.nan, (gap * (y - 0.5) + noise)[1:]]}
     audited = by_table(table)
-    recheck = list(audited.result.recheck)
     assert audited.result.verdict == "inconclusive" and "--sure-labels" in summarise(audited)
+    recheck = list(audited.result.recheck)
     assert wrong[recheck].sum() > 0.85 * wrong.sum() and wrong[recheck[:10]].all()
     assert audited.to_dict()["recheck"] == recheck
     assert by_table(table, sure_labels=True).result.verdict == "depends"
