@@ -40,7 +40,7 @@
 #
 # audit
 # : [The audit](../practice/index.md), by its p-value alone, or by its verdict. It is told that the task
-#   labels are sure; [by default](../practice/calibration.py) it convicts fewer light users.
+#   labels are sure; [by default](../practice/calibration.py) it convicts fewer users.
 #
 # "Within" and "balanced" erasers [are told the task labels](../reference/erasers.md#when-the-task-is-correlated).
 
@@ -92,7 +92,7 @@ def convicts(eraser, w):
 
 
 for name, w in heads.items():
-    depends = audit(X[test] @ w, y[test], c[test]).verdict == "depends"
+    depends = audit(X[test] @ w, y[test], c[test], sure_labels=True).verdict == "depends"
     print(
         f"{name}: LEACE {convicts(plain, w)}; LEACE within {convicts(within, w)}; audit {depends}"
     )
