@@ -63,7 +63,7 @@ def test_a_layers_states_when_the_tokens_come_first():
     model, (texts, _, concept) = build("xlnet"), corpus(200)
     [erase] = scrub(model, TOKENIZER, texts, concept=concept, at=1).maps.values()
     runs = (model(**TOKENIZER(t, return_tensors="pt"), output_hidden_states=True) for t in texts)
-    states = [run.hidden_states[1][0].detach() for run in runs]
+    states = [run.hidden_states[1][0][1:-1].detach() for run in runs]
     x, by_token = torch.cat(states), np.repeat(concept, list(map(len, states)))
     torch.testing.assert_close(
         erase(x), Leace().fit_transform(x, concept=by_token), atol=1e-3, rtol=0

@@ -120,8 +120,9 @@ class Moments:
 
         def sums(block: slice) -> Tensor:
             xx, *linear = (total := w.new_zeros(sum(sizes), len(origin))).split(sizes)
-            for rows in _chunks(block, chunk_rows(X)):
-                shifted = X[rows].to(origin, copy=True).sub_(origin)
+            buffer = origin.new_empty(min(4 * chunk_rows(X), _BLOCK_ROWS), len(origin))
+            for rows in _chunks(block, len(buffer)):
+                shifted = buffer[: rows.stop - rows.start].copy_(X[rows]).sub_(origin)
                 for own, (codes, factor) in zip(linear, entries, strict=True):
                     _add(own, codes[rows], factor[rows], shifted)
                 if not full:

@@ -9,7 +9,8 @@ _MARGIN = 0.45  # the inches of a figure's height that its legend or common labe
 
 def narrow(figure: Any) -> bool:
     """Put a grid's columns of panels one under another, in place. Says if the result is legible."""
-    panels = figure.axes
+    if not (panels := figure.axes):
+        return False
     rows, columns = panels[0].get_gridspec().get_geometry()
     wide_diagram = figure.get_figwidth() > 1.4 * _WIDTH and not any(ax.axison for ax in panels)
     if wide_diagram or len(panels) > rows * columns:  # as with a colour bar or twin axes
