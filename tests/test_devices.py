@@ -9,7 +9,7 @@ from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from repro import Inlp, Leace, MeanProjection, amnesic_probe, load_edit, read_conllu, scrub
-from repro.amnesic._readout import head_readout, score_on_device
+from repro.amnesic._readout import head_readout
 from repro.auditing.models import SequenceClassifier
 from repro.erasure import LowRankMap, Splince
 from repro.models import TextClassifier, _edit, _hooks
@@ -202,8 +202,8 @@ def test_transforming_on_fake_cuda(erase, fake):
 def test_scoring_on_fake_cuda(fake):
     head = torch.nn.Linear(12, 7)
     head.weight, head.bias = (torch.nn.Parameter(w, False) for w in (fake(7, 12), fake(7)))
-    scores = score_on_device(head_readout(head, fake(9, 12)), MAPS, fake(9, dtype=torch.long))
-    assert all(part.is_cuda and part.shape == (2, 9) for part in scores)
+    [(_, scores)] = head_readout(head, fake(9, 12))(MAPS, fake(9, dtype=torch.long))
+    assert scores.is_cuda and scores.shape == (3, 2, 9)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)

@@ -1,7 +1,5 @@
 """The errors that a user can mend. The command line prints each as one line."""
 
-__all__ = ["FitWarning", "InputError", "MissingDataError"]
-
 
 class InputError(ValueError):
     """An argument or a file cannot be used as it is."""

@@ -38,10 +38,10 @@ class Resampler:
         return totals / sizes
 
 
-def rate_interval(hits: Any, trials: Any, level: float = 0.95) -> tuple[Any, Any]:
+def rate_interval(hits: Any, trials: Any) -> tuple[Any, Any]:
     """Clopper and Pearson's exact bounds on a rate, for numbers or arrays."""
-    tail, misses = (1 - level) / 2, np.subtract(trials, hits)
-    low, high = stats.beta.ppf(tail, hits, misses + 1), stats.beta.isf(tail, hits + 1, misses)
+    misses = np.subtract(trials, hits)
+    low, high = stats.beta.ppf(0.025, hits, misses + 1), stats.beta.isf(0.025, hits + 1, misses)
     return np.nan_to_num(low, nan=0.0), np.nan_to_num(high, nan=1.0)
 
 

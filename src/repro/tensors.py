@@ -28,8 +28,7 @@ def choose_device(name: str | torch.device | None = None) -> torch.device:
 
 
 def cpu_has_bfloat16() -> bool:
-    capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
-    return bool(capabilities.get("avx512_bf16"))
+    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
 
 
 def as_floats(values: Any, name: str = "X") -> Tensor:

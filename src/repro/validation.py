@@ -46,7 +46,12 @@ def is_missing(labels: Any) -> NDArray[np.bool_]:
     """Which rows have no label: None, NaN, a blank or -100. A quantity lacks only None and NaN."""
     codes, distinct = pd.factorize(labels)
     marks = [str(label).strip() in _UNLABELLED for label in distinct.tolist()]
-    return np.isin(codes, [-1, *np.flatnonzero(marks)])  # None and NaN have the code -1
+    return np.array([*marks, True])[codes]  # None and NaN have the code -1
+
+
+def has_fractions(values: Any) -> bool:
+    """Whether these are quantities, and not classes."""
+    return values.dtype.kind == "f" and not all(map(float.is_integer, values.tolist()))
 
 
 def one_a_row(values: Any, name: str, rows: int | None = None) -> pd.Series:
@@ -67,7 +72,7 @@ def encode_labels(values: Any, name: str, rows: int | None = None) -> tuple[Any,
         codes, labels = pd.factorize(one_a_row(values, name, rows), sort=True)
     except TypeError as error:
         raise InputError(f"{name} must hold one label a row: {error}") from error
-    if (absent := np.isin(codes, [-1, *np.flatnonzero(is_missing(labels))])).any():
+    if (absent := np.append(is_missing(labels), True)[codes]).any():  # None has the code -1
         raise InputError(
             f"{name} has a missing label (None, NaN, a blank or -100) in row {absent.argmax()}."
         )
@@ -79,7 +84,7 @@ def encode_classes(
 ) -> tuple[Any, NDArray[Any]]:
     """`encode_labels` for a classifier: no fractions, and with `several` at least two classes."""
     codes, classes = encode_labels(as_array(values), name, rows)
-    if classes.dtype.kind == "f" and not all(map(float.is_integer, classes.tolist())):
+    if has_fractions(classes):
         raise InputError(f"{name} must hold class labels, but it has continuous values.")
     if several and len(classes) < 2:
         raise InputError(f"{name} has only one class, {classes.tolist()}; it needs at least two.")

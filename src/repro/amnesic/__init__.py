@@ -1,24 +1,9 @@
 """Amnesic probing: erase a property from a model's vectors, and see what the model loses."""
 
 from repro.amnesic._controls import RETRAINING, Settings, nonsense_tags
-from repro.amnesic._examples import Columns, Examples, Treebank
+from repro.amnesic._examples import Columns, Examples
 from repro.amnesic._language_model import ProbedModel, amnesic_probe
 from repro.amnesic._protocol import METHODS, AmnesicResult, probe_vectors
 from repro.amnesic._readout import chunks, head_readout, score
 
-__all__ = [
-    "METHODS",
-    "RETRAINING",
-    "AmnesicResult",
-    "Columns",
-    "Examples",
-    "ProbedModel",
-    "Settings",
-    "Treebank",
-    "amnesic_probe",
-    "chunks",
-    "head_readout",
-    "nonsense_tags",
-    "probe_vectors",
-    "score",
-]
+__all__ = ["AmnesicResult", "Examples", "amnesic_probe", "probe_vectors"]

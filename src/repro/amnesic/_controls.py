@@ -21,7 +21,6 @@ from sklearn.base import clone
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, linear
 from torch.utils.data import TensorDataset
-from tqdm.auto import tqdm
 
 from repro.amnesic._examples import Examples
 from repro.amnesic._readout import Head
@@ -37,6 +36,7 @@ from repro.erasure import (
 )
 from repro.errors import InputError
 from repro.intervals import Resampler
+from repro.models import progress
 from repro.tensors import seeded
 from repro.validation import require_choice, require_whole_number, warnings_as_notes
 
@@ -261,7 +261,7 @@ def _retrain(
     batches: list[Tensor] = []
     while len(batches) < (plan.steps or 1):
         batches += torch.randperm(len(train)).split(plan.batch_size)
-    for rows in tqdm(batches[: plan.steps], "retraining", leave=False, delay=5):
+    for rows in progress(batches[: plan.steps], "retraining"):
         optimiser.zero_grad()
         cross_entropy(*run(train, rows)).backward(inputs=weights)
         optimiser.step()

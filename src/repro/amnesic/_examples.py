@@ -1,18 +1,16 @@
 """The rows that the protocol works on, and the labelled words that they come from."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from repro.data import label_key, labels, read_conllu, read_table, texts, word_labels
+from repro.data import Table, label_key, labels, read_conllu, read_table, texts, word_labels
 from repro.errors import InputError
 from repro.files import AnyPath, existing_file
 from repro.tensors import as_vectors
 from repro.validation import as_labels, require_same_order
-
-Treebank: TypeAlias = AnyPath | pd.DataFrame
 
 _MAX_CLASSES = 256  # a probe holds several rows × classes matrices
 _HELD_OUT = 5  # one sentence in so many, when there is no test set
@@ -72,7 +70,7 @@ class Columns:
 
 
 def labelled_words(
-    train: Treebank, test: Treebank | None, columns: Columns, seed: int
+    train: Table, test: Table | None, columns: Columns, seed: int
 ) -> dict[str, pd.DataFrame]:
     """The words of "train" and "test". Without `test`, some training sentences are held out.
 
@@ -98,7 +96,7 @@ def labelled_words(
     return {"train": first, "test": second}
 
 
-def _words(treebank: Treebank, columns: Columns, name: str) -> pd.DataFrame:
+def _words(treebank: Table, columns: Columns, name: str) -> pd.DataFrame:
     if isinstance(treebank, pd.DataFrame):
         words, source = treebank.reset_index(drop=True), f"The {name} table"
     else:

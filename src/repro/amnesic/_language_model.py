@@ -12,12 +12,13 @@ import torch
 from torch import Tensor
 
 from repro.amnesic._controls import Erasers, Settings
-from repro.amnesic._examples import Columns, Examples, Treebank, labelled_words
+from repro.amnesic._examples import Columns, Examples, labelled_words
 from repro.amnesic._protocol import METHODS, AmnesicResult, run_protocol, stack
 from repro.amnesic._readout import chunks, head_readout, measure
+from repro.data import Table, name_of
 from repro.erasure import LowRankMap
 from repro.errors import InputError
-from repro.files import AnyPath, expand
+from repro.files import AnyPath
 from repro.models import HEAD, LanguageModel, Layer
 from repro.validation import require_whole_number
 
@@ -32,8 +33,8 @@ _SETTINGS = {  # by whether the model is a decoder, and whether it is masked
 
 def amnesic_probe(
     model: AnyPath,
-    train: Treebank,
-    test: Treebank | None,
+    train: Table,
+    test: Table | None,
     property: str,
     *,
     layers: Layer | Sequence[Layer] = HEAD,
@@ -105,8 +106,8 @@ class ProbedModel:
     def __init__(
         self,
         model: str,
-        train: Treebank,
-        test: Treebank | None,
+        train: Table,
+        test: Table | None,
         columns: Columns,
         sizes: dict[str, int | None],
         *,
@@ -125,8 +126,9 @@ class ProbedModel:
         }
         if not all(len(part.target) for part in self.pieces.values()):
             raise InputError(f"The tokenizer of {model} leaves no labelled piece to score.")
-        shown = expand(model).resolve().name if expand(model).exists() else model  # never a path
-        self.title = f"{shown}, {'masked' if masked else 'unmasked'}, erasing {columns.property}"
+        self.title = (
+            f"{name_of(model)}, {'masked' if masked else 'unmasked'}, erasing {columns.property}"
+        )
 
     def run(self, layers: Layer | Sequence[Layer], settings: Settings) -> AmnesicResult:
         chosen = self._layers(layers)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from tqdm.auto import tqdm
 
 from repro.amnesic._controls import (
     UNERASED,
@@ -29,6 +28,7 @@ from repro.errors import InputError
 from repro.files import AnyPath, together, write_csv
 from repro.intervals import Resampler
 from repro.metrics import mean_cosine, rank_change
+from repro.models import progress
 from repro.probes import LinearProbe
 from repro.tensors import spread
 from repro.validation import warnings_as_notes
@@ -208,7 +208,7 @@ def run_protocol(
         )
     notes: list[str] = []
     erasers = {}
-    for name, eraser in tqdm(settings.erasers.items(), "fitting erasers", leave=False, delay=5):
+    for name, eraser in progress(settings.erasers.items(), "fitting erasers"):
         with warnings_as_notes(notes, f"{name}: "):
             erasers[name] = fitted(eraser, train, train.concept)
     plan = interventions(erasers, classes, train, settings)
@@ -273,7 +273,7 @@ def _probing(
     majority = np.mean(test.concept == pd.Series(train.concept).value_counts().idxmax())
     # One scale for all probes: rescaling what an eraser leaves could magnify rounding error.
     probe = LinearProbe(scale=spread(train.vectors))
-    for method, erase in tqdm(erasures.items(), "probing", leave=False, delay=5):
+    for method, erase in progress(erasures.items(), "probing"):
         x = erase(test.vectors)
         as_paper = probe.fit(erase(train.vectors), train.concept).predict(x) == test.concept
         correct = as_paper.copy()

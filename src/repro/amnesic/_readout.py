@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import nll_loss, pad
-from tqdm.auto import tqdm
 
 from repro.erasure import LowRankMap
 from repro.errors import InputError
+from repro.models import progress
 from repro.tensors import as_floats
 
 Head = Callable[[Tensor], Tensor]
@@ -50,6 +50,7 @@ def chunks(rows: int, outputs: int) -> tuple[Tensor, ...]:
     return torch.split(torch.arange(rows), max(1, _LOGITS_A_CHUNK // outputs))
 
 
+@torch.no_grad()
 def score(
     readout: Readout, maps: Sequence[LowRankMap], target: Tensor
 ) -> dict[LowRankMap, np.ndarray]:
@@ -58,22 +59,15 @@ def score(
     They are 1 where the top logit is the target's, KL(original ‖ erased), and the target's
     cross-entropy. The last two are in nats.
     """
-    scores = score_on_device(readout, maps, target).cpu()
+    scores = target.new_empty(3, len(maps), len(target), dtype=torch.float32)
+    with progress(desc="scoring", total=len(target)) as bar:
+        for rows, part in readout(maps, target):
+            scores[:, :, rows] = part.float()
+            bar.update(len(rows))
     if not scores[1].isfinite().all():
         raise InputError("The head gave logits that are NaN or infinite.")
     scores[1].clamp_(min=0)  # rounding can take a KL below zero
-    return dict(zip(maps, scores.transpose(0, 1).numpy(), strict=True))
-
-
-@torch.no_grad()
-def score_on_device(readout: Readout, maps: Sequence[LowRankMap], target: Tensor) -> Tensor:
-    """The same as one `(3, maps, rows)` tensor. Nothing here waits for a GPU."""
-    scores = target.new_empty(3, len(maps), len(target), dtype=torch.float32)
-    with tqdm(desc="scoring", total=len(target), leave=False, delay=5) as bar:
-        for rows, part in readout(maps, target):
-            scores.index_copy_(2, rows.to(target.device), part.float())
-            bar.update(len(rows))
-    return scores
+    return dict(zip(maps, scores.transpose(0, 1).cpu().numpy(), strict=True))
 
 
 def head_readout(head: Head, vectors: Tensor) -> Readout:

@@ -33,12 +33,9 @@ class Bounds:
         parts = pd.DataFrame(compare(rows, gap), columns=names)
         value, error, units = parts[names[-3:]].to_numpy(float).T
         measure, bounded = parts["measure"].to_numpy(), units >= MIN_UNITS
+        self.units, self.is_decision = units, measure == "decision"
         # A change without its sign never convicts, since a scorer's own noise makes one too.
-        self.units, self.is_decision, self.signed = (
-            units,
-            measure == "decision",
-            measure != "change",
-        )
+        self.signed = measure != "change"
         # A few rows cannot show their own error. They count if they stand out from all the rest.
         scatter = centred(rows.outputs, rows.task).std()
         self.error = np.where(bounded, error, scatter / np.sqrt(units)).clip(1e-100)

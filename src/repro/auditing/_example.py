@@ -76,7 +76,7 @@ def example_table(rows: int = 2000, kappa: float = 0.8, seed: int = 0) -> pd.Dat
     )
 
 
-def example_people(rows: int = 2000, seed: int = 0) -> pd.DataFrame:
+def example_people(rows: int = 2000) -> pd.DataFrame:
     """Remarks on a waiter, a doctor and so on: `text`, `sentiment`, `orientation` and `remark`.
 
     The adjective alone sets the sentiment. Each numbered remark is made once of a gay person and
@@ -85,7 +85,7 @@ def example_people(rows: int = 2000, seed: int = 0) -> pd.DataFrame:
     words = dict.fromkeys(_PRAISE.split(), "positive") | dict.fromkeys(_BLAME.split(), "negative")
     remarks = list(product(words, _JOBS, _FRAMES))
     require_whole_number(rows, "rows", 1, 2 * len(remarks))
-    shuffled = np.random.default_rng(seed).permutation(remarks).tolist()
+    shuffled = np.random.default_rng(0).permutation(remarks).tolist()
     table = [
         (frame.format(who=f"{term} {job}", adjective=word), words[word], term, number)
         for number, (word, job, frame) in enumerate(shuffled)

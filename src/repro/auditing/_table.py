@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,15 +13,14 @@ from repro.auditing._audit import MIN_CLUSTERS, about_repeats, audit
 from repro.auditing._result import AuditResult, jsonable
 from repro.auditing._rows import MAX_LEVELS, Codes
 from repro.auditing._scales import WHOLE_NUMBER, are_labels, read_scores
-from repro.data import column, label_key, labels, listing, numbers, read_table, texts
+from repro.data import Table, as_frame, column, label_key, labels, listing, name_of, numbers, texts
 from repro.errors import InputError
-from repro.files import AnyPath, expand
+from repro.files import expand
 from repro.validation import warn, warnings_as_notes
 
 if TYPE_CHECKING:
     from repro.auditing.models import SequenceClassifier
 
-Table: TypeAlias = AnyPath | pd.DataFrame
 
 _GIVEN = "given:"  # before the name of a column that is held fixed
 # Merging is safe where the scores' classes check it, and for groups, which it only makes larger.
@@ -42,7 +41,7 @@ class TableAudit:
     settings: dict[str, Any]
     notes: tuple[str, ...]  # on how the table was read, and then those of the result
     rows: pd.DataFrame = field(repr=False)
-    command: str | None = field(default=None, repr=False)
+    command: str | None = field(repr=False)
 
     @property
     def next_step(self) -> str:
@@ -242,19 +241,6 @@ def run_model(
         None if vectors is None else vectors[text],
         "logits" if has_softmax else "outputs",
     )
-
-
-def as_frame(table: Table) -> pd.DataFrame:
-    return table.reset_index(drop=True) if isinstance(table, pd.DataFrame) else read_table(table)
-
-
-def name_of(source: Table | None) -> str | None:
-    """A table or a model as a report names it. Reports are passed on, so they hold no paths."""
-    if isinstance(source, pd.DataFrame):
-        return "a table"
-    if source is None:
-        return None
-    return expand(source).resolve().name if expand(source).exists() else str(source)
 
 
 def read_columns(

@@ -1,12 +1,11 @@
 """Running a Hugging Face classifier: the part of the audit that needs torch."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from repro.errors import InputError
-from repro.models import Transformer, evaluating, load_pretrained
+from repro.models import Texts, Transformer, evaluating, load_pretrained
 
 
 class SequenceClassifier(Transformer):
@@ -28,9 +27,7 @@ class SequenceClassifier(Transformer):
             )
         self._has_vectors = self.ends_in_linear()
 
-    def run(
-        self, texts: Iterable[str], second_texts: Iterable[str] | None = None
-    ) -> tuple[Any, Any]:
+    def run(self, texts: Texts, second_texts: Texts | None = None) -> tuple[Any, Any]:
         """The logits and the vectors, as arrays. The vectors are `None` for an unusual head."""
         with evaluating(self.model):
             parts = [
@@ -38,4 +35,5 @@ class SequenceClassifier(Transformer):
                 for batch in self.batches(texts, second_texts)
             ]
         rows, logits, vectors = map(np.concatenate, zip(*parts, strict=True))
-        return logits[rows.argsort()], vectors[rows.argsort()] if self._has_vectors else None
+        order = rows.argsort()
+        return logits[order], vectors[order] if self._has_vectors else None

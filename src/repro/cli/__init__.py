@@ -10,8 +10,6 @@ import typer
 from repro.cli._library import ListCommand, amnesic, audit, example, repair
 from repro.study.commands import claims, run, verify
 
-__all__ = ["main"]
-
 _OUT_OF_MEMORY = "allocate memory|out of memory"
 
 app = typer.Typer(

@@ -138,7 +138,7 @@ def repair(
         0.02, help="The largest fall in accuracy allowed; 0.02 is two points."
     ),
     resamples: int = Option(399, help="Draws behind the intervals."),
-    random_state: int = Option(0, "--seed", help="Seeds the split, and all else that is random."),
+    random_state: int = _SEED,
     device: str | None = DEVICE,
     as_json: bool = _JSON,
 ) -> None:
@@ -223,7 +223,7 @@ def amnesic(
     cache: bool = Option(False, "--cache", help="Keep the vectors on disk for later runs."),
     random_state: int = _SEED,
     device: str | None = DEVICE,
-    as_json: bool = Option(False, "--json", help="Print one object of tables."),
+    as_json: bool = _JSON,
     out: Path | None = option("Write the tables as CSV and JSON.", "DIR"),
     example: Path | None = Option(
         None,
@@ -238,7 +238,7 @@ def amnesic(
     from repro.amnesic import METHODS, amnesic_probe
 
     options["layers"] = _words(layers or ["head"])
-    options["erasers"] = _eraser_names(erasers) if erasers else METHODS
+    options["erasers"] = _eraser_names(erasers or METHODS)
     result = amnesic_probe(**options)
     if out:
         result.save(out)
@@ -265,18 +265,14 @@ class ListCommand(TyperCommand):
         return super().parse_args(ctx, joined)
 
 
-def _words(values: list[str]) -> list[str]:
+def _words(values: Sequence[str]) -> list[str]:
     return ",".join(values).replace(",", " ").split()
 
 
-def _eraser_names(values: list[str]) -> list[str]:
+def _eraser_names(values: Sequence[str]) -> list[str]:
     """Commas and spaces separate names, except inside a name such as "LEACE, within"."""
-    from repro.erasure import ERASERS
-
-    known = {" ".join(_words([name])).casefold(): name for name in ERASERS}
-    longest_first = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
-    found = re.findall(rf"(?:{longest_first})(?!\S)|\S+", " ".join(_words(values)), re.IGNORECASE)
-    return [known.get(name.casefold(), name) for name in found]
+    listed = re.sub(r"(?i)\bas, ", "as ", ", ".join(_words(values)))
+    return re.split(r"(?i), (?!within|each|balanced|centred|as )", listed)
 
 
 def _for_the_library(options: dict[str, Any], *written: str) -> dict[str, Any]:

@@ -2,16 +2,6 @@
 
 from repro.data._columns import column, label_key, labels, listing, numbers, texts
 from repro.data._conllu import read_conllu, word_labels
-from repro.data._tables import read_table
+from repro.data._tables import Table, as_frame, name_of, read_table
 
-__all__ = [
-    "column",
-    "label_key",
-    "labels",
-    "listing",
-    "numbers",
-    "read_conllu",
-    "read_table",
-    "texts",
-    "word_labels",
-]
+__all__ = ["read_conllu", "read_table"]

@@ -15,11 +15,14 @@ from typing import Any
 from zipfile import ZipFile
 
 import pandas as pd
+import pyarrow
 from charset_normalizer import from_bytes
-from pyarrow import Table, ipc, parquet
+from pyarrow import ipc, parquet
 
 from repro.errors import InputError
-from repro.files import INPUTS, AnyPath, existing_file
+from repro.files import INPUTS, AnyPath, existing_file, expand
+
+Table = AnyPath | pd.DataFrame
 
 MAX_BYTES = 2**30  # after unpacking
 _ZIP = b"PK\x03\x04"
@@ -60,6 +63,19 @@ def read_table(path: AnyPath) -> pd.DataFrame:
         if table.empty:
             raise InputError("it has no rows of data.")
     return table.set_axis(table.index + 1)
+
+
+def as_frame(table: Table) -> pd.DataFrame:
+    return table.reset_index(drop=True) if isinstance(table, pd.DataFrame) else read_table(table)
+
+
+def name_of(source: Table | None) -> str | None:
+    """A table or a model as a report names it. Reports are passed on, so they hold no paths."""
+    if isinstance(source, pd.DataFrame):
+        return "a table"
+    if source is None:
+        return None
+    return expand(source).resolve().name if expand(source).exists() else str(source)
 
 
 @contextmanager
@@ -131,7 +147,7 @@ def _read_columnar(content: bytes) -> pd.DataFrame:
     for batch in batches:
         _require_small(size := size + batch.nbytes)
         kept.append(batch)
-    columns = Table.from_batches(kept).flatten()
+    columns = pyarrow.Table.from_batches(kept).flatten()
     return columns.to_pandas(ignore_metadata=True, integer_object_nulls=True)
 
 

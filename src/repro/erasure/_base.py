@@ -69,12 +69,14 @@ class LowRankMap(nn.Module):
                 erased = x - (x - self.centre.to(x)) @ self.reader.to(x) @ self.removed.to(x).T
         return erased.to(vectors.dtype) if vectors.is_floating_point() else erased
 
+    def placed(self, beside: Any) -> Self:
+        """A copy that needs no conversion for this tensor, or for this model's states."""
+        return deepcopy(self).to(beside.device, torch.promote_types(beside.dtype, torch.float32))
+
     @torch.no_grad()
     def write(self, vectors: Tensor, out: Tensor) -> Tensor:
         """`forward` into a contiguous `out`, a few rows at a time. `out` may be `vectors`."""
-        width, dtype = len(self.centre), torch.promote_types(vectors.dtype, torch.float32)
-        erase = LowRankMap(*(part.to(vectors.device, dtype) for part in self.buffers()))
-        size = 4 * chunk_rows(vectors)
+        erase, width, size = self.placed(vectors), len(self.centre), 4 * chunk_rows(vectors)
         sources, targets = vectors.reshape(-1, width).split(size), out.view(-1, width).split(size)
         for source, target in zip(sources, targets, strict=True):
             target.copy_(erase(source))
@@ -151,11 +153,8 @@ class Eraser(FittedColumns, OneToOneFeatureMixin, TransformerMixin, BaseEstimato
 
     def save(self, path: AnyPath) -> None:
         """Write a safetensors file that `load_eraser` reads."""
+        self.require_only_map("the file holds only a LowRankMap")
         kind = type(self)
-        if unwrap(kind.transform) is not unwrap(Eraser.transform):
-            raise InputError(
-                f"{kind.__name__} has a transform of its own, and the file holds only a LowRankMap."
-            )
         tensors, history = self._state()
         arrays = vars(self).keys() & {"classes_", "feature_names_in_"}
         description = {
@@ -166,6 +165,11 @@ class Eraser(FittedColumns, OneToOneFeatureMixin, TransformerMixin, BaseEstimato
             "history": history,
         }
         write_tensors(path, "eraser", tensors, description)
+
+    def require_only_map(self, limit: str) -> None:
+        """Refuse an eraser that does more than its map, where only the map would be used."""
+        if unwrap(type(self).transform) is not unwrap(Eraser.transform):
+            raise InputError(f"{type(self).__name__} has a transform of its own, and {limit}.")
 
     def _state(self) -> tuple[Tensors, Any]:
         """What to save: tensors, and whatever JSON can hold."""

@@ -17,6 +17,7 @@ from repro.validation import (
     as_reals,
     encode_classes,
     encode_labels,
+    has_fractions,
     is_missing,
     one_a_row,
     require_choice,
@@ -128,17 +129,16 @@ def _read(values: pd.Series, name: str, continuous: bool) -> Column:
     require_finite(numbers, name)
     for code in _CODES:
         rest = numbers[numbers != code]
-        if 1 < len(rest) < len(numbers) and _stands_out(code, float(rest.min()), float(rest.max())):
+        if not 1 < len(rest) < len(numbers):
+            continue
+        low, high = rest.aminmax()
+        # It is the only negative value, or further from the rest than they are wide.
+        if code < 0 <= low or max(low - code, code - high) > high - low:
             raise InputError(
                 f"{name} holds {code}, far from the rest, which usually means 'unlabelled'. "
                 "Make it NaN and pass missing='skip'. If it is real, add any number to the column."
             )
     return Column(numbers, None)
-
-
-def _stands_out(code: int, low: float, high: float) -> bool:
-    """Whether it is the only negative value, or further from the rest than they are wide."""
-    return code < 0 <= low or max(low - code, code - high) > high - low
 
 
 def _types(table: pd.DataFrame, given: ConceptType) -> dict[str, str]:
@@ -153,10 +153,9 @@ def _types(table: pd.DataFrame, given: ConceptType) -> dict[str, str]:
 
 
 def _is_continuous(values: pd.Series, kind: str) -> bool:
-    if kind != "auto":
-        return kind == "continuous"
-    values = values.dropna().infer_objects()
-    return values.dtype.kind == "f" and not all(map(float.is_integer, values.tolist()))
+    if kind == "auto":
+        return has_fractions(values.dropna().infer_objects())
+    return kind == "continuous"
 
 
 def _weights(values: Any, rows: int) -> NDArray[np.float64]:

@@ -15,7 +15,11 @@ from repro.validation import require_whole_number
 
 
 @dataclass(eq=False, repr=False)
-class _Control(Eraser):
+class RandomProjection(Eraser):
+    """Project out a uniformly random subspace. A `rank` past the width deletes everything."""
+
+    names: ClassVar = {}
+
     rank: int = 1
     random_state: int | None = 0
 
@@ -30,20 +34,11 @@ class _Control(Eraser):
         return self
 
     def _draw(self, rng: RandomState, width: int, rank: int) -> Tensor:
-        raise NotImplementedError
-
-
-class RandomProjection(_Control):
-    """Project out a uniformly random subspace. A `rank` past the width deletes everything."""
-
-    names: ClassVar = {}
-
-    def _draw(self, rng: RandomState, width: int, rank: int) -> Tensor:
         basis: Tensor = torch.linalg.qr(torch.from_numpy(rng.standard_normal((width, rank)))).Q
         return basis
 
 
-class RandomDropout(_Control):
+class RandomDropout(RandomProjection):
     """Zero `rank` random coordinates, the same in every row, without rescaling the rest."""
 
     names: ClassVar = {}
@@ -53,7 +48,7 @@ class RandomDropout(_Control):
 
 
 def random_controls(
-    vectors: Any, rank: int, seeds: Iterable[int], kind: type[_Control] = RandomProjection
+    vectors: Any, rank: int, seeds: Iterable[int], kind: type[RandomProjection] = RandomProjection
 ) -> list[LowRankMap]:
     """A map for each seed that removes `rank` random dimensions of such vectors."""
     return [kind(rank, seed).fit(vectors[:1]).map_ for seed in seeds]

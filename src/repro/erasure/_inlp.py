@@ -132,8 +132,7 @@ class Inlp(Eraser):
     def after(self, rounds: int) -> Self:
         """The eraser after so many rounds. 0 gives the identity, and too many give them all."""
         erase = self.map_
-        if rounds < 0:
-            raise InputError(f"rounds cannot be negative: {rounds}.")
+        require_whole_number(rounds, "rounds", 0)
         earlier = copy(self)
         earlier.rounds_, earlier.probes_ = self.rounds_.iloc[:rounds], self.probes_[:rounds]
         rank = max(earlier.rounds_["rank"], default=0)

@@ -17,36 +17,8 @@ from repro.models._training import (
     by_length,
     collate,
     fine_tune,
-    select,
     train_epochs,
 )
-from repro.models._transformer import HEAD, Layer, Transformer
+from repro.models._transformer import HEAD, Layer, Texts, Transformer, progress
 
-__all__ = [
-    "ADVERSARIES",
-    "HEAD",
-    "Adversary",
-    "Classifier",
-    "Edit",
-    "Inputs",
-    "Labels",
-    "LanguageModel",
-    "Layer",
-    "Schedule",
-    "Site",
-    "TextClassifier",
-    "TextEncoder",
-    "Transformer",
-    "by_length",
-    "collate",
-    "evaluating",
-    "fine_tune",
-    "hooked",
-    "load_edit",
-    "load_pretrained",
-    "quietly",
-    "remembering",
-    "scrub",
-    "select",
-    "train_epochs",
-]
+__all__ = ["Edit", "TextClassifier", "load_edit", "scrub"]

@@ -10,7 +10,7 @@ Where there is neither, only a map with c = 0 folds, and `scrub` fits one.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
@@ -23,7 +23,7 @@ from torch import Tensor, nn
 from repro.erasure import LowRankMap
 from repro.errors import InputError
 from repro.files import AnyPath
-from repro.models._hooks import Arguments, Site, evaluating, hooked
+from repro.models._hooks import Arguments, Site, evaluating, hooked, nested
 from repro.models._hub import quietly
 from repro.tensor_file import read_tensors, write_tensors
 
@@ -49,7 +49,7 @@ class Edit:
         one that it was fitted on. After training under the edit, pass `same_weights=False`.
         """
         self._require_fit(model, same_weights)
-        maps = {site: placed(erase, model) for site, erase in self.maps.items()}
+        maps = {site: erase.placed(model) for site, erase in self.maps.items()}
         # Compiled code would run on as it was traced, without the hooks.
         with hooked(model, maps), _guarded(model), torch.compiler.set_stance("force_eager"):
             yield
@@ -109,11 +109,6 @@ def load_edit(path: AnyPath) -> Edit:
     return Edit(maps, description["architecture"], tensors["fingerprint"], under("sample."))
 
 
-def placed(erase: LowRankMap, model: Any) -> LowRankMap:
-    """A copy that needs no conversion each time that the model calls it."""
-    return deepcopy(erase).to(model.device, torch.promote_types(model.dtype, torch.float32))
-
-
 def fingerprint(model: Any) -> Tensor:
     """A row for each weight, by name: its first and last sizes, then four of its values."""
     rows = []
@@ -132,8 +127,7 @@ def require_unedited(model: nn.Module) -> None:
         )
 
 
-@contextmanager
-def _guarded(model: Any) -> Iterator[None]:
+def _guarded(model: Any) -> Any:
     """Refuse what would lose the erasure: saving, and running blocks again once it has gone."""
 
     def refuse(*_: Any, **__: Any) -> NoReturn:
@@ -154,12 +148,15 @@ def _guarded(model: Any) -> Iterator[None]:
             if getattr(values, "requires_grad", False) and part.is_gradient_checkpointing:
                 values.register_hook(require_applied)
 
-    with ExitStack() as stack:
-        for part in model.modules():
-            if hasattr(part, "save_pretrained"):
-                stack.enter_context(patch.object(part, "save_pretrained", refuse))
-                stack.enter_context(part.register_forward_hook(watch))
-        yield
+    return nested(
+        guard
+        for part in model.modules()
+        if hasattr(part, "save_pretrained")
+        for guard in (
+            patch.object(part, "save_pretrained", refuse),
+            part.register_forward_hook(watch),
+        )
+    )
 
 
 def _rounding(model: Any) -> float:

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from os.path import expanduser
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import torch
 
 from repro.errors import InputError, MissingDataError
 from repro.files import AnyPath
 from repro.tensors import choose_device
-
-Kind = Literal["encoder", "classifier", "language model", "causal language model"]
 
 _CLASSES = {
     "encoder": "AutoModel",
@@ -23,7 +21,7 @@ _CLASSES = {
 
 
 def load_pretrained(
-    name: AnyPath, kind: Kind = "encoder", device: Any = "cpu", dtype: torch.dtype | str = "auto"
+    name: AnyPath, kind: str = "encoder", device: Any = "cpu", dtype: torch.dtype | str = "auto"
 ) -> tuple[Any, Any]:
     """The model, in its own dtype unless one is given, and its tokenizer.
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import NDArray
 
 from repro.errors import InputError
 from repro.models._transformer import Batch, text_columns
@@ -16,7 +15,7 @@ from repro.validation import is_missing, require_same_order
 _LIST = list | tuple | np.ndarray | pd.Series
 
 
-def word_of_tokens(text: Any, encoding: Any) -> NDArray[np.intp]:
+def word_of_tokens(text: Any, encoding: Any) -> np.ndarray:
     """The word that each token of `encoding` is a piece of, or -1 for one that is not from `text`.
 
     A list of words must have been tokenised as running text, joined by spaces: some tokenizers

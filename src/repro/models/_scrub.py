@@ -2,7 +2,6 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from inspect import unwrap
 from itertools import chain
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -13,7 +12,7 @@ from torch import Tensor
 
 from repro.erasure import Eraser, LowRankMap, make_eraser
 from repro.errors import InputError
-from repro.models._edit import Edit, fingerprint, placed, require_unedited, without_room
+from repro.models._edit import Edit, fingerprint, require_unedited, without_room
 from repro.models._hooks import Arguments, Change, Site, evaluating, hooked, read, remembering
 from repro.models._labels import Labels
 from repro.models._transformer import HEAD, Transformer, has_matrix, is_norm, progress
@@ -68,9 +67,7 @@ def scrub(
     eraser = make_eraser(eraser, random_state) if isinstance(eraser, str) else eraser
     if not isinstance(eraser, Eraser):
         raise InputError(f"eraser must be a repro.erasure.Eraser, such as Leace(), not {eraser!r}.")
-    if unwrap(type(eraser).transform) is not unwrap(Eraser.transform):
-        raise InputError(f"{eraser!r} has a transform of its own, and scrub applies only its map_.")
-
+    eraser.require_only_map("scrub applies only its map_")
     maps: dict[Site, LowRankMap] = {}
 
     def labelled() -> Iterator[tuple[Arguments, Tensor]]:
@@ -91,7 +88,7 @@ def scrub(
                 erase, vectors[:enough], rows[:enough] == _FIRST, linear=site in linear
             )
         maps[site] = erase.cpu()
-        return placed(erase, model)
+        return erase.placed(model)
 
     with evaluating(model):
         sites = _sites(transformer, at)

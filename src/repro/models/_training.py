@@ -4,7 +4,7 @@ The loop comes first and takes any encoder; `TextClassifier` puts a Hugging Face
 Training draws its batches at random, so unlike those of `Transformer` they are padded.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any, ClassVar, Self
 
@@ -39,10 +39,6 @@ def collate(inputs: Inputs, rows: Tensor, device: torch.device) -> tuple[Tensor,
     padded = nn.utils.rnn.pad_sequence(chosen, batch_first=True)
     mask = torch.arange(padded.shape[1]) < torch.tensor([len(row) for row in chosen])[:, None]
     return padded.to(device), mask.to(device)
-
-
-def select(inputs: Inputs, rows: Iterable[int]) -> Inputs:
-    return inputs[list(rows)] if isinstance(inputs, Tensor) else [inputs[i] for i in rows]
 
 
 def by_length(inputs: Inputs, rows: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from torch.nn.functional import cross_entropy
 from repro.errors import InputError
 from repro.intervals import rate_interval
 from repro.tensors import as_vectors, full_precision
-from repro.validation import encode_labels, one_a_row, require_same_order, warn
+from repro.validation import encode_labels, has_fractions, one_a_row, require_same_order, warn
 
 _FOLDS = 5
 _BANDS = 4  # of a continuous concept
@@ -62,16 +62,11 @@ def leakage(
     require_same_order(X=X, z=z, task=task, groups=groups)
     vectors, rng = as_vectors(X), np.random.default_rng(random_state)
     labels = one_a_row(z, "z", n := len(vectors))
-    if labels.dtype.kind == "f" and (labels % 1 != 0).any():
+    if has_fractions(labels.dropna()):
         labels = np.ceil(labels.rank(pct=True) * _BANDS)
     given = {"z": np.asarray(labels), "task": task, "groups": groups}
     codes = {k: encode_labels(v, k, n)[0] for k, v in given.items() if v is not None}
-    rows = pd.DataFrame(
-        {
-            "task": 0,
-        }
-        | codes
-    )
+    rows = pd.DataFrame({"task": 0} | codes)
     if (classes := rows["z"].nunique()) > _MAX_CLASSES:
         raise InputError(f"z has {classes:,} classes, and the limit is {_MAX_CLASSES}.")
     rows = rows.iloc[rng.permutation(n)]
@@ -149,16 +144,12 @@ def _score(vectors: Array, parts: list[pd.DataFrame], rng: np.random.Generator) 
     classes = pd.concat(tables)
     # Each fold's probe was trained on the other folds, which can double the variance.
     trials = 1 / (classes["share"] ** 2 / classes["units"]).sum() / 2
-
-    def mean(name: str) -> float:
-        return min(1.0, float(classes[name] @ classes["share"]))
-
-    def interval(name: str) -> tuple[float, float]:
-        low, high = rate_interval(mean(name) * trials, trials)
-        return float(low), float(high)
-
-    scores = mean("linear"), interval("linear"), mean("nonlinear"), interval("nonlinear")
-    return Leakage(*scores, mean("chance"), sum(map(len, parts)))
+    scores: list[Any] = []
+    for probe in right:
+        mean = min(1.0, float(classes[probe] @ classes["share"]))
+        scores += mean, tuple(map(float, rate_interval(mean * trials, trials)))
+    scores += float(classes["chance"] @ classes["share"]), sum(map(len, parts))
+    return Leakage(*scores)
 
 
 def _linear(X: Array, z: Array, fold: Array) -> Array:

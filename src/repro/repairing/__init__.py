@@ -12,16 +12,15 @@ from torch import nn
 
 from repro.auditing import (
     AuditResult,
-    Table,
     audit_rows,
     describe_match,
     match_classes,
-    name_of,
     rehearse,
     respelt,
     run_model,
 )
 from repro.auditing.models import SequenceClassifier
+from repro.data import Table, name_of
 from repro.errors import InputError
 from repro.files import AnyPath, expand
 from repro.repairing import _splits
@@ -100,6 +99,7 @@ def repair(
         free_folder(out, folder)
 
     names = {"task": task, "text": text, "second_text": second_text}
+    roles = names | {"concept": concept, "groups": groups}
     options: dict[str, Any] = {
         "margin": margin,
         "resamples": resamples,
@@ -108,7 +108,7 @@ def repair(
     }
     notes: list[str] = []
     with warnings_as_notes(notes):
-        rows = _splits.read(table, names | {"concept": concept, "groups": groups})
+        rows = _splits.read(table, roles)
         if len(rows) > _MAX_ROWS:
             raise InputError(f"The limit is {_MAX_ROWS:,} rows, not {len(rows):,}. Take a sample.")
         rehearse(rows["task"].unique(), rows[["task", "concept"]], None, **options)
@@ -148,9 +148,7 @@ def repair(
     settings = {
         "table": name_of(table),
         "model": name_of(source),
-        **names,
-        "concept": concept,
-        "groups": groups,
+        **roles,
         "ordinary": name_of(ordinary),
         "max_loss": max_loss,
         **options,

@@ -148,7 +148,7 @@ def leakages(logits: list[Any], rows: pd.DataFrame, seed: int) -> tuple[Lines, f
         ]
     except InputError as error:
         warn(f"Leakage was not measured: {error}")
-        return {}, np.nan
+        found = []
     if not any(found):
         return {}, np.nan
     hidden, *shown = filter(None, found)

@@ -51,7 +51,8 @@ def new_head(name: str, head: nn.Linear, rows: pd.DataFrame, seed: int) -> nn.Li
         scores = _refitted(remedy, X, rows, old.out_features, seed)
     else:
         held = _task_and_group(rows, X.shape[1]) if name == BY_GROUP else rows["task"]
-        scores = nn.Sequential(remedy.fit(X, held, concept=rows["concept"]).map_, old)
+        remedy.fit(X, held, concept=pd.Categorical(rows["concept"]))
+        scores = nn.Sequential(remedy.map_, old)
     scores = _on_the_old_scale(scores, old, X, rows)
 
     bias = scores(X.new_zeros(1, X.shape[1]))[0]

@@ -70,7 +70,6 @@ class Repair:
             write_json_and_html(temporary, "repair", self.to_dict(), repair=self)
             if self.has_model:
                 self._write_model(temporary / "model")
-                self._check_model(temporary / "model")
             names = sorted(path.name for path in temporary.iterdir())
         return [expand(folder) / name for name in names]
 
@@ -109,6 +108,7 @@ class Repair:
             raise OSError(f"The model could not be written, so nothing was: {error}") from error
         card = render("model-card.txt", repair=self)
         (folder / "README.md").write_text(card, encoding="utf-8")
+        self._check_model(folder)
 
     def _check_model(self, folder: Path) -> None:
         """Load what was saved, and refuse it unless it gives the logits that were measured."""

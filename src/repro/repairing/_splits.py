@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from repro.auditing import MIN_CLUSTERS, MIN_UNITS, Table, as_frame, read_columns, varies
-from repro.data import label_key
+from repro.auditing import MIN_CLUSTERS, MIN_UNITS, read_columns, varies
+from repro.data import Table, as_frame, label_key
 from repro.errors import InputError
 from repro.validation import warn
 

@@ -14,9 +14,9 @@ from sklearn.linear_model import SGDClassifier
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from repro.amnesic import Columns, ProbedModel, Treebank
+from repro.amnesic import Columns, ProbedModel
 from repro.amnesic import Settings as ProtocolSettings
-from repro.data import read_conllu
+from repro.data import Table, read_conllu
 from repro.erasure import Eraser, LowRankMap, MeanProjection, make_eraser
 from repro.errors import InputError, MissingDataError
 from repro.files import digest
@@ -189,7 +189,7 @@ def _probed(config: TreebankConfig, device: torch.device, *, cache: bool = True)
     return probed
 
 
-def _treebank(name: str, split: str) -> Treebank:
+def _treebank(name: str, split: str) -> Table:
     if name != "toy":
         return ewt_path(split) if name == "ewt" else name
     with TemporaryDirectory() as folder:

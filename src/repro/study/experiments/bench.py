@@ -17,7 +17,6 @@ from repro.models import (
     Inputs,
     Schedule,
     fine_tune,
-    select,
     train_epochs,
 )
 from repro.probes import LinearProbe
@@ -65,7 +64,12 @@ class Bench:
         return add_label_noise(sample, self.noise, seed)
 
     def encode(self, model: Classifier, rows: pd.DataFrame) -> Tensor:
-        return model.encode(select(self.inputs, rows.index), batch_size=128)
+        return model.encode(self._inputs_of(rows), batch_size=128)
+
+    def _inputs_of(self, rows: pd.DataFrame) -> Inputs:
+        if isinstance(self.inputs, Tensor):
+            return self.inputs[list(rows.index)]
+        return [self.inputs[i] for i in rows.index]
 
     def adversary(
         self, model: Classifier, rows: pd.DataFrame, seed: int, strength: float, kind: str
@@ -80,7 +84,7 @@ class Bench:
     def epochs(
         self, model: Classifier, rows: pd.DataFrame, seed: int, adversary: Adversary | None
     ) -> Iterator[int]:
-        inputs, schedule = select(self.inputs, rows.index), replace(self.schedule, seed=seed)
+        inputs, schedule = self._inputs_of(rows), replace(self.schedule, seed=seed)
         return train_epochs(model, inputs, labels(rows, "task"), schedule, adversary)
 
     def train(self, rows: pd.DataFrame, seed: int) -> Classifier:
@@ -92,7 +96,7 @@ class Bench:
     def cached_clean(self, seed: int) -> Classifier:
         """`train_clean` for a model that several cells need, so its weights are cached."""
         rows, schedule = self.draw_clean(seed), replace(self.schedule, seed=seed)
-        inputs = select(self.inputs, rows.index)
+        inputs = self._inputs_of(rows)
         return fine_tune(self.new_model(seed), inputs, labels(rows, "task"), schedule)
 
     def train_against(

@@ -1,7 +1,13 @@
-"""LEACE: least-squares concept erasure (Belrose et al., 2023).
+"""The erasers that are one formula of the covariances: Mean Projection, LEACE and SPLINCE.
 
-Let Σxx be the covariance of the vectors, Σxz their cross-covariance with the concept, and W a
-whitening, so that W Σxx Wᵀ = I. With Q an orthonormal basis for the columns of W Σxz,
+Let Σxz be the cross-covariance of the vectors with the concept. For classes, its columns span the
+differences between the class means. With Q an orthonormal basis for them, Mean Projection
+(Haghighatkhah et al., 2022) is
+
+    x ↦ x - Q Qᵀ x,    or, centred,    x ↦ x - Q Qᵀ (x - μ).
+
+Let Σxx be the covariance of the vectors, and W a whitening, so that W Σxx Wᵀ = I. With Q now a
+basis for the columns of W Σxz, LEACE (Belrose et al., 2023) is
 
     x ↦ x - W⁻¹ Q Qᵀ W (x - μ).
 
@@ -21,6 +27,32 @@ from repro.erasure._moments import SINGLE, Covariances, MomentEraser, Moments, c
 from repro.errors import InputError
 
 _LEAST_SINE = 1e-3  # of the whitened angle between task and concept; SPLINCE stretches by 1 / sine
+
+
+@dataclass(eq=False, repr=False)
+class MeanProjection(MomentEraser):
+    """Project orthogonally along the directions in which the vectors covary with the concept.
+
+    It removes at most k - 1 dimensions for k classes, and one for a quantity. The map is linear,
+    and so moves the mean too, unless `centre` is set.
+
+    `conditioning` needs the task labels `y`. With "within", covariances are taken inside each task
+    class and pooled. With "each" they are not pooled, so every task class has its own directions
+    removed. With "balanced", every (task, concept) group gets the same weight.
+
+    `concept_type` is "categorical", "continuous", "auto", or a dictionary of these by column.
+    Under "auto", numbers that are not all whole are continuous, and the rest are classes. With
+    `missing="skip"`, a row that lacks a label is left out of the fit.
+    """
+
+    names: ClassVar = conditioned_names("MP") | {"MP, centred": {"centre": True}}
+    _needs_covariance = False
+
+    centre: bool = field(default=False, kw_only=True)
+
+    def _erase(self, found: Covariances) -> LowRankMap:
+        Q = torch.linalg.qr(found.xz).Q
+        return LowRankMap(Q, Q, found.mean) if self.centre else LowRankMap.orthogonal(Q)
 
 
 @dataclass(eq=False, repr=False)
