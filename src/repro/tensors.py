@@ -28,7 +28,8 @@ def choose_device(name: str | torch.device | None = None) -> torch.device:
 
 
 def cpu_has_bfloat16() -> bool:
-    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
+    capabilities: Any = getattr(torch.cpu, "get_capabilities", dict)  # older torch lacks it
+    return bool(capabilities().get("avx512_bf16"))
 
 
 def as_floats(values: Any, name: str = "X") -> Tensor:

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
-from typing import Any
+from typing import Any, TypeAlias
 from zipfile import ZipFile
 
 import pandas as pd
@@ -22,7 +22,7 @@ from pyarrow import ipc, parquet
 from repro.errors import InputError
 from repro.files import INPUTS, AnyPath, existing_file, expand
 
-Table = AnyPath | pd.DataFrame
+Table: TypeAlias = AnyPath | pd.DataFrame
 
 MAX_BYTES = 2**30  # after unpacking
 _ZIP = b"PK\x03\x04"

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import NDArray
 from scipy import stats
 from torch import Tensor
 
@@ -158,7 +157,7 @@ def _is_continuous(values: pd.Series, kind: str) -> bool:
     return kind == "continuous"
 
 
-def _weights(values: Any, rows: int) -> NDArray[np.float64]:
+def _weights(values: Any, rows: int) -> np.ndarray:
     if values is None:
         return np.ones(rows)
     weights = as_reals(one_a_row(values, "sample_weight", rows), "sample_weight")
