@@ -46,7 +46,7 @@ def is_missing(labels: Any) -> NDArray[np.bool_]:
     """Which rows have no label: None, NaN, a blank or -100. A quantity lacks only None and NaN."""
     codes, distinct = pd.factorize(labels)
     marks = [str(label).strip() in _UNLABELLED for label in distinct.tolist()]
-    return np.array([*marks, True]).take(codes)  # None and NaN have the code -1
+    return np.isin(codes, [-1, *np.flatnonzero(marks)])  # None and NaN have the code -1
 
 
 def has_fractions(values: Any) -> bool:
