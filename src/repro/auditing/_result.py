@@ -48,11 +48,12 @@ class AuditResult:
     effects: pd.DataFrame = field(repr=False)
     cells: pd.DataFrame = field(repr=False)
     notes: tuple[str, ...] = field(repr=False)  # about these rows
-    scale: str
-    threshold: float | None
-    rows_needed: int | None
-    reading: str = field(repr=False)
-    recheck: tuple[int, ...] = field(repr=False)
+    # A stored result may lack these.
+    scale: str | None = None
+    threshold: float | None = None
+    rows_needed: int | None = None
+    reading: str = field(default="", repr=False)
+    recheck: tuple[int, ...] = field(default=(), repr=False)
 
     @property
     def conclusion(self) -> str:

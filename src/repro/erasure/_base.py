@@ -69,9 +69,10 @@ class LowRankMap(nn.Module):
                 erased = x - (x - self.centre.to(x)) @ self.reader.to(x) @ self.removed.to(x).T
         return erased.to(vectors.dtype) if vectors.is_floating_point() else erased
 
-    def placed(self, beside: Any) -> Self:
+    def placed(self, beside: Any) -> "LowRankMap":
         """A copy that needs no conversion for this tensor, or for this model's states."""
-        return deepcopy(self).to(beside.device, torch.promote_types(beside.dtype, torch.float32))
+        dtype = torch.promote_types(beside.dtype, torch.float32)
+        return LowRankMap(*(part.to(beside.device, dtype) for part in self.buffers()))
 
     @torch.no_grad()
     def write(self, vectors: Tensor, out: Tensor) -> Tensor:

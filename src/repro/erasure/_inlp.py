@@ -13,7 +13,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import NDArray
 from scipy import stats
 from sklearn.utils import check_random_state
 from torch import Tensor
@@ -148,7 +147,7 @@ class Inlp(Eraser):
         least = 2 * stats.norm.ppf(min(0.5 + (self.tolerance or 0), 1))
         return _is_gap(whitened, problem.Y, least) or _is_gap(held_out, targets, least)
 
-    def _split(self, codes: NDArray[np.intp]) -> tuple[Any, Any]:
+    def _split(self, codes: np.ndarray) -> tuple[Any, Any]:
         """Rows to train on and rows to judge by. Every class keeps a row for training."""
         held_out = np.zeros(len(codes), dtype=bool)
         if self.tolerance is not None:
@@ -182,7 +181,7 @@ class Inlp(Eraser):
             self.probes_.append(probe.set_weights(coef, bias, self.classes_))
 
 
-def _read_classes(labels: Labels) -> tuple[NDArray[np.intp], NDArray[Any]]:
+def _read_classes(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     if ONLY not in labels.columns:
         raise InputError("Inlp takes one label a row. For several concepts at once, use Leace.")
     codes, classes = labels.columns[ONLY]

@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
@@ -337,16 +336,16 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.adversary_accuracy_ = np.array(adversary.accuracies if adversary else [])
         return self
 
-    def transform(self, X: Any) -> NDArray[np.float32]:
+    def transform(self, X: Any) -> np.ndarray:
         """The representation of each text, for a probe or an eraser."""
         check_is_fitted(self)
         return self.module_.encode(_tokenize(self._encoder, X), cache=self.cache).cpu().numpy()
 
-    def predict_proba(self, X: Any) -> NDArray[np.float32]:
+    def predict_proba(self, X: Any) -> np.ndarray:
         vectors = torch.tensor(self.transform(X), device=self.module_.device)
         return np.asarray(self.module_.head(vectors).softmax(1).numpy(force=True))
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any) -> np.ndarray:
         codes = self.predict_proba(X).argmax(1)
         return np.asarray(self.classes_[codes])
 

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_is_fitted
@@ -63,7 +62,7 @@ class LinearProbe(FittedColumns, ClassifierMixin, BaseEstimator):  # type: ignor
         scores = self._scores(X).squeeze(-1)
         return scores if isinstance(X, Tensor) else scores.numpy()
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any) -> np.ndarray:
         return np.asarray(self.classes_[decide(self._scores(X))])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -80,7 +79,7 @@ class LinearProbe(FittedColumns, ClassifierMixin, BaseEstimator):  # type: ignor
         return torch.addmm(self.intercept_.to(vectors), vectors, self.coef_.to(vectors).T)
 
 
-def indicators(codes: NDArray[np.intp]) -> Tensor:
+def indicators(codes: np.ndarray) -> Tensor:
     """A column of 0 and 1 for each class, or a single column for two classes."""
     columns = torch.eye(int(codes.max()) + 1)[codes]
     return columns[:, 1:] if columns.shape[1] == 2 else columns
