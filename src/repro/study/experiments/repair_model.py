@@ -66,6 +66,7 @@ def measure(config: RepairConfig, device: torch.device) -> pd.DataFrame:
                 ordinary=ordinary,
                 resamples=config.resamples,
                 random_state=seed,
+                sure_labels=config.corpus == EXAMPLE,  # generated, so none is wrong
             )
             sizes = result.to_dict()["rows"]
             tested = result.measures.reset_index().assign(part="test", remedy=result.remedy)
