@@ -145,7 +145,9 @@ def _guarded(model: Any) -> Any:
 
     def watch(part: Any, _: Any, output: Any) -> None:
         for values in output[:2]:  # the loss, if there is one, and the logits or states
-            if getattr(values, "requires_grad", False) and part.is_gradient_checkpointing:
+            if getattr(values, "requires_grad", False) and any(
+                vars(module).get("gradient_checkpointing") for module in part.modules()
+            ):
                 values.register_hook(require_applied)
 
     return nested(

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import NDArray
 from sklearn.linear_model import RidgeCV
 from torch.nn.functional import cross_entropy
 
@@ -21,7 +20,7 @@ _MAX_ROWS = 20_000  # more would only cost time
 _MAX_CLASSES = 256
 _HIDDEN, _BATCH, _EPOCHS, _MAX_STEPS = 64, 128, 25, 400
 
-Array = NDArray[Any]
+Array = np.ndarray
 
 
 @dataclass(frozen=True)
