@@ -135,7 +135,7 @@ def test_outputs_that_no_softmax_reads_are_refused():
     noise = 0.2 * rng.normal(size=(4000, 2))
     one_each = np.eye(2)[y] - 0.5 + noise
     shifted, both_rise = one_each + 2 * z[:, None], 4 * y[:, None] - 2 + noise
-    for scores in (shifted, both_rise):
+    for scores in (shifted, both_rise, one_each + 0.2 * z[:, None]):
         with pytest.raises(InputError, match="rise and fall together"):
             quick(scores, y, z)
     assert quick(shifted, y, z, scale="ratings").effect == pytest.approx(2, abs=0.1)

@@ -202,16 +202,17 @@ def _labelled(table: pd.DataFrame, rows: Rows) -> pd.DataFrame:
 
 
 def _require_softmax(bounds: Bounds) -> None:
-    """What logits share is ignored. Refuse if it says more than they do: no softmax reads these."""
+    """What logits share is ignored. Refuse if it says more than they do: no softmax reads these.
+
+    Nor is a model cleared that would be convicted if its outputs were read one at a time.
+    """
     if bounds.rows.shared is None:
         return
     rows = replace(bounds.rows, outputs=bounds.rows.shared, predicted=None)
     rows.classes = range(rows.task.max() + 1)  # a single output is that of the last class
     by_concept, by_task = Bounds(rows, bounds.gap, np.inf), task_gap(rows)
-    if (
-        by_concept.lower > max(_MOST_SHARED, bounds.effect)
-        or abs(by_task.value) - 3 * by_task.error > bounds.unit
-    ):
+    allowed = bounds.margin if bounds.upper < bounds.margin else max(_MOST_SHARED, bounds.effect)
+    if by_concept.lower > allowed or abs(by_task.value) - 3 * by_task.error > bounds.unit:
         raise InputError(
             "The outputs rise and fall together, as those of a regression or of several labels "
             "do. If so, audit one of them at a time, as --score. If a softmax reads them, give "
