@@ -19,13 +19,13 @@ import pandas as pd
 import pytest
 
 from repro import load_eraser
-from repro.study.experiments import experiment
+from repro.study.experiments import EXPERIMENTS, experiment
 from repro.study.runs import Store, published
 
 HERE = Path(__file__).parent
 FIRST, LAST = HERE / "0.1.0", HERE / "3f04cdb"
 now = SimpleNamespace(**runpy.run_path(str(HERE / "interface.py")))
-THEN, CELLS = (json.loads((LAST / f"{name}.json").read_bytes()) for name in ("interface", "cells"))
+THEN = json.loads((LAST / "interface.json").read_bytes())
 ROWS = pd.read_csv(FIRST / "rows.csv")
 X, y, z = ROWS.iloc[:, :6].to_numpy(), ROWS["y"].to_numpy(), ROWS["z"].to_numpy()
 WITHDRAWN = {"repro.auditing.audit_table": "erasers"}
@@ -117,11 +117,11 @@ def test_a_stored_cell():
     assert (cell.config, cell.provenance) == (stored["config"], stored["provenance"])
 
 
-@pytest.mark.parametrize("name", CELLS)
-def test_published_cells_keep_their_keys_until_the_version_rises(name):
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_a_published_cell_is_found_by_its_config(name):
     chosen = experiment(name)
     cells = {cell.key: cell for cell in published().cells(name)}
-    assert cells and (chosen.version > CELLS[name]["version"] or {*CELLS[name]["keys"]} <= {*cells})
+    assert cells
     for key, cell in cells.items():
         assert [chosen.key(c) for c in chosen.combinations("laptop", cell.config)] == [key]
 

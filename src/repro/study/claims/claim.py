@@ -22,6 +22,7 @@ class Verdict(StrEnum):
     REPRODUCED = "reproduced"
     PARTLY = "partly reproduced"
     NOT_REPRODUCED = "not reproduced"
+    INCONCLUSIVE = "inconclusive"  # an interval is too wide to decide
     NOT_TESTED = "not tested"  # the experiment ran, but its premise failed
     NOT_RUN = "not run"
 

@@ -10,12 +10,13 @@ from repro.study.claims.claim import Claim, Verdict
 from repro.study.experiments import experiment, summary
 from repro.study.runs import published, tidy
 
-# The evidence in words, and each condition of the rule with whether it is met. With no
-# condition, nothing was tested.
-Finding = tuple[str, Mapping[str, bool]]
+# The evidence in words, and each condition of the rule with whether it is met: `None` where its
+# interval is too wide to tell. With no condition, nothing was tested.
+Finding = tuple[str, Mapping[str, bool | None]]
 Rule = Callable[[pd.DataFrame], Finding]
 
 RERUN = (Verdict.REPRODUCED, Verdict.PARTLY, Verdict.NOT_REPRODUCED)
+_ANSWERS = {True: "yes", False: "no", None: "open"}
 
 LEARNT = 0.6  # balanced accuracy below which a classifier is too near chance to judge by
 SHORTCUT = 0.1  # minority accuracy that plain training must lose, for there to be a shortcut
@@ -44,7 +45,7 @@ def each(
 ) -> Finding:
     """The rule on each named part. One that fails a premise gives its numbers, but no condition."""
     values: list[str] = []
-    conditions: dict[str, bool] = {}
+    conditions: dict[str, bool | None] = {}
     for name, rows in parts.items():
         ours, met = rule(rows)
         values.append(f"{name[0].upper()}{name[1:]}: {ours}")
@@ -128,13 +129,20 @@ def unpublished(claim: Claim, name: str) -> Claim:
 
 
 def decide(claim: Claim, finding: Finding, scale: tuple[Verdict, ...] = RERUN) -> Claim:
-    """The scale's first verdict if every condition is met, its last if none is, else the middle."""
+    """The scale's first verdict if every condition is met, its last if none is, else the middle.
+
+    It is inconclusive if a condition that is still open could change that.
+    """
     ours, conditions = finding
-    met = sum(conditions.values())
-    verdict = scale[0] if met == len(conditions) else scale[1] if met else scale[2]
+    answers = set(conditions.values())
+    if {True, False} <= answers:
+        verdict = scale[1]
+    elif None in answers:
+        verdict = Verdict.INCONCLUSIVE
+    else:
+        verdict = scale[0] if True in answers else scale[2]
     listed = " ".join(
-        f"{text[0].upper()}{text[1:]}: {'yes' if holds else 'no'}."
-        for text, holds in conditions.items()
+        f"{text[0].upper()}{text[1:]}: {_ANSWERS[holds]}." for text, holds in conditions.items()
     )
     return replace(claim, ours=ours, verdict=verdict, rule=listed)
 

@@ -1,50 +1,16 @@
-"""The book's experiments, by name."""
+"""The book's experiments, by name: every `Experiment` that a module of this package defines."""
+
+from importlib import import_module
+from pkgutil import iter_modules
 
 from repro.errors import InputError
-from repro.study.experiments import (
-    adversarial,
-    adversary_strength,
-    agreement,
-    amnesic,
-    audit_calibration,
-    audit_failures,
-    conviction,
-    inlp_rounds,
-    probing,
-    repair,
-    repair_model,
-    scrub_decoder,
-    verdicts,
-)
 from repro.study.runs import Experiment
 
-__all__ = ["EXPERIMENTS", "experiment"]
-
-EXPERIMENTS: dict[str, Experiment] = {
-    chosen.name: chosen
-    for chosen in (
-        probing.SYNTHETIC,
-        inlp_rounds.SYNTHETIC,
-        inlp_rounds.PROBES,
-        adversarial.SYNTHETIC,
-        adversarial.FROM_CLEAN_SYNTHETIC,
-        inlp_rounds.TEXT,
-        probing.TEXT,
-        adversarial.FROM_CLEAN_TEXT,
-        adversarial.TEXT,
-        adversary_strength.STRENGTH,
-        amnesic.PROTOCOL,
-        amnesic.AUTHORS,
-        amnesic.LAYERS,
-        conviction.CONVICTION,
-        verdicts.VERDICTS,
-        repair.REPAIR,
-        repair_model.REPAIR_MODEL,
-        agreement.AGREEMENT,
-        scrub_decoder.SCRUB_DECODER,
-        audit_calibration.CALIBRATION,
-        audit_failures.FAILURES,
-    )
+EXPERIMENTS = {
+    found.name: found
+    for module in iter_modules(__path__, f"{__name__}.")
+    for found in vars(import_module(module.name)).values()
+    if isinstance(found, Experiment)
 }
 
 

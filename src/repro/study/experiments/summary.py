@@ -36,6 +36,10 @@ class Estimate:
     def positive(self) -> bool:
         return self.mean > self.margin
 
+    def above(self, bar: float = 0.0) -> bool | None:
+        """Whether the quantity is over `bar`, or `None` if the interval lies on both sides."""
+        return None if self.mean - self.margin <= bar < self.mean + self.margin else self.mean > bar
+
     def __str__(self) -> str:
         return f"{round(self.mean, 2) + 0:.2f} ± {self.margin:.2f}"
 
