@@ -7,7 +7,10 @@ import warnings
 
 import typer
 
-from repro.cli._library import ListCommand, amnesic, audit, example, repair
+from repro.cli._amnesic import amnesic
+from repro.cli._audit import audit, example
+from repro.cli._repair import repair
+from repro.cli._shared import ListCommand
 from repro.study.commands import claims, run, verify
 
 _OUT_OF_MEMORY = "allocate memory|out of memory"
