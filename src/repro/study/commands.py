@@ -107,18 +107,31 @@ def _parse(overrides: list[str] | None) -> dict[str, str]:
 
 
 def claims(
+    parts: list[str] | None = Argument(
+        None, metavar="[PART]...", help="theory, removal, amnesic or bridge. Default: all."
+    ),
     as_json: bool = Option(False, "--json", help="Print a list of objects."),
+    publish: bool = Option(
+        False, "--publish", help="First judge the claims again, and write them into the checkout."
+    ),
 ) -> None:
     """Print the ledger: what each paper claims, what we found, and the verdict."""
-    from repro.study.claims import all_claims
+    from repro.study import claims as ledger
 
-    rows = all_claims()
+    parts = parts or []
+    if unknown := set(parts) - set(ledger.PARTS):
+        raise InputError(f"The ledger has no part {min(unknown)}. Use {', '.join(ledger.PARTS)}.")
+    if publish:
+        ledger.publish(*parts)
+    rows = [asdict(row) for row in ledger.all_claims(*parts)]
+    for row in rows:
+        del row["main"]  # the book's summary, and no part of the format
     if as_json:
-        print(json.dumps([asdict(row) for row in rows], indent=2))
+        print(json.dumps(rows, indent=2))
         return
     for row in rows:
-        print(f"{row.source}: {row.verdict}\n  {row.claim}")
+        print(f"{row['source']}: {row['verdict']}\n  {row['claim']}")
         for field in ("paper", "revised", "ours", "rule", "setup", "page"):
-            if text := getattr(row, field):
-                print(f"  {field + ':':9}{text}")
+            if row[field]:
+                print(f"  {field + ':':9}{row[field]}")
         print()

@@ -10,7 +10,8 @@ import pytest
 
 from repro import erasure, metrics, theory
 from repro.study.claims import theory as checks
-from repro.study.claims.claim import Claim, Outcome, Verdict
+from repro.study.claims.claim import Claim, Verdict
+from repro.study.claims.outcome import Outcome
 from repro.study.claims.theory import STATEMENTS, check, confirmed
 from repro.theory import adversary, datasets, leakage, nullspace, optimisers
 from repro.theory.datasets import Draws
@@ -127,19 +128,12 @@ UNALIGNED, BACKWARDS = "no Assumptions 3.3 and 3.4", "a tilt away from the conce
 
 # Each row in order: its source, its verdict, what the revision did, and faults that must show.
 ROWS = [
-    ("Kumar Definition 2.1", HOLDS, "unchanged", ["no Assumption 3.1"]),
-    ("Kumar Definition 3.1", HOLDS, "unchanged", ["accuracy for ψ"]),
-    ("Kumar revised Definition E.1", HOLDS, "new", ["accuracy for ψ"]),
-    ("Kumar Definition C.1", HOLDS, "unchanged", [LEAKY, CLEAN]),
-    ("Kumar Definition C.2", HOLDS, "replaced", [LEAKY, CLEAN]),
     ("Kumar Lemma 3.1", HOLDS, "unchanged", [LEAKY, CLEAN, UNALIGNED]),
     ("Kumar Lemma C.5", HOLDS, "unchanged", [LEAKY, CLEAN, UNALIGNED]),
     ("Kumar Lemma C.1", HOLDS, "unchanged", [LEAKY, CLEAN]),
     ("Kumar Lemma C.2", HOLDS, "unchanged", [LEAKY, CLEAN]),
     ("Kumar Lemma C.3", HOLDS, "unchanged", [LEAKY, CLEAN]),
     ("Kumar Lemma C.4", HOLDS, "unchanged", [LEAKY, CLEAN]),
-    ("Kumar Figure 1a", HOLDS, "unchanged", [CLEAN]),
-    ("Kumar Figure 1b", HOLDS, "unchanged", [CLEAN, "no projection"]),
     ("Kumar Theorem 3.2", HOLDS, "mended", [CLEAN, LEAKY, "no projection"]),
     ("Kumar revised Theorem 3.2", HOLDS, "new", [CLEAN, LEAKY, "half a projection"]),
     ("Kumar Lemma D.1", HOLDS, "unchanged", ["half a projection"]),
@@ -152,7 +146,6 @@ ROWS = [
     ("Kumar Lemma D.2", FAILS, "mended", ["half a projection", "arbitrary later probes"]),
     ("Kumar revised Lemma C.2", FAILS, "new", [CLEAN, "half a projection"]),
     ("Kumar Lemma D.3", FAILS, "unchanged", ["half a projection", "Adam for SGD"]),
-    ("Kumar Figure 1c", HOLDS, "unchanged", [CLEAN, BACKWARDS]),
     (
         "Kumar Theorem 3.3",
         CONDITIONAL,
@@ -166,11 +159,9 @@ ROWS = [
         [UNALIGNED, BACKWARDS, "no Assumption D.1", "an objective without its adversary"],
     ),
     ("Kumar revised Lemma D.1", HOLDS, "new", [UNALIGNED, "no bound on the tilt"]),
-    ("Kumar revised Assumption D.1", HOLDS, "new", ["no Assumption D.1", "a loose Assumption D.1"]),
     ("Kumar Lemma E.1", FAILS, "dropped", [BACKWARDS, "no bound on the gain"]),
     ("Kumar Lemma E.2", HOLDS, "dropped", [BACKWARDS, "no bound on the gain"]),
     ("Kumar Lemma E.3", FAILS, "dropped", [BACKWARDS, "a loss of the wrong sign"]),
-    ("Kumar Definition E.1", HOLDS, "dropped", ["distances that rise"]),
     ("Kumar Lemma E.4", HOLDS, "dropped", ["a loss of the wrong sign"]),
     ("Kumar Theorem 3.3", FAILS, "replaced", [UNALIGNED, "an adversary that is not trained"]),
     ("Dobrzeniecka Section 2.2", HOLDS, "", ["no MP"]),

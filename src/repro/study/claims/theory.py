@@ -14,8 +14,9 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from repro.erasure import Leace, MeanProjection, RandomProjection
 from repro.metrics import mean_cosine
 from repro.study.claims import theory_probes
-from repro.study.claims.claim import Claim, Outcome, Statement, Verdict, read_rows
-from repro.theory import Floats, Indices, erasers, max_margin, unit
+from repro.study.claims.claim import Claim, Verdict, read_rows
+from repro.study.claims.outcome import Outcome, Statement
+from repro.theory import Floats, Indices, erasers
 from repro.theory.adversary import (
     LOSSES,
     SMALL_TILT,
@@ -24,7 +25,7 @@ from repro.theory.adversary import (
     encoders,
     fixed_adversary,
 )
-from repro.theory.datasets import FAR_POINT, FIGURE_1, REVERSAL, UNDECIDED, Dataset, Draws
+from repro.theory.datasets import FAR_POINT, REVERSAL, UNDECIDED, Dataset, Draws
 from repro.theory.leakage import Tilt
 from repro.theory.nullspace import projection
 from repro.validation import require_choice
@@ -84,22 +85,6 @@ def _wider_margins(family: Encoders) -> Floats:
 def _meets_hypotheses(data: Dataset) -> bool:
     met = data.assumptions()
     return all(met[name] for name in ("3.2", "3.4", "C.1", "C.2"))
-
-
-def _slanted_encoder(_: Draws) -> Outcome:
-    """Kumar Figure 1c.
-
-    A slanted encoder widens the margin while the adversary stays at chance.
-    """
-    family = encoders(FIGURE_1)
-    best = contest(family, alpha=unit(max_margin(FIGURE_1.Z, FIGURE_1.y))[0])
-    return Outcome(
-        f"The margin is {best.margin_ratio:.2f} times as wide, and the adversary scores "
-        f"{best.tilted.accuracy:.0%}.",
-        [best.same_accuracy and best.tilted.accuracy == 0.5],
-        "a slant beyond the bound of Lemma C.5",
-        contest(family, alpha=0.95 * family.tilt.bound).same_accuracy,
-    )
 
 
 def _same_accuracy(draws: Draws) -> Outcome:
@@ -167,29 +152,6 @@ def _steady_margins(draws: Draws) -> Outcome:
     )
 
 
-def _strength(draws: Draws) -> Outcome:
-    """Kumar revised Assumption D.1.
-
-    Part 2 of Theorem 3.3 needs a limit on the adversary's strength.
-    """
-
-    def slope(family: Encoders, beta: float) -> float:
-        return family.objective(SMALL_TILT, beta) - family.objective(1, beta)
-
-    # With one margin point on each side, the assumption is necessary as well as sufficient.
-    single = [encoders(data) for data in draws.datasets(d_m=1, aligned=True)]
-    limits = np.array([family.strength_limit(1) for family in single])
-    pairs = list(zip(single, limits, strict=True))
-    return Outcome(
-        "With one task column and β > 0, a small tilt lowers the objective just past the "
-        f"assumption's limit in {{}} datasets. The median limit is {np.median(limits):.2f}, and "
-        f"β = 1 is within it in {np.sum(limits > 1)}.",
-        [slope(family, 1.1 * limit) < 0 for family, limit in pairs],
-        "a weight just within the limit",
-        any(slope(family, 0.9 * limit) < 0 for family, limit in pairs),
-    )
-
-
 def _moves_towards(family: Encoders, label: int, alpha: float) -> bool:
     return bool(family.gain(alpha)[family.c == label].min() > 0)
 
@@ -252,17 +214,6 @@ def smallest_rise(loss: Callable[[Floats], float], rng: np.random.Generator) -> 
     distances = rng.uniform(-4, 4, (200, 1)) + rng.standard_normal((200, 5))
     nearer = distances - rng.uniform(0.01, 0.5, distances.shape)
     return min(loss(new) - loss(old) for old, new in zip(distances, nearer, strict=True))
-
-
-def _distance_losses(draws: Draws) -> Outcome:
-    """Kumar Definition E.1.
-
-    A boundary-distance loss rises whenever the signed distances fall.
-    """
-    exponential = smallest_rise(lambda s: float(np.exp(-s).mean()), draws.rng())
-    hinge = smallest_rise(lambda s: float(np.maximum(0, 1 - s).mean()), draws.rng())
-    ours = f"The least rise is {exponential:.2g} for the exponential loss, {hinge:g} for the hinge."
-    return Outcome(ours, [exponential > 0], "the hinge loss", hinge > 0)
 
 
 def _the_two_losses(draws: Draws) -> Outcome:

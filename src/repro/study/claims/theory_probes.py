@@ -9,7 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from repro.study.claims.claim import Outcome, Statement, Verdict, read_rows
+from repro.study.claims.claim import Verdict, read_rows
+from repro.study.claims.outcome import Outcome, Statement
 from repro.theory import margin_points, max_margin
 from repro.theory.datasets import (
     BALANCED,
@@ -21,9 +22,7 @@ from repro.theory.datasets import (
     Draws,
     Problem,
     random_dataset,
-    with_concept_flipped,
 )
-from repro.theory.definitions import causal_part, probe_spuriousness, spuriousness_of
 from repro.theory.leakage import Tilt, blocking_pairs, measure_leak, tilt
 from repro.theory.nullspace import (
     Step,
@@ -40,89 +39,15 @@ _BALANCED = "the points (1, 1) and (1, −1), where the other block cannot help 
 _COPIED = Dataset(LEAKY.z_m, LEAKY.z_m, LEAKY.y, LEAKY.c)
 
 
-def _causal_features(draws: Draws) -> Outcome:
-    """Kumar Definition 2.1.
-
-    The coordinates that move when the concept changes are the concept's features.
-    """
-    d = 2 * draws.dimension
-    block = list(range(draws.dimension, d))
-    parts = [causal_part(data.Z, with_concept_flipped(data).Z) for data in draws.aligned]
-    data, turn = draws.aligned[0], np.linalg.qr(draws.rng().standard_normal((d, d)))[0]
-    turned = causal_part(data.Z @ turn, with_concept_flipped(data).Z @ turn)
-    return Outcome(
-        f"It finds the concept block in {{}} datasets. After a rotation it flags "
-        f"{len(turned.columns)} of {d} coordinates, whose changes span a subspace of dimension "
-        f"{turned.subspace.shape[1]}.",
-        [part.columns.tolist() == block for part in parts],
-        "a rotated representation, which breaks Assumption 3.1",
-        turned.columns.tolist() == block,
-    )
-
-
 def _on_axes(psi: Callable[[np.ndarray, Dataset], float], data: Dataset) -> list[float]:
     """ψ of the task block's first column, and of the concept block's."""
     return [psi(axis, data) for axis in np.eye(data.Z.shape[1])[[0, data.z_m.shape[1]]]]
-
-
-def _score_of_a_head(draws: Draws) -> Outcome:
-    """Kumar Definition 3.1.
-
-    ψ runs from 0 for a clean head to 1 for a head that reads only the concept.
-    """
-    psi = spuriousness_of(max_margin(LEAKY.Z, LEAKY.y), LEAKY)
-    return Outcome(
-        f"True in {{}} datasets. A head that uses the concept only a little scores {psi:g}.",
-        [_on_axes(spuriousness_of, data) == [0, 1] for data in draws.aligned],
-        "a concept block that copies the task block",
-        _on_axes(spuriousness_of, _COPIED) == [0, 1],
-    )
-
-
-def _score_of_a_probe(draws: Draws) -> Outcome:
-    """Kumar revised Definition E.1.
-
-    A probe's ψ runs from 0 for a clean probe to 1 for a probe that reads only the task.
-    """
-    return Outcome(
-        "True in {} datasets.",
-        [_on_axes(probe_spuriousness, data) == [1, 0] for data in draws.aligned],
-        "a task block that copies the concept block",
-        _on_axes(probe_spuriousness, _COPIED.swapped()) == [1, 0],
-    )
 
 
 def with_idle_block(data: Dataset) -> Dataset:
     """Each point twice, with ``z_p`` and with ``-z_p``, so that this block predicts no label."""
     z_m, z_p = np.vstack([data.z_m, data.z_m]), np.vstack([data.z_p, -data.z_p])
     return Dataset(z_m, z_p, np.tile(data.y, 2), np.tile(data.c, 2))
-
-
-def _purely_invariant(draws: Draws) -> Outcome:
-    """Kumar Definition C.1. A classifier with no spurious weights ignores the spurious block."""
-
-    def ignores_the_concept(data: Dataset) -> bool:
-        head = max_margin(data.Z, data.y)
-        return np.allclose(data.Z @ head, with_concept_flipped(data).Z @ head, rtol=0, atol=1e-9)
-
-    return Outcome(
-        "Where the concept block is idle, flipping it leaves the max-margin head's scores alone "
-        "in {} datasets.",
-        [ignores_the_concept(with_idle_block(data)) for data in draws.aligned],
-        "the head for (1, 1) and (2, −1), which has a spurious weight",
-        ignores_the_concept(LEAKY),
-    )
-
-
-def _spurious_using(draws: Draws) -> Outcome:
-    """Kumar Definition C.2. A classifier that leaks has weight on both blocks."""
-
-    def uses_both(data: Dataset) -> bool:
-        leak = measure_leak(data.for_head)
-        return leak.leaks and bool(leak.causal @ leak.clean > 0)
-
-    passes = [uses_both(data) for data in draws.aligned]
-    return Outcome("True of the head in {} datasets.", passes, _BALANCED, uses_both(BALANCED))
 
 
 def bound_is_tight(family: Tilt) -> bool:
@@ -185,22 +110,6 @@ def _blocked(draws: Draws, *, same_class: bool) -> Outcome:
         freed.append(not measure_leak(problem).leaks)
     control = "the same data, with one of the two points moved off the margin"
     return Outcome("Clean in {} datasets.", passes, control, any(freed))
-
-
-def _slant(_: Draws) -> Outcome:
-    """Kumar Figure 1a. The concept probe is slanted towards the task feature."""
-    slant, level = (np.degrees(np.arctan2(*max_margin(d.Z, d.c))) for d in (FIGURE_1, BALANCED))
-    return Outcome(f"Slanted by {slant:.0f}° in our example.", [slant > 1], _BALANCED, level > 1)
-
-
-def _reversal(_: Draws) -> Outcome:
-    """Kumar Figure 1b. Projection can reverse a point's task feature."""
-
-    def accuracy(data: Dataset) -> float:
-        return float(np.mean(data.y * (data.Z @ projection(max_margin(data.Z, data.c)))[:, 0] > 0))
-
-    ours = f"A clean head falls to {accuracy(FIGURE_1):.0%} in our example."
-    return Outcome(ours, [accuracy(FIGURE_1) < 1], _BALANCED, accuracy(BALANCED) < 1)
 
 
 def _mixes(draws: Draws) -> Outcome:

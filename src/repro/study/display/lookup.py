@@ -8,16 +8,14 @@ from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
 from symtable import symtable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from matplotlib import style
 
 from repro.errors import InputError
-from repro.study.display.output import SHARED, emit, plain, say
-
-if TYPE_CHECKING:
-    from repro.study.claims import Claim
+from repro.study.claims import Claim, all_claims
+from repro.study.display.output import emit, plain, say
 
 PUBLISHED_ONLY = "REPRO_PUBLISHED_ONLY"  # set while the book is built
 REVISED = {
@@ -66,7 +64,7 @@ def results(name: str, profile: str = "laptop", **settings: Any) -> pd.DataFrame
     return tidy(cell for cell, _ in found)
 
 
-def ledger(claims: "str | list[Claim]") -> None:
+def ledger(claims: str | list[Claim]) -> None:
     """Show these claims, or those of one page, or those of a folder like "theory/"."""
     rows = [_row(claim) for claim in (claims_of(claims) if isinstance(claims, str) else claims)]
     lines = []
@@ -80,17 +78,12 @@ def ledger(claims: "str | list[Claim]") -> None:
     emit("\n".join(lines), claims=rows)
 
 
-def claims_of(prefix: str = "") -> "list[Claim]":
-    """The claims whose page begins with `prefix`. Judging is slow, so a build does it once."""
-    from joblib import Memory
-
-    from repro.study.claims import all_claims
-
-    claims = Memory(os.environ.get(SHARED), verbose=0).cache(all_claims)()
-    return [claim for claim in claims if claim.page.startswith(prefix)]
+def claims_of(prefix: str = "") -> list[Claim]:
+    """The published claims whose page begins with `prefix`."""
+    return [claim for claim in all_claims() if claim.page.startswith(prefix)]
 
 
-def _row(claim: "Claim") -> dict[str, Any]:
+def _row(claim: Claim) -> dict[str, Any]:
     """The anchor follows from the claim and its page, so new rows and verdicts leave it valid."""
     facts = {"Paper": claim.paper, "Ours": claim.ours, "Rule": claim.rule, "Set-up": claim.setup}
     words = re.findall(r"[a-z0-9]+", claim.source.lower())

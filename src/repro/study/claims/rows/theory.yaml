@@ -2,14 +2,6 @@
 # `claim.read_rows` explains the fields.
 
 rows:
-  - source: Kumar Figure 1c
-    claim: A slanted encoder widens the margin while the adversary stays at chance
-    paper: sketched in both texts (revised Figure 2)
-    revised: unchanged
-    page: theory/adversary-accuracy
-    evidence: fig-two-encoders
-    rule: _slanted_encoder
-
   - source: Kumar Theorem 3.3
     claim: "Part 1: an encoder can use the concept and leave the adversary's accuracy unchanged"
     paper: proved in both texts, with one adversary for both encoders
@@ -36,14 +28,6 @@ rows:
     evidence: steady-margins
     rule: _steady_margins
 
-  - source: Kumar revised Assumption D.1
-    claim: Part 2 of Theorem 3.3 needs a limit on the adversary's strength
-    paper: assumed in the revised text
-    revised: new
-    page: theory/adversary-objective
-    evidence: strength-limit
-    rule: _strength
-
   - source: Kumar Lemma E.1
     claim: Any tilt that widens the margin lowers the encoding of every point with c = −1
     paper: proved in the early text; the revision drops it
@@ -67,14 +51,6 @@ rows:
     page: theory/adversary-lemmas
     evidence: sign-of-beta
     rule: _fixed_adversary
-
-  - source: Kumar Definition E.1
-    claim: A boundary-distance loss rises whenever the signed distances fall
-    paper: defined in the early text; the revision drops it, and gives its number to a probe's ψ
-    revised: dropped
-    page: theory/adversary-lemmas
-    evidence: check-adversary-lemmas
-    rule: _distance_losses
 
   - source: Kumar Lemma E.4
     claim: At a fixed norm, cross-entropy and the max-margin loss are boundary-distance losses

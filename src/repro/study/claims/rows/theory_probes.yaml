@@ -2,46 +2,6 @@
 # `claim.read_rows` explains the fields.
 
 rows:
-  - source: Kumar Definition 2.1
-    claim: The coordinates that move when the concept changes are the concept's features
-    paper: defined in both texts
-    revised: unchanged
-    page: theory/definitions
-    evidence: check-definitions
-    rule: _causal_features
-
-  - source: Kumar Definition 3.1
-    claim: ψ runs from 0 for a clean head to 1 for a head that reads only the concept
-    paper: defined in both texts
-    revised: unchanged
-    page: theory/definitions
-    evidence: check-definitions
-    rule: _score_of_a_head
-
-  - source: Kumar revised Definition E.1
-    claim: A probe's ψ runs from 0 for a clean probe to 1 for a probe that reads only the task
-    paper: defined in the revised text
-    revised: new
-    page: theory/definitions
-    evidence: check-definitions
-    rule: _score_of_a_probe
-
-  - source: Kumar Definition C.1
-    claim: A classifier with no spurious weights ignores the spurious block
-    paper: defined in both texts (revised B.1)
-    revised: unchanged
-    page: theory/leaky-probes
-    evidence: check-leaky-probes
-    rule: _purely_invariant
-
-  - source: Kumar Definition C.2
-    claim: A classifier that leaks has weight on both blocks
-    paper: defined; revised B.2 asks only for weight on the spurious block
-    revised: replaced
-    page: theory/leaky-probes
-    evidence: check-leaky-probes
-    rule: _spurious_using
-
   - source: Kumar Lemma 3.1
     claim: A max-margin probe uses the task block if that separates its margin points
     paper: proved in both texts
@@ -96,22 +56,6 @@ rows:
     evidence: check-clean-probes
     rule: _blocked
     run: {same_class: true}
-
-  - source: Kumar Figure 1a
-    claim: The concept probe is slanted towards the task feature
-    paper: sketched in both texts (revised Figure 1b)
-    revised: unchanged
-    page: theory/mixing
-    evidence: fig-slanted-projection
-    rule: _slant
-
-  - source: Kumar Figure 1b
-    claim: Projection can reverse a point's task feature
-    paper: sketched in both texts (revised Figure 1c)
-    revised: unchanged
-    page: theory/mixing
-    evidence: fig-slanted-projection
-    rule: _reversal
 
   - source: Kumar Theorem 3.2
     claim: "Part 1: one step of INLP mixes the task and concept blocks"
