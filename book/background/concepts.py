@@ -4,184 +4,183 @@
 # ---
 
 # %% [markdown]
-# # Probes, concepts and correlation
+# (one-idea)=
+# # Keep, ignore, hide
 #
-# **If a probe can read a concept from a model, does the model use it?**
+# **If a concept can be read from a model, does the model use it?**
 #
-# A text classifier has two halves. An *encoder* turns a text into a vector $z$, the
-# *representation*, and a *head* turns $z$ into a prediction of the *task label* $y$.
+# Suppose that a model judges whether a film review is positive. That is its *task*, $y$. You worry
+# that it looks at the genre, comedy or horror. That is the *concept*, $c$. The worry is a fair one,
+# because in the training data most comedies are praised and most horror films are panned.
 #
-# A *concept* $c$ is some other property of the text: whether it contains a negation, or who wrote
-# it. We may hope that the prediction does not rest on it. A *probe* is a second classifier, trained
-# afterwards to predict $c$ from $z$.
+# The model has two halves. An *encoder* turns a text into a vector $z$, the *representation*. A
+# linear *head* turns $z$ into a score, which is high for praise.
+#
+# The usual check is a *probe*: a second linear classifier, trained afterwards to tell the genre
+# from $z$. If the probe succeeds, people conclude that the concept is in the model, and remove it
+# until the probe fails. This page shows, with four averages, why both steps go wrong.
 
 # %% tags=["parameters"]
 seed = 0
 rows = 4000
-kappa = 0.9
+kappa = 0.8
+
+# %% tags=["hide-input"]
+from repro.study.display import say, show, start
+
+start()
+
+# %% [markdown]
+# ## Four groups, four means
+#
+# Task and concept cut the reviews into four groups. Say that praise raises the model's mean score
+# by $s$, and that being a comedy raises it by $d$.
+#
+# | Mean score | panned | praised |
+# |---|---|---|
+# | **horror** | $0$ | $s$ |
+# | **comedy** | $d$ | $s + d$ |
+#
+# So $s$ is the task's effect, and $d$ the concept's. We want a model with a large $s$, and $d = 0$.
+#
+# Let half the reviews be praise and half be comedies, and let **κ** be the share in which the two
+# labels agree: praised comedies and panned horror. Those rows are the *majority*, and the rest the
+# *minority*. At κ = ½ the genre says nothing about the sentiment. At κ = 1 it says everything.
+#
+# A probe never sees the four groups. It sees two classes, comedy and horror. A share κ of comedies
+# is praised, so their mean score is $d + \kappa s$. Of horror films a share $1 - \kappa$ is
+# praised, so theirs is $(1 - \kappa)s$. The difference is the formula that runs through this book:
+#
+# $$\boxed{\text{gap between the concept's classes} = d + (2\kappa - 1)\,s}$$
+#
+# ## A probe finds a concept that is not there
+#
+# Take a model that ignores the genre, with $d = 0$ and $s = 2$. At κ = 0.8 the gap is
+# $0 + 0.6 \times 2 = 1.2$. Comedies score higher only because more of them are praised. But the
+# score is a linear function of $z$, so a probe can compute it too, and guess "comedy" whenever it is
+# high.
+#
+# To see it, make vectors with one noisy coordinate for the task and one for the concept. Then delete
+# the concept's coordinate, and probe what is left.
 
 # %%
 import numpy as np
-import pandas as pd
 
-from repro import metrics
 from repro.probes import LinearProbe
-from repro.study.display import say, start, tabulate
 
-start()
 rng = np.random.default_rng(seed)
 
-# %% [markdown]
-# ## κ: how often task and concept agree
-#
-# With binary labels, {cite:t}`kumar2022` measure their correlation by
-#
-# $$\kappa = \Pr(y = c).$$
-#
-# At $\kappa = 0.5$ neither says anything about the other, and at $\kappa = 1$ they are the same
-# label. Rows with $y = c$ are the *majority*, and the rest are the *minority*.
-#
-# Here is a representation with one noisy coordinate for the task, $z_m$, and one for the concept,
-# $z_p$.
 
-
-# %%
 def sample(kappa):
-    y = rng.choice([-1, 1], rows)
-    c = np.where(rng.random(rows) < kappa, y, -y)
-    return np.c_[y, c] + rng.normal(size=(rows, 2)), y, c
+    y = rng.integers(2, size=rows)
+    c = np.where(rng.random(rows) < kappa, y, 1 - y)
+    return 2 * np.c_[y, c] - 1 + rng.normal(scale=0.8, size=(rows, 2)), y, c
 
 
 Z, y, c = sample(kappa)
-Z_test, y_test, c_test = sample(0.5)
-
-# %% [markdown]
-# We train two heads. The *clean* one is shown $z_m$ alone. The other sees both coordinates, and
-# finds that $z_p$ helps.
-
-# %%
-heads = {
-    "clean head": LinearProbe().fit(Z * [1, 0], y),
-    "ordinary head": LinearProbe().fit(Z, y),
-}
-
-# %% tags=["hide-input"]
-import matplotlib.pyplot as plt
-
-from repro.study.display import PALETTE, show
-
-points = pd.DataFrame({"task": y, "concept": c, "z_m": Z[:, 0], "z_p": Z[:, 1]}).head(600)
-drawn = pd.concat(
-    points.assign(
-        head=name,
-        w_m=float(head.coef_[0, 0]),
-        w_p=float(head.coef_[0, 1]),
-        bias=float(head.intercept_[0]),
-    )
-    for name, head in heads.items()
-)
-figure, axes = plt.subplots(1, 2, figsize=(7, 3.7), sharex=True, sharey=True)
-for ax, (name, panel) in zip(axes, drawn.groupby("head"), strict=True):
-    for (task, concept), shown in panel.groupby(["task", "concept"]):
-        ax.scatter(
-            shown["z_m"],
-            shown["z_p"],
-            s=12,
-            marker="^" if task > 0 else "o",
-            color=PALETTE["orange" if concept > 0 else "blue"],
-            alpha=0.7,
-            linewidths=0,
-            label=f"y = {task:+}, c = {concept:+}",
-        )
-    w_m, w_p, bias = panel.iloc[0][["w_m", "w_p", "bias"]]
-    ax.axline((-bias / w_m, 0), (-(bias + w_p) / w_m, 1), color="black")
-    ax.set(title=name, xlabel="task feature $z_m$")
-axes[0].set_ylabel("concept feature $z_p$")
-figure.legend(
-    *axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, markerscale=1.6
-)
-show(
-    figure,
-    name="two-heads",
-    caption=f"Two decision boundaries at κ = {kappa}. Shape is the task and colour the concept. A "
-    "tilted boundary suits the majority, at the expense of the orange circles and blue triangles.",
-    alt="Two copies of one scatter plot, with a vertical boundary and with a tilted one.",
-    table=drawn,
-)
-
-# %% [markdown]
-# ## ψ: what the minority pays
-#
-# A head that leans on the concept errs where the concept misleads. The *spuriousness score* compares
-# its accuracy on the minority with a clean head's:
-#
-# $$\psi = 1 - \frac{\text{minority accuracy of this head}}{\text{minority accuracy of a clean head}}.$$
-#
-# The paper takes the absolute value. We keep the sign, because a negative ψ means something else: a
-# head that leans *against* the concept.
-#
-# The labels cut a test set into four groups. Their four accuracies give every other one, so a single
-# test set serves for any κ.
-
-# %%
-groups = {
-    name: metrics.group_accuracies(head.predict(Z_test) == y_test, y_test, c_test)
-    for name, head in heads.items()
-}
-clean_minority = metrics.minority_accuracy(groups["clean head"])
-tabulate(
-    pd.DataFrame(
-        {
-            "head": name,
-            f"accuracy at κ = {kappa}": metrics.accuracy_at_kappa(four, kappa),
-            "balanced": metrics.accuracy_at_kappa(four, 0.5),
-            "minority": metrics.minority_accuracy(four),
-            "ψ": metrics.spuriousness(metrics.minority_accuracy(four), clean_minority, signed=True),
-        }
-        for name, four in groups.items()
-    )
-)
-
-# %% [markdown]
-# ## ΔProb: switch the concept and look
-#
-# When we can change the concept and nothing else, there is a direct measure. ΔProb is the mean
-# absolute change in the head's predicted probability.
-
-# %%
-from scipy.special import expit
-
-switched = Z_test - np.outer(c_test, [0, 2])
-changes = {
-    name: metrics.delta_prob(*(expit(head.decision_function(v)) for v in (Z_test, switched)))
-    for name, head in heads.items()
-}
+Z_new, _, c_new = sample(kappa)
+found = LinearProbe().fit(Z[:, :1], c).score(Z_new[:, :1], c_new)
 
 # %% tags=["remove-input"]
 say(
-    "ΔProb is "
-    + " and ".join(f"{change:.2f} for the {name}" for name, change in changes.items())
-    + "."
+    f"At κ = {kappa} the probe gets {found:.0%} of new rows right, where a guess gets 50%. The "
+    "vectors hold nothing but the task."
 )
 
 # %% [markdown]
-# ## What a probe sees
+# ## Pick two
 #
-# Now delete $z_p$ altogether, and probe what is left.
+# There are three things that we might ask of a model.
+#
+# 1. **Keep the task:** $s$ stays large.
+# 2. **Ignore the concept:** $d = 0$.
+# 3. **Hide the concept from a probe:** the gap is 0.
+#
+# By the formula, the last two together give $(2\kappa - 1)s = 0$. So **unless κ = ½, no model can do
+# all three.** To hide the concept and keep the task, it needs $d = -(2\kappa - 1)s$: it must mark
+# comedies *down*, by just enough to cancel their higher share of praise.
+#
+# Every method in this book is a way to choose. Below, we train a head in the ordinary way, and
+# apply each method to it. [The next page](erasers.py) explains the *erasers* among them, which edit
+# the vectors before the head reads them. *Adversarial removal* trains the encoder to defeat a probe.
 
 # %%
-probe = LinearProbe().fit(Z * [1, 0], c)
-Z_new, _, c_new = sample(kappa)
-score = probe.score(Z_new * [1, 0], c_new)
+import torch
 
-# %% tags=["remove-input"]
-say(f"With the concept's feature gone, the probe still scores {score:.2f}.")
+from repro import Inlp, Leace, MeanProjection, Splince
+from repro.models import Adversary, Classifier, Schedule, train_epochs
+
+Z_test, y_test, c_test = sample(0.5)
+head = LinearProbe().fit(Z, y)
+erasers = {
+    "INLP": Inlp(),
+    "MP": MeanProjection(),
+    "LEACE": Leace(),
+    "SPLINCE": Splince(),
+    "LEACE within task classes": Leace("within"),
+}
+scores = {"ordinary training": head.decision_function(Z_test)}
+for name, eraser in erasers.items():
+    scores[name] = head.decision_function(eraser.fit(Z, y, concept=c).transform(Z_test))
+
+torch.manual_seed(seed)
+model = Classifier(torch.nn.Linear(2, 2), width=2, seed=seed).double()
+adversary = Adversary(2, torch.tensor(c), strength=1, seed=seed).double()
+list(train_epochs(model, torch.tensor(Z), torch.tensor(y), Schedule(20, 0.02, 200), adversary))
+scores["adversarial removal"] = model.head(model.encode(torch.tensor(Z_test))).diff().detach()
+
+
+def effects(score):
+    """s and d, from the four group means."""
+    means = np.array(
+        [[score[(y_test == i) & (c_test == j)].mean() for j in (0, 1)] for i in (0, 1)]
+    )
+    return np.diff(means, axis=0).mean(), np.diff(means, axis=1).mean()
+
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+import pandas as pd
+
+from repro.study.display import METHOD_COLOURS
+
+table = pd.DataFrame(map(effects, scores.values()), columns=["s", "d"])
+table = (table / table["s"][0]).assign(method=list(scores), kappa=kappa)
+figure, ax = plt.subplots(figsize=(5.6, 5))
+for slope, label in {0: "ignores the concept", 1 - 2 * kappa: "hides it from a probe"}.items():
+    ax.axline((0, 0), slope=slope, color="0.3", linestyle="--" if slope else "-", label=label)
+ax.axvline(1, color="0.3", linestyle=":", label="keeps the task")
+for row, marker in zip(table.itertuples(), "oXs^vDP*", strict=False):
+    colour = METHOD_COLOURS.get(row.method.split()[0], "black")
+    ax.scatter(row.s, row.d, s=90, c=colour, marker=marker, label=row.method, zorder=3)
+ax.set(xlabel="s, the task's effect on the score", ylabel="d, the concept's effect")
+figure.legend(loc="outside lower center", ncols=2)
+show(
+    figure,
+    name="one-idea",
+    caption=f"Where each method takes a model, at κ = {kappa}. Each wish is a line. Unless κ = 0.5, "
+    "no point lies on all three. Effects are measured on new rows, as shares of the ordinary "
+    "head's $s$.",
+    alt="Three lines form a triangle in the plane of s and d, with a marker for each method.",
+    table=table,
+)
 
 # %% [markdown]
+# At the book's κ of 0.8, the picture reads as follows.
+#
+# - **Ordinary training** gives $d > 0$. The genre helps on most rows, so the head uses it. That is a
+#   *shortcut*.
+# - **INLP** ignores the concept and hides it, and so loses the task.
+# - **MP and LEACE** hide the concept. They lose part of the task, and turn $d$ negative. **SPLINCE**
+#   hides it while holding the task's classes as far apart as they were, so its $d$ is lower still.
+# - **Erasing within task classes** ignores the concept and keeps the task. It hides nothing.
+# - **Adversarial removal** aims at the dashed line. Where it falls short, the concept stays
+#   readable. Where it arrives, the model depends on the concept in reverse.
+#
 # ## The answer
 #
-# No. The clean head ignores a concept that sits in plain view, and above $\kappa = 0.5$ a probe
-# "finds" a concept that is not there, by reading the task instead.
+# No. A probe sees the gap, and what the model *uses* is $d$. The two are the same only at κ = ½.
 #
-# The natural next idea is to erase the concept and see whether the model suffers. That is *amnesic
-# probing* {cite:p}`elazar2021`, and it needs [an eraser](erasers.py).
+# The formula takes the two effects to add up, and is about mean scores. It is enough to predict the
+# direction of nearly everything in this book, and [Part IV](../bridge/law.py) tests it on real
+# models.
