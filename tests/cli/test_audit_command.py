@@ -57,7 +57,7 @@ def test_the_example_overwrites_nothing(reviews):
 def test_every_option_of_audit_has_a_flag():
     renamed = {"scores": "score"}
     options = {renamed.get(name, name) for name in inspect.signature(repro.audit).parameters}
-    assert options <= set(inspect.signature(_library.audit).parameters)
+    assert options <= set(inspect.signature(_audit.audit).parameters)
 
 
 def test_a_table_of_scores_needs_neither_torch_nor_transformers(reviews, tmp_path):
