@@ -47,11 +47,11 @@ class _Runs:
         self.resources = ExitStack()
 
     def start(self, app: Any, env: Any, docnames: list[str]) -> None:
-        pool = workers(Path(self.resources.enter_context(TemporaryDirectory())))
+        pages = {name: Path(env.doc2path(name)) for name in docnames}
+        pages = {name: page for name, page in pages.items() if page.suffix == ".py"}
+        pool = workers(Path(self.resources.enter_context(TemporaryDirectory())), len(pages))
         self.resources.callback(pool.shutdown, cancel_futures=True)
-        for name in docnames:
-            if (page := Path(env.doc2path(name))).suffix == ".py":
-                self.pending[name] = pool.submit(execute, page)
+        self.pending = {name: pool.submit(execute, page) for name, page in pages.items()}
 
     def read(self, app: Any, docname: str, source: list[str]) -> None:
         if docname not in self.pending:
