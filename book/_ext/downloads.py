@@ -1,5 +1,6 @@
 """The notebook in a page's download menu: executed, and with no markup that needs the book."""
 
+import json
 import re
 from pathlib import Path
 
@@ -50,7 +51,9 @@ def _offer(app, page, template, context, doctree):
                 output.data["text/markdown"] = lead + portable(ours["myst"], words)
     target = Path(app.outdir, "_sources", name)
     target.parent.mkdir(parents=True, exist_ok=True)
-    nbformat.write(notebook, target)
+    target.write_text(text := nbformat.writes(notebook), "utf-8")
+    # For a book that is opened from disk: see _static/reading.js.
+    Path(f"{target}.js").write_text(f"window.notebook = {json.dumps(text)};")
 
 
 def setup(app):

@@ -38,6 +38,7 @@ _COMMON = {"ipykernel.debugger": 2, "repro.study.claims": 2, "transformers.model
 def workers(shared: Path, pages: int) -> ProcessPoolExecutor:
     """Processes to call `execute` in. Their pages share the empty folder `shared`."""
     os.environ.update({PUBLISHED_ONLY: "1", SHARED: str(shared), **_ONE_THREAD})
+    os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # or importing the debugger prints advice
     threadpool_limits(1)  # for the libraries that have already read the environment
     torch.set_num_threads(1)
     for name, worthwhile in _COMMON.items():

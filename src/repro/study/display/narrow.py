@@ -8,41 +8,48 @@ _MARGIN = 0.45  # the inches of a figure's height that its legend or common labe
 
 
 def narrow(figure: Any) -> bool:
-    """Put a grid's columns of panels one under another, in place. Says if the result is legible."""
-    if not (panels := figure.axes):
-        return False
-    rows, columns = panels[0].get_gridspec().get_geometry()
-    wide_diagram = figure.get_figwidth() > 1.4 * _WIDTH and not any(ax.axison for ax in panels)
-    if wide_diagram or len(panels) > rows * columns:  # as with a colour bar or twin axes
-        return False
+    """Put a grid's columns of panels one under another, in place. Says if the result is legible.
+
+    More than six panels stand two abreast, or the figure would be several screens tall.
+    """
+    panels = figure.axes
+    grids = {ax.get_gridspec() for ax in panels}
+    places = {ax.get_subplotspec() for ax in panels}
+    if len(grids) != 1 or None in grids or len(places) < len(panels) or figure.subfigs:
+        return False  # not one plain grid: it has a colour bar, twin axes or a grid within
+    if figure.get_figwidth() > 1.4 * _WIDTH and not any(ax.axison for ax in panels):
+        return False  # a wide diagram
+    rows, columns = grids.pop().get_geometry()
+    abreast = min(columns, 1 + (len(panels) > 6))
     # Panels with titles keep their reading order. Otherwise a column stays under its one title.
     titled = columns > 1 and all(ax.get_title() for ax in panels)
-    if not titled:
-        panels.sort(key=lambda ax: ax.get_subplotspec().colspan.start)
-    leftmost: dict[int, Any] = {}
-    for ax, place in zip(panels, figure.add_gridspec(len(panels), 1), strict=True):
-        row = ax.get_subplotspec().rowspan.start
-        ax.set_subplotspec(place)
+    moved, leftmost = {}, dict[int, Any]()
+    for number, ax in enumerate(panels):
+        row, column = divmod(ax.get_subplotspec().num1, columns)
+        block, side = divmod(number if titled else column, abreast)
+        moved[ax] = block if titled else block * rows + row, side
+        first = leftmost.setdefault(row, ax)
         if titled:
             ax.tick_params(labelbottom=True)
-        first = leftmost.setdefault(row, ax)
-        ax.set_ylabel(ax.get_ylabel() or first.get_ylabel())
-        if ax.get_shared_y_axes().joined(ax, first):
-            ax.tick_params(labelleft=True)
-        for label in (ax.title, ax.xaxis.label):
+        if not side:
+            ax.set_ylabel(ax.get_ylabel() or first.get_ylabel())
+            if ax.get_shared_y_axes().joined(ax, first):
+                ax.tick_params(labelleft=True)
+        for label in (ax.title, ax.xaxis.label, *figure.texts):
             label.set_wrap(True)
-    for label in figure.texts:
-        label.set_wrap(True)
+    grid = figure.add_gridspec(max(moved.values())[0] + 1, abreast)
+    for ax, place in moved.items():
+        ax.set_subplotspec(grid[place])
     height = figure.get_figheight() - _MARGIN
     if columns > 1:
-        height = len(panels) * min(max(height / rows, 1.9), 3.3)
+        height = grid.nrows * min(max(height / rows, 1.9), 3.3 / abreast)
     figure.set_size_inches(_WIDTH, height)
     inside = [ax.get_legend() for ax in figure.axes if ax.get_legend()]
     for legend in figure.legends[:1] or (inside if len(inside) == 1 else []):
         above = (columns > 1 or figure.get_supxlabel()) and not figure.get_suptitle()
         _move(legend, "upper" if above else "lower")
     figure.set_layout_engine("constrained", h_pad=0.07)
-    figure.draw_without_rendering()
+    figure.canvas.draw()
     return _is_legible(figure)
 
 
@@ -69,7 +76,7 @@ def _is_legible(figure: Any) -> bool:
         low, high = sorted(ax.get_xlim())
         ticks = (t for t in ax.get_xticklabels() if low <= t.get_position()[0] <= high)
         labels += [tick for tick in ticks if ax.axison and not tick.get_rotation()]
-    boxes = [label.get_window_extent().padded(-1) for label in labels if label.get_text()]
+    boxes = [label.get_window_extent().padded(-2) for label in labels if label.get_text()]
     boxes += [legend.get_window_extent() for legend in figure.legends]
     return (
         all(ax.bbox.width > 0.3 * figure.bbox.width for ax in figure.axes)

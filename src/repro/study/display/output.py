@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 from matplotlib import pyplot as plt
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from repro.files import write_csv
@@ -38,9 +39,6 @@ METHOD_COLOURS = {
     "clean": PALETTE["black"],
 }
 
-
-__all__ = ["SHARED", "emit", "plain", "say", "show", "tabulate"]
-
 SHARED = "REPRO_BUILD_FOLDER"  # a temporary folder that the pages of one build share
 _PIXELS_AN_INCH = 100  # on screen; the image holds twice as many
 
@@ -60,6 +58,8 @@ def show(
     from IPython.display import display
 
     width = round(figure.get_figwidth() * _PIXELS_AN_INCH)
+    figure.set_dpi(2 * _PIXELS_AN_INCH)
+    FigureCanvasAgg(figure).draw()
     png = {"image/png": _as_png(figure), "text/plain": alt}
     display(png, raw=True, metadata={"image/png": {"width": width, "alt": alt}})
     details = {
@@ -87,9 +87,10 @@ def emit(markdown: str, **for_the_book: Any) -> None:
     display({"text/markdown": markdown}, raw=True, metadata={"repro": for_the_book})
 
 
-def _as_png(figure: Figure) -> str:
+def _as_png(figure: Any) -> str:
+    """The figure as it was last drawn. `savefig` would draw it twice more."""
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=2 * _PIXELS_AN_INCH)
+    plt.imsave(image, figure.canvas.buffer_rgba(), format="png")
     return base64.b64encode(image.getvalue()).decode()
 
 
