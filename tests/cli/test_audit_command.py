@@ -9,7 +9,7 @@ import pytest
 
 import repro
 from repro.auditing import example_table
-from repro.cli import _library, main
+from repro.cli import _audit, main
 
 COLUMNS = ["--task", "sentiment", "--concept", "genre"]
 

@@ -1,8 +1,6 @@
-import base64
 import json
 from html.parser import HTMLParser
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
@@ -58,12 +56,8 @@ def test_the_page_stands_alone_and_labels_stay_text(tmp_path):
     result = audited(example_table(400).replace({"genre": labels}))
     page = Page(write_report(result, tmp_path)[1])
     assert not page.tags & {"b", "script", "link"}
-    assert [link.partition(",")[0] for link in page.links] == ["data:image/svg+xml;base64"] * 2
-    plot = ElementTree.fromstring(base64.b64decode(page.links[1].partition(",")[2]))
-    for label in labels.values():
-        assert label in page.text
-        assert label in "".join(plot.itertext())
-    assert "strength of the task's own signal" in page.text
+    assert page.links == [] and all(label in page.text for label in labels.values())
+    assert all(caveat in page.text for caveat in result.result.caveats)
     assert f"{result.result.effect:.3f}" in page.text
 
 
@@ -87,12 +81,11 @@ def test_undefined_numbers_become_null_and_words(change, verdict, tmp_path):
         assert not pd.Series(text.split()).str.fullmatch(r"[-+]?(nan|inf)\W?").any()
 
 
-def test_control_characters_reach_neither_the_page_nor_its_plots(tmp_path):
+def test_control_characters_reach_neither_the_page_nor_the_terminal(tmp_path):
     labels = {"genre": {"horror": "z\x01\x1b[31m"}, "sentiment": {"positive": "b\x08\uffff"}}
     result = audited(example_table(200).replace(labels))
     page = Page(write_report(result, tmp_path)[1])
-    plots = [ElementTree.fromstring(base64.b64decode(x.partition(",")[2])) for x in page.links]
-    for text in (summarise(result), page.text, *("".join(plot.itertext()) for plot in plots)):
+    for text in (summarise(result), page.text):
         assert "z??[31m" in text and not set(text) & set("\x01\x08\x1b\uffff")
 
 

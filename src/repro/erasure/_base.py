@@ -152,6 +152,19 @@ class Eraser(FittedColumns, OneToOneFeatureMixin, TransformerMixin, BaseEstimato
         """A copy of the map for use inside a torch model. Gradients flow through it."""
         return deepcopy(self.map_)
 
+    def to_linear(self, dtype: torch.dtype = torch.float32) -> nn.Linear:
+        """The map as a plain linear layer, for a model that must load without this package.
+
+        Its weights are frozen, since training them would undo the erasure.
+        """
+        self.require_only_map("a linear layer holds only its map")
+        erase, width = self.map_, len(self.map_.centre)
+        taken = erase.removed @ erase.reader.T
+        kept = (torch.eye(width).to(taken) - taken) * (erase.rank < width)  # exactly 0, if nothing
+        layer = nn.Linear(width, width, device="meta")
+        layer.load_state_dict({"weight": kept, "bias": taken @ erase.centre}, assign=True)
+        return layer.to(dtype).requires_grad_(False)
+
     def save(self, path: AnyPath) -> None:
         """Write a safetensors file that `load_eraser` reads."""
         self.require_only_map("the file holds only a LowRankMap")

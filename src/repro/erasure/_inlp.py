@@ -97,7 +97,7 @@ class Inlp(Eraser):
             scores = torch.addmm(probe.intercept_, judged, probe.coef_.T)
             accuracy = np.mean(decide(scores) == codes[held_out])
             gone = self.tolerance is not None and accuracy <= majority + self.tolerance
-            if gone and by_gaps:
+            if gone and by_gaps and weights.any():  # a constant score has only rounding error
                 gone = not self._stands_apart(problem, scores, targets[held_out])
             if number > self.max_rounds:
                 break
