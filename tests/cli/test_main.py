@@ -52,7 +52,7 @@ def test_out_never_overwrites_an_input(name, command, tmp_path, capsys):
         AUDIT + " --concept=text",
         AUDIT + " --logits --probabilities",
         "amnesic --model m --train t --property a --label b",
-        "run audit-failures --set seed=1 --set seed=2",
+        "run audit-calibration --set seed=1 --set seed=2",
     ],
 )
 def test_no_flag_silently_replaces_itself(command, capsys):

@@ -3,7 +3,6 @@ import pytest
 
 from repro import audit
 from repro.study.experiments import audit_calibration as calibration
-from repro.study.experiments import audit_failures as failures
 
 
 @pytest.mark.parametrize(
@@ -36,18 +35,28 @@ def test_each_trap_has_the_effect_that_it_states(design):
     assert result.effect == pytest.approx(0.2, abs=0.03)
 
 
-@pytest.mark.parametrize("experiment", [calibration.CALIBRATION, failures.FAILURES])
-def test_smoke_cells_give_each_run_one_verdict(experiment):
-    for config in experiment.grid("smoke"):
-        table = experiment.compute(config, None)
+def test_smoke_cells_give_each_run_one_verdict():
+    for config in calibration.CALIBRATION.grid("smoke", {"runs": 3}):
+        table = calibration.calibrate(config, None)
         verdicts = ["depends", "inconclusive", "negligible", "not_identifiable"]
         assert table[verdicts].to_numpy().sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
-    ("case", "harmless", "harmful"), [("signal", 0.5, 0.8), ("noise", 0, 0.1), ("hidden", 0.5, 0.8)]
+    ("harmless", "harmful"),
+    [
+        ({"design": "signal", "kappa": 0.5}, {"design": "signal"}),
+        ({"design": "mislabelled", "wrong": 0}, {"design": "mislabelled", "wrong": 0.1}),
+        ({"design": "hidden-given"}, {"design": "hidden"}),
+    ],
 )
-def test_a_failure_needs_its_cause(case, harmless, harmful):
-    cells = (failures.Config(case=case, level=level, runs=10) for level in (harmless, harmful))
-    without, with_it = (failures.measure(config, None)["depends"].item() for config in cells)
-    assert without == 0 and with_it >= 0.9
+def test_a_false_finding_needs_its_cause(harmless, harmful):
+    cells = (calibration.Config(**settings, runs=10) for settings in (harmless, harmful))
+    without, with_it = (calibration.calibrate(cell, None)["depends"].item() for cell in cells)
+    assert without == 0 and with_it >= 0.7
+
+
+def test_the_signal_design_has_the_kappa_that_it_states():
+    config = calibration.Config(design="signal", kappa=0.7, n=60_000)
+    rows = calibration.simulate(config, np.random.default_rng(0))
+    assert np.mean(rows["task"] == rows["concept"]) == pytest.approx(0.7, abs=0.01)

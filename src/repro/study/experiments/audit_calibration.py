@@ -1,6 +1,5 @@
-"""How often the audit errs, on simulated heads whose true effect is known."""
+"""How often the audit errs, on simulated models whose true effect is known."""
 
-from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
 from typing import Any
 
@@ -13,25 +12,19 @@ from repro.errors import InputError
 from repro.files import digest
 from repro.study.runs import Experiment
 from repro.study.runs.grid import Settings
+from repro.validation import require_choice, require_whole_number
 
 GAP = 3.0  # between the task classes, in standard deviations of the noise
 DESIGNS = ("balanced", "unbalanced", "multiclass", "clustered")
 # Two small groups of a set size, in which task and concept disagree.
 SMALL = ("hard", "hard-flawless", "ratings", "saturated")
 # Balanced rows, each given several times. In "repeated-trusted" the audit is told not to look.
-REPEATED = (
-    "repeated",
-    "repeated-rounded",
-    "repeated-jittered",
-    "repeated-hard",
-    "repeated-trusted",
-)
+REPEATED = ("repeated", "repeated-hard", "repeated-trusted")
 # Tables with a trap: each invites a false "depends", or a false "negligible".
 MISLABELLED = ("mislabelled", "mislabelled-confident")
 TRAPS = (*MISLABELLED, "sites", "unequal", "noisy-pairs", "confident")
-GROUPS = (5, 10, 20, 30, 60, 100, 300)
-CODES = ("shift", "xor", "spread")
-KAPPAS = (0.5, 0.8, 0.95)
+# Something besides the task label ties the concept to the scores of a clean model.
+CONFOUNDED = ("signal", "hidden", "hidden-given")
 VERDICTS = ("depends", "inconclusive", "negligible", "not identifiable")
 
 _ROWS_AN_AUTHOR, _SITES = 20, 40
@@ -40,6 +33,8 @@ _CONFIDENT_GAP = 14.0
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
+    """Its values, in this order, seed the cell's random stream."""
+
     design: str = "balanced"
     code: str = "shift"  # how the concept enters the scores
     effect: float = 0.0  # its true size, in gaps
@@ -54,21 +49,20 @@ class Config:
     wrong: float = 0.03  # the share of wrong task labels, in the mislabelled designs
 
     def __post_init__(self) -> None:
-        if (
-            self.design not in (designs := DESIGNS + SMALL + REPEATED + TRAPS)
-            or self.code not in CODES
-        ):
-            raise InputError(f"design is one of {designs}, and code is one of {CODES}.")
-        if self.design in ("multiclass", *SMALL, *TRAPS) and self.code != "shift":
+        require_choice(self.design, "design", DESIGNS + SMALL + REPEATED + TRAPS + CONFOUNDED)
+        require_choice(self.code, "code", ["shift", "xor", "spread"])
+        require_whole_number(self.runs, "runs", 1)
+        require_whole_number(self.n, "n", 4)
+        if self.code != "shift" and self.design in ("multiclass", *SMALL, *TRAPS, *CONFOUNDED):
             raise InputError(f"The {self.design} design has only the code 'shift'.")
-        if (self.design in SMALL) != (self.group != 0) or not 0 <= self.group <= self.n / 4:
-            raise InputError(f"group, from 1 to n / 4, goes with the designs {SMALL} alone.")
-        if (self.design in REPEATED) != (self.copies != 0) or not 0 <= self.copies <= self.n / 4:
-            raise InputError(f"copies, from 1 to n / 4, goes with the designs {REPEATED} alone.")
-        if self.design in SMALL and self.effect > 2:
-            raise InputError("A small group's effect is at most 2.")
-        if not (0 <= self.kappa <= 1 and 0 <= self.wrong <= 1) or self.effect < 0 or self.n < 4:
-            raise InputError("kappa and wrong lie in [0, 1], effect is from 0 up, and n from 4 up.")
+        for designs, size in ((SMALL, self.group), (REPEATED, self.copies)):
+            if (self.design in designs) != (size != 0) or not 0 <= size <= self.n / 4:
+                raise InputError(
+                    f"group goes with the designs {SMALL} alone, and copies with {REPEATED}. "
+                    "Each lies between 1 and n / 4."
+                )
+        if not all(0 <= share <= 1 for share in (self.kappa, self.wrong, self.effect / 2)):
+            raise InputError("kappa and wrong lie between 0 and 1, and effect between 0 and 2.")
 
 
 def simulate(config: Config, rng: Generator) -> dict[str, Any]:
@@ -77,7 +71,7 @@ def simulate(config: Config, rng: Generator) -> dict[str, Any]:
         return _small_groups(config, rng)
     if config.design in REPEATED:
         return _repeated(config, rng)
-    if config.design in TRAPS:
+    if config.design not in DESIGNS:
         return _trap(config, rng)
     n, agree = config.n, rng.random(config.n) < config.kappa
     if config.design == "multiclass":
@@ -108,10 +102,8 @@ def simulate(config: Config, rng: Generator) -> dict[str, Any]:
 def _trap(config: Config, rng: Generator) -> dict[str, Any]:
     n, design, effect = config.n, config.design, config.effect
     task, noise = rng.integers(2, size=n), rng.normal(size=n)
-    concept, gap = (
-        task ^ (rng.random(n) > config.kappa),
-        _CONFIDENT_GAP if "confident" in design else GAP,
-    )
+    concept = task ^ (rng.random(n) > config.kappa)
+    gap = _CONFIDENT_GAP if "confident" in design else GAP
     more: dict[str, Any] = {}
     if design in MISLABELLED:
         more["task"] = task ^ (rng.random(n) < config.wrong)
@@ -123,15 +115,19 @@ def _trap(config: Config, rng: Generator) -> dict[str, Any]:
     elif design == "noisy-pairs":
         pair = more["pairs"] = np.arange(n) // 2
         task, concept, noise = task[pair], np.arange(n) % 2, noise[pair] + 0.3 * rng.normal(size=n)
+    elif design == "signal":  # the task is a signal's sign, and the concept that of a blurred copy
+        angle = np.pi * (1 - config.kappa)
+        task, concept = noise > 0, np.cos(angle) * noise + np.sin(angle) * rng.normal(size=n) > 0
+    elif "hidden" in design:  # another attribute is worth half a gap
+        attribute = concept ^ (rng.random(n) > 0.8)
+        noise += gap / 2 * (attribute - 0.5)
+        more["given"] = attribute if design == "hidden-given" else None
     scores = gap * (task - 0.5 + effect * (concept - 0.5)) + noise
-    if (
-        design == "confident"
-    ):  # the concept decides a share of the rows, and a coin other close calls
+    if design == "confident":  # the concept decides some rows, and a coin other close calls
         call = rng.random(n)
         side = np.where(call < effect, concept, rng.integers(2, size=n))
-        scores = np.where(
-            call < max(effect, 0.1), 1.5 * (side - 0.5) + 0.3 * noise, gap * (task - 0.5) + noise
-        )
+        close = 1.5 * (side - 0.5) + 0.3 * noise
+        scores = np.where(call < max(effect, 0.1), close, gap * (task - 0.5) + noise)
     return {"scores": scores, "task": task, "concept": concept} | more
 
 
@@ -151,18 +147,16 @@ def _small_groups(config: Config, rng: Generator) -> dict[str, Any]:
         seen = task * (rng.random(config.n) >= share)
         noise = {"hard": 1, "hard-flawless": 0, "saturated": 0.01}[config.design]
         scores = GAP * (seen - 0.5) + noise * rng.normal(size=config.n)
-        scores = scores if config.design == "saturated" else (scores > 0).astype(int)
+        scores = scores if config.design == "saturated" else scores > 0
     return {"scores": scores, "task": task, "concept": concept}
 
 
 def _repeated(config: Config, rng: Generator) -> dict[str, Any]:
     once = simulate(replace(config, design="balanced", n=config.n // config.copies, copies=0), rng)
-    scores, task, concept = (once[k].repeat(config.copies) for k in ("scores", "task", "concept"))
-    scores = scores.round(2) if config.design == "repeated-rounded" else scores
-    scores = rng.normal(scores, 1e-6) if config.design == "repeated-jittered" else scores
-    scores = (scores > 0).astype(int) if config.design == "repeated-hard" else scores
-    trusted = config.design == "repeated-trusted"
-    return {"scores": scores, "task": task, "concept": concept, "independent": trusted}
+    rows = {name: once[name].repeat(config.copies) for name in ("scores", "task", "concept")}
+    if config.design == "repeated-hard":
+        rows["scores"] = rows["scores"] > 0
+    return rows | {"independent": config.design == "repeated-trusted"}
 
 
 def true_effect(config: Config) -> float:
@@ -172,80 +166,55 @@ def true_effect(config: Config) -> float:
     return config.effect * max(1, np.sqrt(2 * np.pi) * (1 - _strayed(config)))
 
 
-def repeat(config: Any, draw: Callable[[Any, Generator], dict[str, Any]]) -> pd.DataFrame:
-    """One row for each audit of a fresh draw. Every cell has a random stream of its own."""
-    if config.runs < 1:
-        raise InputError(f"runs must be at least 1, not {config.runs}.")
+def calibrate(config: Config, device: Any) -> pd.DataFrame:
+    """Audit many fresh draws, and give the share of them with each outcome."""
     rng, runs = np.random.default_rng(int(digest(astuple(config)), 16)), []
     for _ in range(config.runs):
-        settings = {"margin": config.margin, "resamples": config.resamples}
-        result = audit(**draw(config, rng), **settings, random_state=int(rng.integers(2**32)))
-        lower, upper = result.interval
+        rows, seed = simulate(config, rng), int(rng.integers(2**32))
+        found = audit(**rows, margin=config.margin, resamples=config.resamples, random_state=seed)
+        rejected, (lower, upper) = found.p_value <= 0.05, found.interval
         runs.append(
             {
-                "verdict": result.verdict,
-                "p": result.p_value,
-                "effect": result.effect,
-                "lower": lower,
-                "upper": upper,
-                "label_noise": result.label_noise,
-                "noticed": any("repeat another row" in note for note in result.notes),
+                "rejected": rejected,
+                **{name.replace(" ", "_"): found.verdict == name for name in VERDICTS},
+                "estimate": found.effect,
+                "depends_if_sure": rejected and lower > config.margin,  # as with `sure_labels`
+                "covered": lower <= true_effect(config) <= upper,
             }
         )
-    return pd.DataFrame(runs)
-
-
-def rates(runs: pd.DataFrame) -> dict[str, float]:
-    verdicts = {name.replace(" ", "_"): (runs["verdict"] == name).mean() for name in VERDICTS}
-    return {"rejected": (runs["p"] <= 0.05).mean(), **verdicts, "estimate": median(runs["effect"])}
-
-
-def median(values: pd.Series) -> float:
-    """Of the values that are defined."""
-    return float(values.dropna().median()) if values.notna().any() else np.nan
-
-
-def calibrate(config: Config, device: Any) -> pd.DataFrame:
-    runs = repeat(config, simulate)
-    covered = (runs["lower"] <= true_effect(config)) & (true_effect(config) <= runs["upper"])
-    noticed = {"noticed": runs["noticed"].mean()} if config.copies else {}
-    # What `sure_labels` would have made of the same runs.
-    if_sure = (runs["lower"] > config.margin) & (runs["p"] <= 0.05)
-    shares = {"depends_if_sure": if_sure.mean(), "covered": covered.mean()}
-    return pd.DataFrame([rates(runs) | shares | noticed])
-
-
-def presets(profile: str, settings: Settings) -> Settings:
-    sizes = {"smoke": {"runs": 10}, "laptop": {}, "paper": {"runs": 10_000, "resamples": 999}}
-    return sizes[profile]
+    table = pd.DataFrame(runs)
+    return table.mean().to_frame().T.assign(estimate=table["estimate"].median())
 
 
 def _presets(profile: str, settings: Settings) -> Settings:
-    sizes = dict(presets(profile, settings))
-    if group := settings.get("group"):
-        sizes["n"] = max(400, 4 * group)
-    if profile == "laptop" and (group or settings.get("copies")):
-        sizes["runs"] = 400
-    if profile == "laptop" and (settings.get("design") in TRAPS or settings.get("n", 0) > 2000):
-        sizes["runs"] = 200
-    return sizes
+    runs, group = 500, settings.get("group")
+    if group or settings.get("copies"):
+        runs = 400
+    if settings.get("design") in TRAPS + CONFOUNDED or settings.get("n", 0) > 2000:
+        runs = 200
+    sizes = {
+        "smoke": {"runs": 10},
+        "laptop": {"runs": runs},
+        "paper": {"runs": 10_000, "resamples": 999},
+    }
+    return sizes[profile] | ({"n": max(400, 4 * group)} if group else {})
 
 
 _GRID: list[Settings] = [
-    {"design": TRAPS, "effect": [0.0, 0.1, 0.25]},
-    {"design": TRAPS, "effect": [0.0, 0.1], "n": 20_000},
-    {"design": MISLABELLED, "wrong": [0.01, 0.03], "kappa": [0.7, 0.9, 0.95]},
-    {"design": DESIGNS, "effect": [0.0, 0.1], "kappa": KAPPAS},
+    {"design": DESIGNS, "effect": [0.0, 0.1], "kappa": [0.5, 0.8, 0.95]},
     {"code": ["shift", "xor"], "effect": 0.25},
     {"code": "spread", "effect": 1 / GAP},  # twice the spread
-    {"n": 20_000, "effect": [0.0, 0.1]},
     {"n": [5000, 10_000]},
-    {"design": SMALL[:2], "effect": 0.1, "group": GROUPS},
+    {"design": ["balanced", *TRAPS], "effect": [0.0, 0.1], "n": [2000, 20_000]},
+    {"design": TRAPS, "effect": 0.25},
+    {"design": MISLABELLED, "wrong": [0.01, 0.03], "kappa": [0.7, 0.9, 0.95]},
+    {"design": "mislabelled", "wrong": [0.05, 0.1]},
+    {"design": CONFOUNDED},
     {"design": SMALL, "effect": [0.0, 0.1], "group": [5, 20, 60, 300]},
-    {"design": REPEATED, "copies": [1, 10]},
+    {"design": REPEATED, "copies": 10},
 ]
 _SMOKE: list[Settings] = [
-    {"design": DESIGNS + TRAPS},
+    {"design": DESIGNS + TRAPS + CONFOUNDED},
     {"design": SMALL, "group": 5},
     {"design": REPEATED, "copies": 5},
 ]
@@ -255,7 +224,7 @@ CALIBRATION = Experiment(
     version=2,
     config=Config,
     compute=calibrate,
-    grids={"smoke": _SMOKE, "laptop": _GRID, "paper": _GRID},
+    grids={"smoke": _SMOKE, "laptop": _GRID},
     presets=_presets,
     tolerance=0.03,  # another NumPy may draw other numbers
 )
