@@ -1,6 +1,7 @@
 """Rows of the ledger. `{claims}` takes them as JSON, and `{claims-filter}` is the form above them."""
 
 import json
+import re
 from html import escape
 
 from docutils import nodes
@@ -10,10 +11,10 @@ from sphinx.util.nodes import make_refnode
 
 _FILTER = """\
 <form class="claims-filter" autocomplete="off" hidden>
-<label>Paper <select name="paper"><option value="">both</option></select></label>
+<label>Paper <select name="paper"><option value="">any</option></select></label>
 <label>Verdict <select name="verdict"><option value="">any</option></select></label>
 <label>In Kumar's revised text <select name="revised"><option value="">any</option></select></label>
-<label>Words <input name="words" type="text" placeholder="such as LEACE"></label>
+<label>Words <input name="words" type="text" placeholder="LEACE, Figure 5, kappa"></label>
 <output aria-live="polite"></output>
 </form>"""
 
@@ -34,10 +35,11 @@ class Claims(SphinxDirective):
         at_home = claim["page"] == self.env.docname
         text = {name: escape(value) for name, value in claim.items() if isinstance(value, str)}
         facts = "".join(f"<dt>{name}</dt><dd>{escape(fact)}</dd>" for name, fact in claim["facts"])
+        paper = re.match(r"Kumar|Dobrzeniecka|", claim["source"])[0] or "this book"
         details = (
-            f'<details data-paper="{text["source"].split()[0]}" data-verdict="{text["verdict"]}" '
+            f'<details data-paper="{paper}" data-verdict="{text["verdict"]}" '
             f'data-revised="{text["revised"]}"{" open" if at_home else ""}>'
-            f"<summary><b>{text['source']}</b> <mark>{text['verdict']}</mark> "
+            f"<summary><b>{text['cited']}</b> <mark>{text['verdict']}</mark> "
             f"<small>{text['revision']}</small> <span>{text['claim']}</span></summary> "
             f"<dl>{facts}</dl></details>"
         )

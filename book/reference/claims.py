@@ -6,75 +6,113 @@
 # %% [markdown]
 # # The claims ledger
 #
-# **Which claims of the two papers hold?**
+# **What does each paper claim, and did it hold?**
 
 # %% tags=["parameters"]
 paper = ""  # "Kumar" or "Dobrzeniecka" narrows the ledger
 
 # %% tags=["remove-input"]
-import pandas as pd
+from collections import Counter
 
 from repro.study.claims import Verdict
-from repro.study.display import claims_of, ledger, say, start, tabulate
+from repro.study.display import claims_of, ledger, say, start
 
 start()
-claims = [claim for claim in claims_of() if claim.source.startswith(paper)]
-rows = pd.DataFrame(claims)
-counts = pd.crosstab(rows["verdict"].astype(str), rows["source"].str.split().str[0])
-counts = counts.reindex([str(verdict) for verdict in Verdict], fill_value=0)
-say(f"The ledger has {len(claims)} rows. A claim that we test on several corpora has one for each.")
-tabulate(counts.reset_index())
+
+
+def rows(folder=""):
+    return [row for row in claims_of(folder) if row.source.startswith(paper)]
+
+
+main = {}
+for row in rows():
+    if row.main:
+        main.setdefault((row.source.split()[0], row.main), []).append(row)
+
+lines = ["| Paper | Main claim | Verdict |", "|---|---|---|"]
+for (author, claim), found in sorted(main.items(), key=lambda item: item[0][0] != "Kumar"):
+    counts = Counter(row.verdict for row in found)
+    tally = "; ".join(f"**{name}** ({counts[name]})" for name in Verdict if name in counts)
+    lines.append(f"| {author} | {{doc}}`{claim} </{found[0].page}>` | {tally} |")
+say("\n".join(lines))
 
 # %% [markdown]
-# ```{dropdown} What the verdicts mean
-# | Verdict | Meaning |
-# |---|---|
-# | holds | We prove it, or it survives a test that could break it. |
-# | holds with a condition | The wording has two readings, and it is true under one; or it is true in only some of the cases tried. |
-# | fails as stated | An example meets its hypotheses and breaks its conclusion. The [errata](errata.md) give the repair, and say whether the authors' revision mends it. |
-# | reproduced | The published tables meet every condition of the row's rule. |
-# | partly reproduced | They meet some. |
-# | not reproduced | They meet none. |
-# | not tested | The experiment ran, but its premise failed, so it says nothing either way. |
-# | not run | There is no table to judge. The row says why. |
-# ```
+# A number in brackets counts the rows below that reach the verdict: a theorem has a row for each
+# part, and an experiment may have one for each corpus. {ref}`The last section <verdicts>` says what
+# the verdicts mean.
 #
-# Kumar et al. [revised their text](../theory/versions.md), and each of their rows says what became of its claim. Theorems and
-# figures have the early text's numbers, unless a row's source says "revised".
+# ## Find a claim
 #
-# Open a row for what the paper says, what we found, and the rule that decides the verdict. A range
-# written with ± is a 95% interval. [Part II](../removal/index.md) says how it is computed, and what
-# a "clearly positive" ψ is. `repro claims` prints the same list, and `repro claims --json` gives it
-# to a program.
+# Open a row to see what the paper says, what we found, and the rule that decides between them.
+# Kumar's results have {ref}`the revised text's numbers <concordance>`.
 #
 # ```{claims-filter}
 # ```
-
-# %% tags=["remove-input"]
-parts = {"theory": [], "removal": [], "amnesic": [], "bridge": []}
-for claim in claims:
-    parts[claim.page.partition("/")[0]].append(claim)
-
-# %% [markdown]
+#
 # ## Theory
 
 # %% tags=["remove-input"]
-ledger(parts["theory"])
+ledger(rows("theory/"))
 
 # %% [markdown]
 # ## Removal experiments
 
 # %% tags=["remove-input"]
-ledger(parts["removal"])
+ledger(rows("removal/"))
 
 # %% [markdown]
 # ## Amnesic probing
 
 # %% tags=["remove-input"]
-ledger(parts["amnesic"])
+ledger(rows("amnesic/"))
 
 # %% [markdown]
-# ## Where the papers meet
+# ## Erasers against the truth
 
 # %% tags=["remove-input"]
-ledger(parts["bridge"])
+ledger(rows("bridge/"))
+
+# %% [markdown]
+# (verdicts)=
+# ## How a verdict is reached
+#
+# We judge a claim as its paper states it, by the paper's own definitions and, where it is known, by
+# the authors' recipe. What we find in other ways stands in rows under the name of this book.
+# Definitions, assumptions and sketches claim nothing, so they have no row.
+#
+# ### A theorem or an argument
+#
+# | Verdict | Meaning |
+# |---|---|
+# | holds | We prove it, or it survives a test that could break it. |
+# | holds with a condition | It is true but for an exact tie, which the slightest change to the data undoes. Or its words allow two natural readings, and it is true under one. Or, for an argument that we test by experiment, it is true in only some of the cases. |
+# | fails as stated | An example meets its hypotheses and breaks its conclusion, and needs no tie to do so. The [errata](errata.md) give the repair. |
+#
+# Besides its proof, each lemma and theorem has a check in code. The check must pass on every random
+# instance of the statement, as repaired if it needs repair. It must also *fail* on one adverse case:
+# a control that breaks a hypothesis, or the exception, or the counterexample. Otherwise the row says
+# "not reproduced", and the book does not build.
+#
+# ### An experiment
+#
+# A row's *rule* lists conditions on our results. Each is met, not met, or *open*, when its interval
+# is too wide to tell.
+#
+# | Verdict | Meaning |
+# |---|---|
+# | reproduced | Every condition is met. |
+# | partly reproduced | At least one is met, and at least one is not. |
+# | not reproduced | None is met, and none is open. |
+# | inconclusive | An open condition could still change the verdict. Noise counts neither for a paper nor against it. |
+#
+# A range written with ± is a 95% interval over seeds. "Higher" and "lower" mean that the interval of
+# the difference excludes zero. Rules are fixed before their runs, and one that was rewritten after
+# its result was known says so.
+#
+# ### The ledger as data
+#
+# `repro claims` prints these rows, and `repro claims --json` gives them to a program, with the keys
+# `source`, `claim`, `paper`, `ours`, `verdict`, `page`, `rule`, `setup`, `revised` and `evidence`.
+# There `source` has the numbers of Kumar's *early* text, unless it says "revised". Both read
+# verdicts that ship with the package. In a checkout, `repro claims --publish` judges every row
+# again, and a test fails if the published rows are out of date.

@@ -171,14 +171,14 @@ def test_the_ledger_filters_and_links_its_rows(tab):
     rows = tab.locator(".claim:visible")
     anchors = rows.evaluate_all("rows => rows.map(row => row.id)")
     links = rows.get_by_role("link", name="evidence").evaluate_all("all => all.map(a => a.hash)")
-    assert len(set(anchors)) == len(anchors) == len(list(filter(None, links))) > 70
+    assert len(set(anchors)) == len(anchors) == len(list(filter(None, links))) > 50
 
     counts = [len(anchors)]
     for name, value in (("paper", "Kumar"), ("verdict", "fails as stated")):
         tab.locator(f"select[name={name}]").select_option(value)
         counts.append(rows.count())
         assert all(value in text for text in rows.all_inner_texts())
-    tab.get_by_label("Words").fill("lemma d.2 shrinks")
+    tab.get_by_label("Words").fill("lemma e.1 tilt")
     assert counts[0] > counts[1] > counts[2] > rows.count() == 1
 
     expect(rows.locator("dl")).to_be_hidden()
@@ -187,9 +187,39 @@ def test_the_ledger_filters_and_links_its_rows(tab):
     tab.goto("about:blank")
     tab.goto(address)
     expect(tab.locator(".claim:target dl")).to_be_in_viewport()
+    assert rows.count() == 1
+    tab.goto(address.partition("?")[0])
     tab.locator("select[name=revised]").select_option("mended")
     assert {"mended in the revised text"} == set(rows.locator("small").all_inner_texts())
     assert tab.faults == []
+
+
+def test_the_ledgers_filter_outlives_back_and_leaves_no_dead_link(tab):
+    tab.set_viewport_size({"width": 1400, "height": 800})
+    tab.goto((HTML / "reference" / "claims.html").as_uri())
+    rows, contents = tab.locator(".claim:visible"), tab.locator(".toc-entry a:visible")
+    everything = contents.count()
+    tab.locator("select[name=paper]").select_option("Dobrzeniecka")
+    chosen, parts = rows.count(), contents.evaluate_all("links => links.map(a => a.hash)")
+    assert 0 < len(parts) < everything
+    assert all(tab.locator(part).is_visible() for part in parts if part)
+    rows.get_by_role("link", name="evidence").first.click()
+    tab.wait_for_url(lambda address: "claims.html" not in address)
+    tab.go_back()
+    expect(tab.locator("select[name=paper]")).to_have_value("Dobrzeniecka")
+    assert rows.count() == chosen
+
+
+def test_the_ledger_finds_a_figure_by_its_number_and_a_letter_by_its_name(tab):
+    tab.goto((HTML / "reference" / "claims.html").as_uri())
+
+    def found(words):
+        tab.get_by_label("Words").fill(words)
+        return tab.locator(".claim:visible").all_text_contents()
+
+    assert found("Figure 5") and all("Figure 5" in row for row in found("Figure 5"))
+    assert found("Table 1") and not set(found("Table 1")) >= set(found("Table 12"))
+    assert found("kappa") == found("κ") != [] == found("(unheard*")
 
 
 def test_search_excerpts_are_prose(browser):

@@ -79,7 +79,7 @@ def test_one_claim_on_two_pages_has_an_anchor_for_each(shown):
 
 def test_a_row_reads_as_words_in_a_notebook(shown):
     ledger([replace(CLAIM, revised="dropped")])
-    heading = r"**Kumar Lemma D.2: not tested** (dropped from the revised text). A \*probe\*"
+    heading = r"**Kumar early Lemma D.2: not tested** (dropped in the revised text). A \*probe\*"
     assert shown[0][0].splitlines()[0] == heading
 
 

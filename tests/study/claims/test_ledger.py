@@ -92,3 +92,17 @@ def test_a_refusal_is_one_line(copy, word, cause, capsys):
 def test_no_definition_sketch_or_assumption_has_a_row():
     not_a_claim = re.compile(r"Definition|Assumption|Kumar Figure 1[abc]")
     assert [row.source for row in all_claims() if not_a_claim.search(row.source)] == []
+
+
+@pytest.mark.parametrize(
+    ("source", "revised", "cited"),
+    [
+        ("Kumar Figure 8", "unchanged", "Kumar Figure 10 (early Figure 8)"),
+        ("Kumar Lemma 3.1", "unchanged", "Kumar Lemma 3.1"),
+        ("Kumar revised Lemma D.1", "new", "Kumar Lemma D.1"),
+        ("Kumar Lemma E.1", "dropped", "Kumar early Lemma E.1"),
+        ("Dobrzeniecka Figure 2", "", "Dobrzeniecka Figure 2"),
+    ],
+)
+def test_the_book_cites_the_revised_text(source, revised, cited):
+    assert replace(all_claims()[0], source=source, revised=revised).cited == cited

@@ -9,6 +9,7 @@ from typing import TypeVar
 import yaml
 
 T = TypeVar("T")
+_ROWS = Path(__file__).parent / "rows"
 
 
 class Verdict(StrEnum):
@@ -46,6 +47,16 @@ class Claim:
     evidence: str = ""
     main: str = ""
 
+    @property
+    def cited(self) -> str:
+        """The source as the book numbers it: by Kumar's revised text, and then by the early one."""
+        paper, _, early = self.source.partition(" ")
+        if self.revised in ("dropped", "replaced"):
+            return f"{paper} early {early}"
+        if revised := yaml.safe_load((_ROWS / "numbering.yaml").read_bytes()).get(self.source):
+            return f"{paper} {revised} (early {early})"
+        return self.source.replace(" revised", "")
+
 
 def read_rows(file: str, rules: Mapping[str, object], use: Callable[..., T]) -> list[T]:
     """`use(claim, rule, **run)` for each row of a file in `rows/`.
@@ -55,7 +66,7 @@ def read_rows(file: str, rules: Mapping[str, object], use: Callable[..., T]) -> 
     for a check of Part I it holds the check's options.
     """
     found = []
-    for row in yaml.safe_load((Path(__file__).parent / "rows" / file).read_bytes())["rows"]:
+    for row in yaml.safe_load((_ROWS / file).read_bytes())["rows"]:
         rule, run, setup = rules[row.pop("rule")], row.pop("run", {}), row.pop("setup", [])
         found.append(use(Claim(**row, setup=" ".join(setup)), rule, **run))
     return found

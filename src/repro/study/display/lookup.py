@@ -18,13 +18,6 @@ from repro.study.claims import Claim, all_claims
 from repro.study.display.output import emit, plain, say
 
 PUBLISHED_ONLY = "REPRO_PUBLISHED_ONLY"  # set while the book is built
-REVISED = {
-    "unchanged": "unchanged in the revised text",
-    "mended": "mended in the revised text",
-    "replaced": "replaced in the revised text",
-    "dropped": "dropped from the revised text",
-    "new": "new in the revised text",
-}
 _INJECTED = "# Parameters\n"  # how papermill opens the cell that it adds
 
 
@@ -71,7 +64,7 @@ def ledger(claims: str | list[Claim]) -> None:
     for row in rows:
         revised = f" ({row['revision']})" if row["revision"] else ""
         lines += [
-            f"**{plain(row['source'])}: {row['verdict']}**{revised}. {plain(row['claim'])}\n",
+            f"**{plain(row['cited'])}: {row['verdict']}**{revised}. {plain(row['claim'])}\n",
             *(f"- *{label}.* {plain(text)}" for label, text in row["facts"]),
             "",
         ]
@@ -90,7 +83,8 @@ def _row(claim: Claim) -> dict[str, Any]:
     mark = sha256(f"{claim.page} {claim.claim}".encode()).hexdigest()[:4]
     return asdict(claim) | {
         "anchor": "-".join([*words, mark]),
-        "revision": REVISED[claim.revised] if claim.revised else "",
+        "cited": claim.cited,
+        "revision": claim.revised and f"{claim.revised} in the revised text",
         "facts": [[label, text] for label, text in facts.items() if text],
     }
 

@@ -3,6 +3,7 @@
 
 rows:
   - source: Kumar Theorem 3.3
+    main: Adversarial training can prefer an encoder that uses the concept (a theorem)
     claim: "Part 1: an encoder can use the concept and leave the adversary's accuracy unchanged"
     paper: proved in both texts, with one adversary for both encoders
     revised: unchanged
@@ -11,6 +12,7 @@ rows:
     rule: _same_accuracy
 
   - source: Kumar revised Theorem 3.3
+    main: Adversarial training can prefer an encoder that uses the concept (a theorem)
     claim: >-
       Part 2: under Assumption D.1, the combined objective prefers an encoder that uses the concept
     paper: proved in the revised text

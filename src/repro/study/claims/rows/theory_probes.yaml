@@ -3,6 +3,7 @@
 
 rows:
   - source: Kumar Lemma 3.1
+    main: A probe reads features that are not the concept's, even when it needs none (a lemma)
     claim: A max-margin probe uses the task block if that separates its margin points
     paper: proved in both texts
     revised: unchanged
@@ -58,6 +59,7 @@ rows:
     run: {same_class: true}
 
   - source: Kumar Theorem 3.2
+    main: INLP mixes the concept into the task's features, and can destroy them all (a theorem)
     claim: "Part 1: one step of INLP mixes the task and concept blocks"
     paper: proved in both texts; revised part 1(a) states a hypothesis that the early proof left out
     revised: mended
@@ -82,6 +84,7 @@ rows:
     rule: _not_invertible
 
   - source: Kumar Theorem 3.2
+    main: INLP mixes the concept into the task's features, and can destroy them all (a theorem)
     claim: "Part 2: repeated steps of INLP can shrink every point to zero"
     paper: argued in both texts; the revision adds the hypothesis of its Lemma C.2
     revised: unchanged
