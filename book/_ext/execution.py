@@ -9,6 +9,7 @@ import gc
 import os
 import sys
 import tempfile
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from importlib import import_module
@@ -32,7 +33,12 @@ _PROCESSES = get_context("fork" if sys.platform == "linux" else "spawn")
 _MOST_AT_ONCE = 8  # a kernel with torch takes about half a gigabyte
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 # What to import before forking, and from how many pages on that saves time.
-_COMMON = {"ipykernel.debugger": 2, "repro.study.claims": 2, "transformers.modeling_utils": 10}
+_COMMON = {
+    "ipykernel.debugger": 2,
+    "repro.study.experiments": 2,
+    "torch._dynamo": 4,  # every optimiser imports it
+    "transformers.modeling_utils": 8,
+}
 
 
 def workers(shared: Path, pages: int) -> ProcessPoolExecutor:
@@ -41,6 +47,7 @@ def workers(shared: Path, pages: int) -> ProcessPoolExecutor:
     os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # or importing the debugger prints advice
     threadpool_limits(1)  # for the libraries that have already read the environment
     torch.set_num_threads(1)
+    warnings.filterwarnings("ignore", "IProgress not found")  # tqdm then draws its bars as text
     for name, worthwhile in _COMMON.items():
         if pages >= worthwhile:
             import_module(name)

@@ -2,7 +2,7 @@
 
 from repro.models._edit import Edit, load_edit
 from repro.models._hooks import Site, evaluating, hooked, remembering
-from repro.models._hub import load_pretrained, quietly
+from repro.models._hub import load_pretrained, loading, quietly
 from repro.models._labels import Labels
 from repro.models._pieces import LanguageModel
 from repro.models._scrub import scrub

@@ -30,7 +30,7 @@ def load_pretrained(
     import transformers
 
     name, device = expanduser(name), choose_device(device)  # noqa: PTH111 (keeps a hub's name)
-    with _loading(name, kind):
+    with loading(name, kind):
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         if kind == "language model" and is_decoder(config):
             kind = "causal language model"
@@ -40,7 +40,7 @@ def load_pretrained(
     made_up = [key for key in report["missing_keys"] if kind != "encoder" or "pooler" not in key]
     if made_up:
         raise InputError(f"{name} is not a trained {kind}: it lacks {min(made_up)}.")
-    with _loading(name, "tokenizer"):
+    with loading(name, "tokenizer"):
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     return model.to(device), tokenizer
 
@@ -71,7 +71,7 @@ def quietly() -> Iterator[None]:
 
 
 @contextmanager
-def _loading(name: str, part: str) -> Iterator[None]:
+def loading(name: str, part: str) -> Iterator[None]:
     """Load the tokenizer, or a kind of model, quietly. A failure becomes one line."""
     try:
         with quietly():

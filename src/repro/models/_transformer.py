@@ -80,7 +80,7 @@ class Transformer:
         columns, self.truncated = text_columns(texts, second_texts), 0
         factor = 1 if self.device.type == "cpu" else _GPU_FACTOR
         step = _TEXTS_AT_ONCE * factor
-        with progress(desc="reading", total=len(columns[0]), disable=None) as bar:
+        with progress(desc="reading", total=len(columns[0])) as bar:
             for first in range(0, bar.total, step):
                 tokens = self.tokenize([column[first : first + step] for column in columns])
                 if [] in tokens.input_ids:
