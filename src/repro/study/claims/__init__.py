@@ -27,12 +27,12 @@ def all_claims(*parts: str) -> list[Claim]:
 
 def judge(part: str) -> list[Claim]:
     """A part's rows, afresh: theory by its checks, and experiments from their published tables."""
-    from repro.study.claims import adversarial, amnesic, amnesic_tables, inlp_figures, theory
+    from repro.study.claims import amnesic, amnesic_tables, removal, theory
 
     if part == "theory":
         return theory.claims()
     if part == "removal":
-        return inlp_figures.claims() + adversarial.claims()
+        return removal.claims()
     if part == "amnesic":
         return amnesic_tables.claims() + amnesic.checked()
     return amnesic_tables.claims("bridge.yaml")

@@ -163,7 +163,8 @@ def _synthetic() -> pd.DataFrame:
 CORPORA: dict[str, Callable[[], pd.DataFrame]] = {
     "multinli": public.multinli,
     "multinli-subset": public.multinli_subset,
-    "multinli-hypotheses": public.multinli_hypotheses,
+    "multinli-substring": lambda: public.multinli(public.SUBSTRING),
+    "multinli-subset-substring": lambda: public.multinli_subset(public.SUBSTRING),
     "happydb": public.happydb,
     "happydb-agency": public.happydb_agency,
     "davidson": public.davidson,

@@ -16,7 +16,8 @@ from repro.files import cache_dir, digest
 from repro.study.corpora.sources import GITHUB, fetch, find, missing, require
 from repro.tensor_file import trace
 
-_NEGATION = r"\b(?:nobody|no|never|nothing)\b"
+NEGATION = r"(?i)\b(?:nobody|no|never|nothing)\b"  # as the paper states it
+SUBSTRING = "negation|no|never"  # as the first author's code tests it: "know" counts, and "No" not
 _CONTRADICTION = 2
 _MULTINLI_REVISION = "da70db2af9d09693783c3320c4249840212ee221"
 _SUBSET_FILES = ("train_subset", "validation_matched", "validation_mismatched")
@@ -52,10 +53,10 @@ _PINNED = {
 _DAMAGE = (OSError, EOFError, ValueError, KeyError, BadZipFile, zlib.error)
 
 
-def multinli() -> pd.DataFrame:
+def multinli(negation: str = NEGATION) -> pd.DataFrame:
     """The training split (Williams et al., 2018). Task: contradiction. Concept: negation."""
     if path := find("multinli/train.jsonl.gz"):
-        return _pairs(_read(path, _PAIR_COLUMNS))
+        return _pairs(_read(path, _PAIR_COLUMNS), negation)
     import datasets
 
     try:
@@ -65,22 +66,16 @@ def multinli() -> pd.DataFrame:
     except (OSError, ValueError, RuntimeError) as error:
         source = "huggingface.co/datasets/nyu-mll/multi_nli (premise, hypothesis, label)"
         raise missing("multinli/train.jsonl.gz", source) from error
-    return _pairs(rows.to_pandas())
+    return _pairs(rows.to_pandas(), negation)
 
 
-def multinli_subset() -> pd.DataFrame:
+def multinli_subset(negation: str = NEGATION) -> pd.DataFrame:
     """A partial copy of the training split, with both validation files."""
     source = "a holder of this partial copy (or use the corpus 'multinli')"
     paths = [require(f"multinli/{name}.jsonl.gz", source) for name in _SUBSET_FILES]
-    return _pairs(pd.concat([_read(path, _PAIR_COLUMNS) for path in paths], ignore_index=True))
-
-
-def multinli_hypotheses() -> pd.DataFrame:
-    """The partial copy's hypotheses alone, where negation is the strongest cue to the task."""
-    rows = multinli_subset()
-    rows = rows.assign(text=rows["text_pair"]).drop(columns="text_pair")
-    # One hypothesis can follow several premises, and would then be in two parts of a split.
-    return rows[~_letters(rows["text"]).duplicated()].reset_index(drop=True)
+    return _pairs(
+        pd.concat([_read(path, _PAIR_COLUMNS) for path in paths], ignore_index=True), negation
+    )
 
 
 def happydb() -> pd.DataFrame:
@@ -312,10 +307,10 @@ def _letters(texts: pd.Series) -> pd.Series:
     return texts.str.lower().str.replace(r"[^a-z0-9]", "", regex=True)
 
 
-def _pairs(rows: pd.DataFrame) -> pd.DataFrame:
+def _pairs(rows: pd.DataFrame, negation: str) -> pd.DataFrame:
     rows = rows[rows["label"] >= 0].dropna(subset=["premise", "hypothesis"])
     premise, hypothesis = rows["premise"], rows["hypothesis"]
-    negated = hypothesis.str.contains(_NEGATION, case=False)
+    negated = hypothesis.str.contains(negation)
     return _table(
         premise,
         rows["label"] == _CONTRADICTION,

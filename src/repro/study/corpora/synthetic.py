@@ -15,20 +15,23 @@ _OTHERS = (
     "nice device try picture signature trailer harry potter malfoy john switch taste glove "
     "balloon dog horse watch sun cloud river town cow shadow pencil eraser"
 )
-_LENGTH, _FILLER = 10, "pad"
+_LENGTH = 10
 
-VOCABULARY = (*_NUMBERS.split(), *_OTHERS.split(), _FILLER)
+WORDS = (*_NUMBERS.split(), *_OTHERS.split())
+VOCABULARY = (*WORDS, "pad")
 
 
-def synthetic_text(n: int, kappa: float = 0.5, noise: float = 0.0, seed: int = 0) -> pd.DataFrame:
+def synthetic_text(
+    n: int, kappa: float = 0.5, noise: float = 0.0, seed: int = 0, *, filler: str = "pad"
+) -> pd.DataFrame:
     """Sentences of ten number words (task 1) or ten other words, long if the concept is 1.
 
-    A long sentence ends in "pad" ten times. `intervened` is the same sentence with its length
-    switched. κ is exact before `noise` flips the labels.
+    A long sentence ends in the `filler` ten times. `intervened` is the same sentence with its
+    length switched. κ is exact before `noise` flips the labels.
     """
     rng = np.random.default_rng(seed)
     labels = rng.permutation(np.repeat(GROUPS, group_sizes(n, kappa), axis=0))
-    words, endings = (_OTHERS.split(), _NUMBERS.split()), ("", f" {_FILLER}" * _LENGTH)
+    words, endings = (_OTHERS.split(), _NUMBERS.split()), ("", f" {filler}" * _LENGTH)
     rows = []
     for task, concept in labels:
         sentence = " ".join(words[task][i] for i in rng.integers(len(words[task]), size=_LENGTH))

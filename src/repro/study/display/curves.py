@@ -1,6 +1,6 @@
 """The one kind of figure in the removal experiments: a grid of curves with bands over seeds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,6 @@ _LABELS = {
     "balanced": "balanced accuracy",
     "minority": "minority accuracy",
     "adversary_accuracy": "adversary's accuracy",
-    "balanced_probe": "probe at κ = 0.5",
     "psi": "task ψ, signed",
     "probe_accuracy": "probe accuracy",
     "probe_psi": "probe ψ, signed",
@@ -37,7 +36,6 @@ COLOURS = METHOD_COLOURS | {
     "LEACE, balanced": "#44AA99",
 }
 _MARKERS = "os^DvPX"
-_UNBOUNDED = ("norm", "psi", "probe_psi")
 
 
 def over_seeds(
@@ -61,17 +59,17 @@ def panels(
     measures: Sequence[str],
     lines: str,
     columns: str | None,
-    floors: Mapping[Any, float] | None,
 ) -> Figure:
     """Plot each measure of `over_seeds` against `x`, with a curve for each value of `lines`.
 
     A band is one standard deviation. With `columns`, each of its values gets a column of panels.
-    `floors` shades ψ's noise floor for each such value.
     """
     parts = dict(list(points.groupby(columns, sort=False))) if columns else {None: points}
     shape = (len(measures), len(parts)) if columns else (1, len(measures))
     size = (min(7.5, 0.6 + 3.3 * shape[1]), 1.1 + 1.85 * shape[0])
-    figure, grid = plt.subplots(*shape, figsize=size, sharex=True, squeeze=False)
+    figure, grid = plt.subplots(
+        *shape, figsize=size, sharex=True, sharey="row" if columns else False, squeeze=False
+    )
     styles = _styles(points[lines])
     for (value, part), axes in zip(parts.items(), grid.T if columns else grid, strict=True):
         for measure, ax in zip(measures, axes, strict=True):
@@ -79,18 +77,14 @@ def panels(
                 curve, style = rows.set_index(x).sort_index(), styles[key]
                 mean, deviation = curve["mean"], curve["deviation"].fillna(0)
                 ax.plot(mean, label=_name(lines, key), markevery=max(1, len(mean) // 5), **style)
-                band = np.array([mean - deviation, mean + deviation])
-                band = band if measure in _UNBOUNDED else band.clip(0, 1)
+                band = (mean - deviation, mean + deviation)
                 ax.fill_between(mean.index, *band, color=style["color"], alpha=0.16, linewidth=0)
-            _guide(ax, measure, (floors or {}).get(value))
+            guide = 0.5 if "accuracy" in label(measure) else 0  # chance, or no dependence
+            ax.axhline(guide, color=PALETTE["grey"], linewidth=0.8, linestyle=":")
             if not columns or ax in grid[:, 0]:
                 ax.set_ylabel(label(measure))
         if columns:
             axes[0].set_title(_name(columns, value), parse_math=False)
-    for row, measure in zip(grid, measures, strict=True) if columns else ():
-        limits = np.array([ax.get_ylim() for ax in row])
-        if measure != "norm":  # norms differ between models, and compare with nothing
-            plt.setp(row, ylim=(limits.min(), limits.max()))
     for ax in grid[-1]:
         ax.set_xlabel(label(x))
         if x == "strength":
@@ -98,9 +92,8 @@ def panels(
         elif x in ("round", "epoch"):
             ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     named = {h.get_label(): h for ax in grid.flat for h in ax.get_legend_handles_labels()[0]}
-    handles = sorted(named.values(), key=lambda handle: handle.get_label() == "noise floor")
-    across = 6 if lines == "kappa" and shape[1] > 1 else 4 if shape[1] > 1 else 3
-    figure.legend(handles=handles, loc="outside lower center", ncols=across, columnspacing=1.2)
+    across = 2 + 2 * min(shape[1], 2) if lines == "kappa" else 3
+    figure.legend(handles=[*named.values()], loc="outside lower center", ncols=across)
     return figure
 
 
@@ -109,19 +102,11 @@ def _styles(values: pd.Series) -> dict[Any, dict[str, Any]]:
     styles, extra = {}, iter(_EXTRA_COLOURS * len(values))
     for i, key in enumerate(sorted(values.dropna().unique())):
         if values.name == "kappa":
-            colour = colormaps["viridis"](np.clip((key - 0.5) / 0.47, 0, 1))
+            colour = colormaps["viridis"](np.clip((key - 0.5) / 0.53, 0, 1))
         else:
             colour = COLOURS.get(key) or next(extra)
         styles[key] = {"color": colour, "marker": _MARKERS[i % len(_MARKERS)]}
     return styles
-
-
-def _guide(ax: Any, measure: str, floor: float | None) -> None:
-    """Chance for an accuracy, and zero for a measure of dependence."""
-    is_accuracy = measure.endswith(("accuracy", "balanced", "minority", "probe"))
-    ax.axhline(0.5 if is_accuracy else 0, color=PALETTE["grey"], linewidth=0.8, linestyle=":")
-    if measure == "psi" and floor is not None:
-        ax.axhspan(-floor, floor, color=PALETTE["grey"], alpha=0.2, lw=0, label="noise floor")
 
 
 def _name(column: str, value: Any) -> str:

@@ -1,7 +1,6 @@
-"""Adversarial removal beside ERM (Kumar's Figures 3 and 8 to 12)."""
+"""Adversarial removal in a pretrained encoder (Kumar's revised Figures 4 and 10 to 12)."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
@@ -9,95 +8,97 @@ import pandas as pd
 import torch
 from tqdm import tqdm
 
-from repro.errors import InputError
-from repro.models import Classifier, TextEncoder
-from repro.study.experiments import real_text, synthetic_text
-from repro.study.experiments.bench import (
-    Bench,
-    Row,
-    adversary_scores,
-    fresh_probe,
-    model_scores,
-    selection_scores,
+from repro.models import (
+    ADVERSARIES,
+    Adversary,
+    Classifier,
+    Inputs,
+    Schedule,
+    TextEncoder,
+    fine_tune,
+    train_epochs,
 )
+from repro.study.corpora.sampling import sample_clean
+from repro.study.experiments import real_text
+from repro.study.experiments.bench import OTHER_SEEDS, Bench, labels, log_odds
+from repro.study.experiments.synthetic_text import KAPPAS, SMALLEST_MODEL
+from repro.study.experiments.top_layer import trainable
 from repro.study.runs import Experiment, Settings
 
-STRENGTHS = (1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5, 1.0, 2.0)
+AUTHORS_STRENGTHS = (0.01, 0.1, 1.0, 2.0, 4.0, 8.0)  # from their launch scripts
 
 _ACCURACY_ALLOWANCE = 0.02
+_WORTH_CACHING = 5_000_000  # weights: the runs of a smaller model are kept on disk
 
 
 @dataclass(frozen=True, kw_only=True)
-class AdversaryConfig:
-    adversary: str = "paper"  # or "strong"
-    tracked: int = 0  # 1 adds columns for the adversary's accuracy
-
-
-@dataclass(frozen=True, kw_only=True)
-class TuningConfig(AdversaryConfig, real_text.TrainingConfig):
+class TrainingConfig(real_text.CorpusConfig):
     kappas: tuple[float, ...] = (0.5, 0.7, 0.9)
-    top_layers: int = 1
+    top_layers: int = 1  # or -1 for the whole encoder
+    epochs: int = 5
+    learning_rate: float = 1e-4
+    batch_size: int = 32
 
 
 @dataclass(frozen=True, kw_only=True)
-class SyntheticConfig(AdversaryConfig, synthetic_text.SyntheticConfig):
-    kappas: tuple[float, ...] = synthetic_text.KAPPAS
-    dropout: float = 0.0
-    strengths: tuple[float, ...] = STRENGTHS  # tried at the highest κ, on `sweep_seeds` seeds
-    sweep_seeds: int = 10
-    fixed_strength: float = 1.0  # run at every κ, beside the chosen one
-
-
-@dataclass(frozen=True, kw_only=True)
-class TextConfig(TuningConfig):
-    strengths: tuple[float, ...] = STRENGTHS
+class SweepConfig(TrainingConfig):
+    # The paper's printed values. They are tried at the highest κ, on `sweep_seeds` seeds.
+    strengths: tuple[float, ...] = (1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5, 1.0, 2.0)
     sweep_seeds: int = 1
+    strong: float = 0.0  # above 0, the λ of our strong adversary; adds group-balanced runs too
 
 
 @dataclass(frozen=True, kw_only=True)
-class CleanSyntheticConfig(AdversaryConfig, synthetic_text.SyntheticConfig):
-    kappas: tuple[float, ...] = (0.5, 0.7, 0.9)
+class CleanStartConfig(TrainingConfig):
     strength: float = 1.0
 
 
-@dataclass(frozen=True, kw_only=True)
-class CleanTextConfig(TuningConfig, real_text.CleanConfig):
-    strength: float = 1.0
-    # The early text starts from the concept "fixed". The revised one makes it "independent" of
-    # the task; that start trains the whole encoder throughout, once for each seed.
-    clean: str = "fixed"
+class Runs:
+    """Trains copies of one encoder on samples of one corpus, and scores them."""
 
+    def __init__(self, config: TrainingConfig, device: torch.device) -> None:
+        rows, encoder = real_text.corpus_rows(config, config.kappas), TextEncoder(config.model)
+        tokens = real_text.tokenize(encoder, rows)
+        self.inputs, self.encoder = trainable(encoder.to(device), tokens, config.top_layers)
+        self.bench = Bench(
+            rows, torch.zeros(len(rows), encoder.width).to(device), config.train_rows
+        )
+        self.schedule = Schedule(config.epochs, config.learning_rate, config.batch_size)
 
-def on_synthetic(config: SyntheticConfig, device: torch.device) -> pd.DataFrame:
-    bench = synthetic_text.synthetic_bench(config, device, hidden=True, dropout=config.dropout)
-    return _compare(bench, config, [config.fixed_strength])
+    def task(self, sample: pd.DataFrame, seed: int) -> tuple[Inputs, torch.Tensor, Schedule]:
+        inputs = [self.inputs[i] for i in sample.index]
+        return inputs, labels(sample, "task"), replace(self.schedule, seed=seed)
 
+    def adversary(
+        self, sample: pd.DataFrame, seed: int, strength: float, kind: str = "paper"
+    ) -> Adversary | None:
+        width, concept = self.bench.vectors.shape[1], labels(sample, "concept")
+        return ADVERSARIES[kind](width, concept, strength, seed=seed) if strength else None
 
-def on_text(config: TextConfig, device: torch.device) -> pd.DataFrame:
-    rows = real_text.corpus_rows(config, config.kappas)
-    encoder = TextEncoder(config.model).to(device)
-    bench = real_text.trainable_bench(config, encoder, rows, config.top_layers)
-    return _compare(bench, config, [])
+    def train(
+        self, sample: pd.DataFrame, seed: int, adversary: Adversary | None = None
+    ) -> Classifier:
+        vectors = self.bench.vectors
+        model = Classifier(deepcopy(self.encoder), vectors.shape[1], seed=seed).to(vectors.device)
+        if sum(map(torch.numel, model.parameters())) < _WORTH_CACHING:
+            return fine_tune(model, *self.task(sample, seed), adversary)
+        list(train_epochs(model, *self.task(sample, seed), adversary))
+        return model
 
+    def encode(self, model: Classifier, rows: pd.DataFrame) -> None:
+        """Put this model's vectors of these rows on the bench."""
+        inputs = [self.inputs[i] for i in rows.index]
+        self.bench.vectors[rows.index.tolist()] = model.encode(inputs, batch_size=128)
 
-def from_clean_synthetic(config: CleanSyntheticConfig, device: torch.device) -> pd.DataFrame:
-    bench = synthetic_text.synthetic_bench(config, device, hidden=True)
-    return pd.DataFrame(_resume(bench, config, bench.train_clean))
-
-
-def from_clean_text(config: CleanTextConfig, device: torch.device) -> pd.DataFrame:
-    if config.clean == "fixed":
-        encoder, clean, rows = real_text.clean_classifier(config, device)
-        bench = real_text.trainable_bench(config, encoder, rows, config.top_layers)
-        start = bench.new_model(0)
-        start.head = clean.head
-        return pd.DataFrame(_resume(bench, config, lambda seed: start))
-    if config.top_layers != -1:
-        raise InputError("Unless clean is 'fixed', every layer is trained: set top_layers=-1.")
-    rows, encoder = real_text.corpus_rows(config, config.kappas), TextEncoder(config.model)
-    bench = real_text.trainable_bench(config, encoder.to(device), rows, lean=True)
-    bench = replace(bench, clean=config.clean)
-    return pd.DataFrame(_resume(bench, config, bench.cached_clean))
+    def scores(self, model: Classifier) -> pd.DataFrame:
+        """One row: the test accuracies, and those on the validation rows by which λ is chosen."""
+        rows = self.bench.part("validation")
+        self.encode(model, pd.concat([rows, self.bench.part("test")]))
+        correct = (log_odds(model.head(self.bench.of(rows))).numpy() > 0) == rows["task"]
+        return self.bench.scores(lambda vectors: model.head(vectors)[None]).assign(
+            validation_accuracy=correct.mean(),
+            validation_minority=correct[rows["task"] != rows["concept"]].mean(),
+        )
 
 
 def choose_strength(sweep: pd.DataFrame, clean_minority: float) -> float:
@@ -115,177 +116,105 @@ def choose_strength(sweep: pd.DataFrame, clean_minority: float) -> float:
     return float(distance.round(9).sort_index(ascending=False).idxmin())
 
 
-def _compare(
-    bench: Bench, config: SyntheticConfig | TextConfig, fixed: list[float]
-) -> pd.DataFrame:
+def compare(config: SweepConfig, device: torch.device) -> pd.DataFrame:
     """A row for each run. `chosen` is the λ that `choose_strength` picked."""
-    runs: dict[tuple[float, float, int], Row] = {}
+    runs, seeds, top = Runs(config, device), range(config.seeds), max(config.kappas)
+    bench, done = runs.bench, {}
 
-    def run(kappas: Iterable[float], strengths: Iterable[float], seeds: int) -> pd.DataFrame:
-        wanted = dict.fromkeys(itertools.product(kappas, strengths, range(seeds)))
-        for kappa, strength, seed in tqdm(
-            [w for w in wanted if w not in runs], "training", leave=False, delay=5
-        ):
-            sample = bench.draw(kappa, seed)
-            model, accuracies = bench.train_against(sample, seed, strength, config.adversary)
-            runs[kappa, strength, seed] = (
-                {"method": "adversarial" if strength else "ERM"}
-                | {"kappa": kappa, "strength": strength, "seed": seed}
-                | selection_scores(bench, model)
-                | fresh_probe(bench, model, sample)
-                | adversary_scores(accuracies if config.tracked else [])
-            )
-        return pd.DataFrame(runs.values())
+    def run(kappa: float, strength: float, seed: int, method: str = "") -> None:
+        sample = drawn = bench.draw(kappa, seed)
+        if method == "group-balanced":  # as many rows, with replacement, in four equal groups
+            groups = drawn.groupby(["task", "concept"])
+            sample = groups.sample(len(drawn) // 4, replace=True, random_state=seed)
+        model = runs.train(sample, seed, runs.adversary(sample, seed, strength, method or "paper"))
+        runs.encode(model, drawn)
+        name = method or ("adversarial" if strength else "ERM")
+        row = runs.scores(model).join(bench.probe(kappa, seed))
+        done[kappa, strength, seed, method] = row.assign(
+            method=name, kappa=kappa, strength=strength, seed=seed
+        )
 
-    clean = pd.DataFrame(
-        {"method": "clean", "seed": seed} | selection_scores(bench, bench.train_clean(seed))
-        for seed in range(config.seeds)
-    )
-    sweep = run([max(config.kappas)], [0.0, *config.strengths], config.sweep_seeds)
+    def run_all(*grid: object) -> pd.DataFrame:
+        for point in tqdm([*itertools.product(*grid)], "training", leave=False, delay=5):  # type: ignore[call-overload]
+            if point not in done:
+                run(*point)
+        return pd.concat(done.values())
+
+    def clean_run(seed: int) -> pd.DataFrame:
+        unseen = bench.rows[bench.rows["part"].isin(["clean", "pool"])]
+        sample = sample_clean(unseen, config.train_rows, seed + OTHER_SEEDS)
+        return runs.scores(runs.train(sample, seed)).assign(method="clean", seed=seed)
+
+    clean = pd.concat(map(clean_run, seeds))
+    sweep = run_all([top], [0.0, *config.strengths], range(config.sweep_seeds), [""])
     chosen = choose_strength(sweep, clean["validation_minority"].mean())
-    table = run(config.kappas, [0.0, chosen, *fixed], config.seeds)
+    table = run_all(config.kappas, [0.0, chosen], seeds, [""])
+    if config.strong:
+        run_all([top], [0.0], seeds, ["group-balanced"])
+        table = run_all([top], [config.strong], seeds, ["strong"])
     return pd.concat([table, clean], ignore_index=True).assign(chosen=chosen)
 
 
-def _resume(
-    bench: Bench, config: CleanSyntheticConfig | CleanTextConfig, clean: Callable[[int], Classifier]
-) -> Iterator[Row]:
-    """A row for each epoch. ERM from the same start shows what the data do with no adversary."""
+def from_clean(config: CleanStartConfig, device: torch.device) -> pd.DataFrame:
+    """A row for each epoch after a start at κ = 0.5. ERM shows what the data alone do to it."""
+    runs, rows = Runs(config, device), []
     methods = {"ERM": 0.0, "adversarial": config.strength}
     for seed in tqdm(range(config.seeds), "seeds", leave=False, delay=5):
-        start = clean(seed)
+        start = runs.train(runs.bench.draw(0.5, seed + OTHER_SEEDS), seed)
         for kappa, method in itertools.product(config.kappas, methods):
-            model, sample = deepcopy(start), bench.draw(kappa, seed)
-            adversary = bench.adversary(model, sample, seed, methods[method], config.adversary)
-            for epoch in itertools.chain([0], bench.epochs(model, sample, seed, adversary)):
-                row = {"method": method, "kappa": kappa, "seed": seed, "epoch": epoch}
-                row |= model_scores(bench, model)
-                if config.tracked and adversary and epoch:
+            model, sample = deepcopy(start), runs.bench.draw(kappa, seed)
+            adversary = runs.adversary(sample, seed, methods[method])
+            epochs = train_epochs(model, *runs.task(sample, seed), adversary)
+            for epoch in itertools.chain([0], epochs):
+                row = runs.scores(model).assign(method=method, kappa=kappa, seed=seed, epoch=epoch)
+                if adversary and epoch:
                     row["adversary_accuracy"] = adversary.accuracies[-1]
-                yield row
+                rows.append(row)
+    return pd.concat(rows, ignore_index=True)
 
 
-def _training_presets(profile: str, settings: Settings) -> Settings:
+def _presets(profile: str, settings: Settings) -> Settings:
+    presets = real_text.text_presets(profile, settings)
     if profile == "smoke":
-        return {"epochs": 2, "learning_rate": 1e-3}
+        return {**presets, "epochs": 2, "learning_rate": 1e-3}
+    whole = {**presets, "learning_rate": real_text.paper_rate(settings), "top_layers": -1}
     if profile == "paper":
-        schedule = {"epochs": 20, "learning_rate": real_text.paper_rate(settings)}
-        return schedule | {"top_layers": -1, "kappas": synthetic_text.KAPPAS, "tracked": 1}
-    if settings.get("model") == synthetic_text.SMALLEST_MODEL:
-        return {"learning_rate": real_text.SMALLEST_RATE}
-    return {}
+        return whole | {"epochs": 20, "kappas": KAPPAS}
+    return whole if settings.get("model") == SMALLEST_MODEL else presets
 
 
-def _text_presets(profile: str, settings: Settings) -> Settings:
-    presets = {**real_text.text_presets(profile, settings), **_training_presets(profile, settings)}
-    point = {"corpus": TextConfig.corpus, "model": TextConfig.model, **presets, **settings}
-    if point["corpus"].startswith("multinli") and point["model"] == real_text.ROBERTA:
-        presets["sweep_seeds"] = 3  # Figure 9 shows this sweep
-    return presets
-
-
-def _clean_text_presets(profile: str, settings: Settings) -> Settings:
-    return {**real_text.clean_presets(profile, settings), **_training_presets(profile, settings)}
-
-
-_SMOKE_GRID: list[Settings] = [
-    {"kappas": (0.5, 0.9), "strengths": (0.1, 1.0), "sweep_seeds": 1, "tracked": 1}
-]
-DROPOUT_CELLS: Settings = {
-    "noise": synthetic_text.NOISES,
-    "dropout": [0.0, 0.3, 0.6, 0.9],
-    "strengths": 1.0,
-    "kappas": (0.5, 0.7, 0.9),
-}
-# The runs that are judged, once more with the adversary's accuracy.
-TRACKED_CELLS: Settings = {"noise": synthetic_text.NOISES[1:], "kappas": 0.9, "tracked": 1}
-TRACKED_DROPOUT_CELLS: Settings = {
-    **TRACKED_CELLS,
-    "noise": 0.3,
-    "dropout": [0, 0.9],
-    "strengths": 1,
-}
-SYNTHETIC = Experiment(
-    name="adversarial-synthetic",
-    summary="Adversarial removal on Synthetic-Text (Figures 3, 11 and 12)",
-    version=1,
-    config=SyntheticConfig,
-    compute=on_synthetic,
-    grids={
-        "smoke": _SMOKE_GRID,
-        "laptop": [
-            {"pooling": "sum", "noise": synthetic_text.NOISES},
-            DROPOUT_CELLS,
-            {"pooling": "mean", "noise": 0.1},
-            TRACKED_CELLS,
-            TRACKED_DROPOUT_CELLS,
-        ],
-    },
-    presets=synthetic_text.synthetic_presets,
-    tolerance=0.05,
-)
+SMALL: Settings = {"model": SMALLEST_MODEL, "corpus": "happydb-agency", "seeds": 10, "kappas": 0.9}
+SMALL_SWEEP: Settings = {"strengths": AUTHORS_STRENGTHS, "sweep_seeds": 3, "strong": 0.5}
+_PAPER: Settings = {"corpus": "multinli-substring", "model": real_text.ROBERTA}
 TEXT = Experiment(
     name="adversarial-text",
-    summary="Adversarial removal in a pretrained encoder (Figures 3, 8 and 9)",
+    summary="Adversarial removal in a pretrained encoder (revised Figures 4, 10 and 11)",
     version=1,
-    config=TextConfig,
-    compute=on_text,
+    config=SweepConfig,
+    compute=compare,
     grids={
-        "smoke": _SMOKE_GRID,
+        "smoke": [{"strengths": (0.1, 1.0), "kappas": 0.9, "strong": 0.3}],
         "laptop": [
-            real_text.BOOK_CELLS,
-            {"model": synthetic_text.SMALLEST_MODEL, "corpus": "cebab", "top_layers": [1, -1]},
-        ],
-        "paper": [real_text.PAPER_CELLS],
-    },
-    presets=_text_presets,
-    tolerance=0.05,
-    pinned_model=synthetic_text.SMALLEST_MODEL,
-)
-
-REVISED_START: Settings = {"noise": 0.3, "tracked": 1}
-REVISED_TEXT_START: Settings = {
-    "model": synthetic_text.SMALLEST_MODEL,
-    "corpus": "happydb-agency",
-    "clean": "independent",
-    "top_layers": -1,
-    "kappas": 0.9,
-    "tracked": 1,
-}
-_ADVERSARIES = [{"adversary": "paper", "strength": 1.0}, {"adversary": "strong", "strength": 0.3}]
-FROM_CLEAN_SYNTHETIC = Experiment(
-    name="from-clean-synthetic",
-    summary="Adversarial removal from a clean classifier of Synthetic-Text (Figure 10)",
-    version=1,
-    config=CleanSyntheticConfig,
-    compute=from_clean_synthetic,
-    grids={
-        "smoke": [{"tracked": 1}],
-        "laptop": [
-            {"noise": [0.0, 0.1]},
-            *({**REVISED_START, **adversary} for adversary in _ADVERSARIES),
-        ],
-    },
-    presets=synthetic_text.synthetic_presets,
-    tolerance=0.05,
-)
-FROM_CLEAN_TEXT = Experiment(
-    name="from-clean-text",
-    summary="Adversarial removal from a fine-tuned clean encoder (Figure 10)",
-    version=1,
-    config=CleanTextConfig,
-    compute=from_clean_text,
-    grids={
-        "smoke": [{}],
-        "laptop": [
-            {"model": real_text.ROBERTA, "corpus": "multinli-subset"},
-            *({**REVISED_TEXT_START, **adversary} for adversary in _ADVERSARIES),
+            {"corpus": "multinli-subset", "model": real_text.ROBERTA, "sweep_seeds": 3},
+            {"corpus": "multinli-subset", "model": real_text.BERT},
+            {**SMALL, **SMALL_SWEEP},
         ],
         "paper": [
-            {"model": real_text.ROBERTA, "corpus": "multinli", "clean": ["fixed", "independent"]}
+            {**_PAPER, "model": [real_text.ROBERTA, real_text.BERT], "strengths": AUTHORS_STRENGTHS}
         ],
     },
-    presets=_clean_text_presets,
+    presets=_presets,
     tolerance=0.05,
-    pinned_model=synthetic_text.SMALLEST_MODEL,
+    pinned_model=SMALLEST_MODEL,
+)
+FROM_CLEAN = Experiment(
+    name="from-clean-text",
+    summary="Adversarial removal from a clean encoder (revised Figures 4c and 12b)",
+    version=2,
+    config=CleanStartConfig,
+    compute=from_clean,
+    grids={"smoke": [{"kappas": 0.9}], "laptop": [SMALL], "paper": [_PAPER]},
+    presets=_presets,
+    tolerance=0.05,
+    axes=("method", "kappa", "epoch"),
 )

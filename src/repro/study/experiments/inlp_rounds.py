@@ -1,300 +1,194 @@
-"""INLP on a clean classifier, round by round (Kumar's Figures 2, 5, 6 and 7, and revised 9).
-
-The paper's probes are layers trained briefly. It gives their loss and rate, and the revised text
-their epochs and batch size. Adam and a new start at zero in each round are our reading of the rest.
-"""
+"""INLP on a clean classifier, round by round (Kumar's revised Figures 3 and 6 to 9)."""
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pandas as pd
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
-from tqdm import trange
-from tqdm.contrib.itertools import product
 
-from repro import metrics
-from repro.erasure import (
-    Inlp,
-    Leace,
-    LowRankMap,
-    MeanProjection,
-    RandomDropout,
-    RandomProjection,
-    new_directions,
-)
-from repro.models import Classifier
-from repro.probes import LinearProbe
+from repro.erasure import Leace, MeanProjection, RandomProjection
 from repro.study.experiments import real_text, synthetic_text
-from repro.study.experiments.bench import (
-    OTHER_SEEDS,
-    Bench,
-    Row,
-    groups,
-    labels,
-    logits,
-    probe_groups,
-    probe_reference,
-    task_scores,
-)
+from repro.study.experiments.bench import OTHER_SEEDS, Bench, accuracies, by_group, log_odds
+from repro.study.experiments.layers import Dense, trainer
 from repro.study.runs import Experiment, Settings
 from repro.tensors import seeded
-
-_BATCH_SIZE = 32
+from repro.validation import require_choice
 
 Map = Callable[[Tensor], Tensor]
+
+INLP, RETRAINED = "INLP, Adam", "INLP, head retrained"
 
 
 @dataclass(frozen=True, kw_only=True)
 class SyntheticConfig(synthetic_text.SyntheticConfig):
     kappa: float = 0.8
     rounds: int = 20
-
-
-@dataclass(frozen=True, kw_only=True)
-class ProbesConfig(SyntheticConfig):
-    probe_epochs: int = 10  # as the revised text states, and for the retrained head too
+    probe: str = "kept"  # see `inlp`
+    probe_epochs: int = 10
+    head_epochs: int = 0  # above 0 adds runs whose head trains on after every round
 
 
 @dataclass(frozen=True, kw_only=True)
 class TextConfig(real_text.CleanConfig):
     rounds: int = 20
-    head_epochs: int = 0  # above 0 adds runs whose head is trained again after every round
+    probe: str = "fresh"
+    probe_epochs: int = 1
+    head_epochs: int = 0
+    batch_size: int = 32
+
+
+def inlp(
+    X: Tensor, concept: Tensor, config: SyntheticConfig | TextConfig, rate: float
+) -> Iterator[tuple[Map, Map]]:
+    """For round 0 onwards: the projection so far, and a probe of the vectors that it leaves.
+
+    The authors' probe is one softmax layer that is "kept" from round to round. Both its rows are
+    projected out. They move by opposite steps, so after the first round they add one direction.
+    A "fresh" probe starts at zero in each round, on centred vectors. At half the rate, that is a
+    logistic unit.
+    """
+    require_choice(config.probe, "probe", ("kept", "fresh"))
+    fresh = config.probe == "fresh"
+    centre, probe = fresh * X.mean(1, keepdim=True), Dense(len(X), X.shape[2]).to(X)
+    train, removed = trainer(probe, rate, config.batch_size), 0 * probe.weight.detach()
+    for _ in range(config.rounds + 1):
+        if fresh:
+            for weights in probe.parameters():
+                nn.init.zeros_(weights)
+            train = trainer(probe, rate / 2, config.batch_size)
+        erase = partial(_project_out, removed, torch.linalg.pinv(removed, rtol=1e-8))
+        train(config.probe_epochs, erase(X - centre), concept)
+        yield erase, lambda vectors, erase=erase: probe(erase(vectors - centre))  # type: ignore[misc]
+        removed = torch.cat([removed, probe.weight.detach()], dim=2)
+
+
+def _project_out(directions: Tensor, inverse: Tensor, vectors: Tensor) -> Tensor:
+    return vectors - vectors @ directions @ inverse
 
 
 def on_synthetic(config: SyntheticConfig, device: torch.device) -> pd.DataFrame:
     bench = synthetic_text.synthetic_bench(config, device)
-    table: list[Row] = []
-    for seed in range(config.seeds):
-        model = bench.train_clean(seed)
-        table += _erase(bench, model, config.kappa, config.rounds, config.learning_rate, seed)
-    return pd.DataFrame(table)
+    bench = replace(bench, vectors=bench.vectors.double())
+    # The clean classifier sees long sentences alone. At κ = 0.5 the pool has enough of each task.
+    long = bench.part("pool").query("concept == 1")
+    long = long.assign(concept=long.groupby("task").cumcount() % 2)
+    X, task, _ = replace(bench, rows=long).stack(0.5, config.seeds, OTHER_SEEDS)
+    with seeded(0):
+        head = Dense(config.seeds, X.shape[2]).to(X)
+        trainer(head, config.learning_rate, config.batch_size)(config.epochs, X, task)
+        rounds = _rounds(bench, head, config.kappa, config, config.learning_rate, _scores)
+        return pd.concat(rounds).reset_index()
 
 
 def on_text(config: TextConfig, device: torch.device) -> pd.DataFrame:
-    bench, rate = real_text.frozen_bench(config, device), config.clean_learning_rate
-    table: list[Row] = []
-    for kappa, seed in product(
-        config.kappas, range(config.seeds), desc="erasing", leave=False, delay=5
-    ):
-        model = bench.new_model(seed)
-        table += _erase(bench, model, kappa, config.rounds, rate, seed, config.head_epochs)
-    return pd.DataFrame(table)
+    bench, layer = real_text.frozen_bench(config, device)
+    bench = replace(bench, vectors=bench.vectors.double())
+    tables = []
+    with seeded(0):
+        head = Dense(config.seeds, layer.in_features).to(bench.vectors)
+        head.weight.data[:], head.bias.data[:] = layer.weight.data.T, layer.bias.data
+        for kappa in config.kappas:
+            rounds = _rounds(bench, head, kappa, config, config.clean_learning_rate, _with_gaps)
+            both = [*rounds, *_in_one_step(bench, head, kappa, config)]
+            tables.append(pd.concat(both).assign(kappa=kappa))
+    return pd.concat(tables).reset_index()
 
 
-def with_other_probes(config: ProbesConfig, device: torch.device) -> pd.DataFrame:
-    """The revised text's probe, a probe that is kept, and heads retrained after each round."""
-    bench, rate = synthetic_text.synthetic_bench(config, device), config.learning_rate
-    table: list[Row] = []
-    for seed in trange(config.seeds, leave=False, delay=5):
-        model, sample = bench.train_clean(seed), bench.draw(config.kappa, seed)
-        train, concept = bench.encode(model, sample).double(), labels(sample, "concept")
-        inlp, epochs = partial(brief_inlp, train, concept, config.rounds, rate), config.probe_epochs
-        with seeded(seed + 1):
-            kept = nn.Linear(train.shape[1], 2).to(train)
-        fresh, warm, brief = (
-            [erase for erase, _ in rounds] for rounds in (inlp(epochs), inlp(epochs, kept), inlp(1))
-        )
-        retrained = partial(_retrained, bench, model, sample, rate=rate, epochs=epochs)
-        variants = {
-            "INLP, as stated": (_scores(bench, model, erase) for erase in fresh),
-            "INLP, kept softmax": (_scores(bench, model, erase) for erase in warm),
-            "INLP, head retrained": retrained(fresh),
-            "INLP, Adam, head retrained": retrained(brief),
-        }
-        for name, rows in variants.items():
-            table += ({"eraser": name, "seed": seed, "round": i} | r for i, r in enumerate(rows))
-    return pd.DataFrame(table)
-
-
-def brief_inlp(
-    vectors: Tensor,
-    concept: Tensor,
-    rounds: int,
-    rate: float,
-    epochs: int = 1,
-    kept: nn.Linear | None = None,
-) -> Iterator[tuple[LowRankMap, Map]]:
-    """For round 0 onwards: the projection so far, and a probe of the vectors that it leaves.
-
-    Each probe is a new logistic unit on centred vectors, unless a softmax layer is `kept` from
-    round to round. Then both rows of its weights are projected out. They change by equal and
-    opposite steps, so after the first round they add one direction, not two.
-    """
-    basis = vectors.new_zeros(vectors.shape[1], 0)
-    centre = torch.zeros_like(vectors[0]) if kept else vectors.mean(0)
-    for _ in range(rounds + 1):
-        erase, layer = LowRankMap.orthogonal(basis), kept or _unit_at_zero(vectors)
-        train_layer(layer, erase(vectors - centre), concept, rate, epochs)
-        yield erase, partial(_read, deepcopy(layer), erase, centre)
-        basis = torch.cat([basis, new_directions(erase(layer.weight.detach()), basis)], dim=1)
-
-
-def train_layer(layer: nn.Linear, X: Tensor, y: Tensor, rate: float, epochs: int) -> None:
-    """Adam on rows that are already shuffled. A layer with one output is logistic."""
-    optimiser = torch.optim.Adam(layer.parameters(), lr=rate, fused=True)
-    batches = list(zip(X.split(_BATCH_SIZE), y.to(X.device).split(_BATCH_SIZE), strict=True))
-    for x, target in batches * epochs:
-        optimiser.zero_grad()
-        if layer.out_features == 1:
-            loss = binary_cross_entropy_with_logits(layer(x)[:, 0], target.to(x))
-        else:
-            loss = cross_entropy(layer(x), target)
-        loss.backward()
-        optimiser.step()
-
-
-def _unit_at_zero(vectors: Tensor) -> nn.Linear:
-    unit = nn.Linear(vectors.shape[1], 1).to(vectors)
-    for weights in unit.parameters():
-        nn.init.zeros_(weights)
-    return unit
-
-
-@torch.no_grad()
-def _read(layer: nn.Linear, erase: Map, centre: Tensor, vectors: Tensor) -> Tensor:
-    scores: Tensor = layer(erase(vectors - centre))
-    return (scores[:, 0] > 0 if layer.out_features == 1 else scores.argmax(1)).long().cpu()
-
-
-def _scores(bench: Bench, model: Classifier, erase: Map) -> Row:
-    return task_scores(bench, lambda rows: logits(model, erase(bench.encode(model, rows).double())))
-
-
-def _retrained(
+def _rounds(
     bench: Bench,
-    model: Classifier,
-    sample: pd.DataFrame,
-    projections: list[LowRankMap],
-    rate: float,
-    epochs: int,
-) -> Iterator[Row]:
-    """The scores after each round, when the head goes on training on what that round left."""
-    model, train = deepcopy(model), bench.encode(model, sample)
-    for erase in projections:
-        if erase.rank:
-            train_layer(model.head, erase(train), labels(sample, "task"), rate, epochs)
-        yield _scores(bench, model, erase)
-
-
-def _erase(
-    bench: Bench,
-    model: Classifier,
+    head: Dense,
     kappa: float,
-    rounds: int,
+    config: SyntheticConfig | TextConfig,
     rate: float,
-    seed: int,
-    head_epochs: int = 0,
-) -> Iterator[Row]:
-    """A row for each round of both INLPs, for each other eraser, and for a second clean head."""
-
-    def vectors(rows: pd.DataFrame) -> Tensor:
-        return bench.encode(model, rows).double()
-
-    sample, test = bench.draw(kappa, seed), bench.part("test")
-    train, concept, original = vectors(sample), sample["concept"], vectors(test)
-    shared = {"kappa": kappa, "seed": seed}
-
-    def describe(name: str, erase: Map, rank: int) -> Row:
-        erased = erase(original)
-        return (
-            shared
-            | {"eraser": name, "rank": rank, "norm": float(erased.norm(dim=1).mean())}
-            | {"kl": metrics.kl_divergence(logits(model, original), logits(model, erased))}
-            | _scores(bench, model, erase)
-        )
-
-    reference = probe_reference(bench, model, seed)
-    brief = list(brief_inlp(train, labels(sample, "concept"), rounds, rate))
-    for done, (erase, read) in enumerate(brief):
-        probed = groups("probe", read(original).numpy() == test["concept"], test)
-        yield describe("INLP, Adam", erase, erase.rank) | {"round": done} | probed | reference
-
-    published = partial(Inlp, stop="accuracy", steps=None, rescale=False)
-    # A round's probe is the one trained on what that round left, so the last needs one more.
-    converged = published(max_rounds=rounds + 1, tolerance=None).fit(train, concept=concept)
-    for done in range(rounds + 1):
-        probe, so_far = converged.probes_[: done + 1][-1], converged.after(done)
-        row = describe("INLP, converged", so_far.transform, so_far.rank_)
-        yield row | {"round": done} | probe_groups(probe, original, test) | reference
-
-    stopped = published(max_rounds=rounds, random_state=seed)
-    erasers = {"INLP, stopped": stopped, "MP": MeanProjection(), "LEACE": Leace()}
-    for name, eraser in erasers.items():
-        yield describe(name, eraser.fit(train, concept=concept).transform, eraser.rank_)
-    for name, rank in {"MP": 1, "INLP, stopped": stopped.rank_, "INLP": rounds}.items():
-        for kind, control in {"random": RandomProjection, "dropout": RandomDropout}.items():
-            fitted = control(rank, seed).fit(train)
-            yield describe(f"{kind}, as {name}", fitted.transform, fitted.rank_)
-
-    clean = bench.draw_clean(seed + OTHER_SEEDS, bench.train_rows // 2)
-    head = LinearProbe().fit(vectors(clean), clean["task"])
-    second = task_scores(bench, lambda rows: head.decision_function(vectors(rows)).cpu())
-    yield shared | {"eraser": "second clean head"} | second
-
-    if head_epochs:
-        scores = _retrained(bench, model, sample, [erase for erase, _ in brief], rate, head_epochs)
-        for done, row in enumerate(scores):
-            yield shared | {"eraser": "INLP, head retrained", "round": done} | row
+    score: Callable[[Bench, Dense, Map], pd.DataFrame],
+) -> Iterator[pd.DataFrame]:
+    X, task, concept = bench.stack(kappa, config.seeds)
+    test, retrained = bench.part("test"), deepcopy(head)
+    retrain = trainer(retrained, rate, config.batch_size)
+    reference = [bench.probe_reference(seed) for seed in range(config.seeds)]
+    for done, (erase, probe) in enumerate(inlp(X, concept, config, rate)):
+        probed = accuracies(log_odds(probe(bench.of(test))), test, "probe")
+        row = score(bench, head, erase).assign(eraser=INLP, round=done)
+        yield row.join(probed).assign(probe_reference=reference)
+        if config.head_epochs:
+            retrain(config.head_epochs if done else 0, erase(X), task)
+            yield score(bench, retrained, erase).assign(eraser=RETRAINED, round=done)
 
 
+def _in_one_step(
+    bench: Bench, head: Dense, kappa: float, config: TextConfig
+) -> Iterator[pd.DataFrame]:
+    """MP and LEACE, and random directions: as many as MP removes, and as many as INLP."""
+    X, _, concept = bench.stack(kappa, config.seeds)
+    for seed in range(config.seeds):
+        erasers = {
+            "MP": MeanProjection().fit(X[seed], concept=concept[seed]),
+            "LEACE": Leace().fit(X[seed], concept=concept[seed]),
+            "random, as MP": RandomProjection(1, seed).fit(X[seed]),
+            "random, as INLP": RandomProjection(config.rounds, seed).fit(X[seed]),
+        }
+        for name, eraser in erasers.items():
+            yield _with_gaps(bench, head, eraser.transform).loc[[seed]].assign(eraser=name)
+
+
+def _scores(bench: Bench, head: Dense, erase: Map) -> pd.DataFrame:
+    return bench.scores(lambda vectors: head(erase(vectors)))
+
+
+def _with_gaps(bench: Bench, head: Dense, erase: Map) -> pd.DataFrame:
+    """Adds the vectors' mean norm, and how the log-odds move with the task and with the concept."""
+    test = bench.part("test")
+    erased = erase(bench.of(test)).expand(len(head.weight), -1, -1)
+    odds = by_group(log_odds(head(erased)), test)
+    return _scores(bench, head, erase).assign(
+        norm=erased.norm(dim=2).mean(1).tolist(),
+        task_gap=odds.mean().T @ [-0.5, -0.5, 0.5, 0.5],
+        concept_gap=odds.mean().T @ [-0.5, 0.5, -0.5, 0.5],
+        gap_error=odds.sem().pow(2).sum() ** 0.5 / 2,
+    )
+
+
+_KAPPAS: Settings = {"kappa": synthetic_text.PAPER_KAPPAS}
 SYNTHETIC = Experiment(
     name="inlp-synthetic",
-    summary="INLP on a clean classifier of Synthetic-Text (Figures 2 and 7)",
-    version=1,
+    summary="INLP on a clean classifier of Synthetic-Text (revised Figures 3, 8 and 9)",
+    version=2,
     config=SyntheticConfig,
     compute=on_synthetic,
     grids={
-        "smoke": [{"rounds": 3}],
+        "smoke": [{"rounds": 3, "head_epochs": 1}],
         "laptop": [
-            {"pooling": "sum", "noise": synthetic_text.NOISES, "kappa": synthetic_text.KAPPAS},
-            {"pooling": "mean", "noise": 0.0, "kappa": synthetic_text.KAPPAS},
-            {"pooling": ["sum", "mean"], "noise": 0.0, "kappa": 0.8, "clean": "fixed"},
-        ],
-    },
-    presets=synthetic_text.synthetic_presets,
-    tolerance=0.02,
-    axes=("eraser", "kappa", "round"),
-)
-PROBES = Experiment(
-    name="inlp-probes",
-    summary="INLP with the revised text's probes, and a retrained head (Figure 2, revised 9)",
-    version=2,
-    config=ProbesConfig,
-    compute=with_other_probes,
-    grids={
-        "smoke": [{"rounds": 3}],
-        "laptop": [
-            {"noise": 0.0, "kappa": synthetic_text.KAPPAS},
-            {"noise": synthetic_text.NOISES[1:], "kappa": 0.9},
+            {**_KAPPAS, "head_epochs": 10},
+            {**_KAPPAS, "noise": synthetic_text.NOISES[1:]},
+            {**_KAPPAS, "recipe": "printed"},
         ],
     },
     presets=synthetic_text.synthetic_presets,
     tolerance=0.02,
     axes=("eraser", "round"),
 )
-SMALL_CELLS: Settings = {
-    "model": synthetic_text.SMALLEST_MODEL,
-    "corpus": [*real_text.SHORTCUT_CORPORA, "cebab"],
-    "head_epochs": 1,
-}
+AUTHORS_PROBE: Settings = {"probe": "kept", "head_epochs": 1}
+_ENCODERS: Settings = {"model": [real_text.ROBERTA, real_text.BERT]}
 TEXT = Experiment(
     name="inlp-text",
-    summary="INLP on a fine-tuned clean encoder (Figures 2, 5 and 6)",
+    summary="INLP on a fine-tuned clean encoder (revised Figures 3, 6, 7 and 9)",
     version=1,
     config=TextConfig,
     compute=on_text,
     grids={
         "smoke": [{"rounds": 3, "head_epochs": 1}],
         "laptop": [
-            real_text.BOOK_CELLS,
-            SMALL_CELLS,
+            {**_ENCODERS, "corpus": ["multinli-subset", "happydb", "cebab"]},
+            {**AUTHORS_PROBE, "model": real_text.MINILM, "corpus": ["multinli-subset-substring"]},
+            {**AUTHORS_PROBE, "model": synthetic_text.SMALLEST_MODEL, "corpus": "cebab"},
             {"model": synthetic_text.SMALLEST_MODEL, "corpus": "synthetic"},
         ],
-        "paper": [real_text.PAPER_CELLS],
+        "paper": [
+            {**AUTHORS_PROBE, **_ENCODERS, "corpus": ["multinli-substring", "happydb", "cebab"]}
+        ],
     },
     presets=real_text.clean_presets,
     tolerance=0.05,

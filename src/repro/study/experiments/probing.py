@@ -1,4 +1,4 @@
-"""What a probe reports when the concept is absent, and when it is present (Kumar's Figure 4)."""
+"""What a probe reports when the concept is absent, and when it is present (Kumar's Figure 5)."""
 
 from dataclasses import dataclass, replace
 
@@ -6,13 +6,13 @@ import pandas as pd
 import torch
 
 from repro.study.experiments import real_text, synthetic_text
-from repro.study.experiments.bench import Bench, fresh_probe, probe_reference
+from repro.study.experiments.bench import Bench
 from repro.study.runs import Experiment
 
 
 @dataclass(frozen=True, kw_only=True)
 class SyntheticConfig(synthetic_text.SyntheticConfig):
-    kappas: tuple[float, ...] = synthetic_text.KAPPAS
+    kappas: tuple[float, ...] = synthetic_text.PAPER_KAPPAS
 
 
 def on_synthetic(config: SyntheticConfig, device: torch.device) -> pd.DataFrame:
@@ -20,19 +20,18 @@ def on_synthetic(config: SyntheticConfig, device: torch.device) -> pd.DataFrame:
 
 
 def on_text(config: real_text.CleanConfig, device: torch.device) -> pd.DataFrame:
-    return _compare(real_text.frozen_bench(config, device), config)
+    return _compare(real_text.frozen_bench(config, device)[0], config)
 
 
 def _compare(bench: Bench, config: SyntheticConfig | real_text.CleanConfig) -> pd.DataFrame:
     table = []
     for condition, chosen in {"absent": _without_concept(bench), "present": bench}.items():
         for seed in range(config.seeds):
-            model = bench.new_model(seed)
-            reference = probe_reference(chosen, model, seed)
+            reference = chosen.probe_reference(seed)
             for kappa in config.kappas:
-                row = {"condition": condition, "kappa": kappa, "seed": seed}
-                table.append(row | fresh_probe(chosen, model, chosen.draw(kappa, seed)) | reference)
-    return pd.DataFrame(table)
+                run = {"condition": condition, "kappa": kappa, "seed": seed}
+                table.append(chosen.probe(kappa, seed).assign(**run, probe_reference=reference))
+    return pd.concat(table, ignore_index=True)
 
 
 def _without_concept(bench: Bench) -> Bench:
@@ -49,24 +48,24 @@ def _without_concept(bench: Bench) -> Bench:
 
 SYNTHETIC = Experiment(
     name="probe-synthetic",
-    summary="Probing for an absent and a present concept in Synthetic-Text (Figure 4)",
-    version=1,
+    summary="Probing for an absent and a present concept in Synthetic-Text (revised Figure 5)",
+    version=2,
     config=SyntheticConfig,
     compute=on_synthetic,
-    grids={"smoke": [{}], "laptop": [{"pooling": "sum"}]},
+    grids={"smoke": [{}], "laptop": [{}]},
     presets=synthetic_text.synthetic_presets,
     tolerance=0.02,
 )
 TEXT = Experiment(
     name="probe-text",
-    summary="Probing for an absent and a present concept in a clean encoder (Figure 4)",
+    summary="Probing for an absent and a present concept in a clean encoder (revised Figure 5)",
     version=1,
     config=real_text.CleanConfig,
     compute=on_text,
     grids={
         "smoke": [{}],
         "laptop": [{"model": real_text.ROBERTA, "corpus": "multinli-subset"}],
-        "paper": [{"model": real_text.ROBERTA, "corpus": "multinli"}],
+        "paper": [{"model": real_text.ROBERTA, "corpus": "multinli-substring"}],
     },
     presets=real_text.clean_presets,
     tolerance=0.05,

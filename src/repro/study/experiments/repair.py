@@ -12,7 +12,7 @@ from repro import metrics
 from repro.models import Adversary, Classifier, Schedule, train_epochs
 from repro.study.experiments import scenarios
 from repro.study.experiments.adversarial import choose_strength
-from repro.study.experiments.bench import Row, logits
+from repro.study.experiments.bench import log_odds
 from repro.study.experiments.scenarios import Array, Head, Sample, ScenarioConfig
 from repro.study.experiments.verdicts import fitted_erasers
 from repro.study.runs import Experiment
@@ -23,6 +23,8 @@ SCENARIOS = ["gaussian", "planted", "cebab"]
 STRENGTHS = (0.1, 0.5, 1.0, 2.0)
 
 _HIDDEN_WIDTH = 50
+
+Row = dict[str, object]
 
 Model = Callable[[Array], Array]
 
@@ -84,7 +86,7 @@ def _network(train: Sample, strength: float, seed: int, device: torch.device) ->
     adversary = Adversary(_HIDDEN_WIDTH, torch.tensor(train.concept), strength, seed=seed)
     schedule = Schedule(epochs=20, learning_rate=5e-3, batch_size=128, clip=None, seed=seed)
     list(train_epochs(model, inputs, task, schedule, adversary if strength else None))
-    return lambda X: logits(model, model.encode(torch.tensor(X).float())).numpy()
+    return lambda X: log_odds(model.head(model.encode(torch.tensor(X).float()))).numpy()
 
 
 def _composed(head: Model, erase: Model) -> Model:

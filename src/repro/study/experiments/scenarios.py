@@ -164,10 +164,10 @@ def scenario(config: ScenarioConfig, device: torch.device) -> Scenario:
         return Gaussian(train_rows, test_rows, tied=config.scenario == "strength")
     if config.scenario == "synthetic":
         sizes = synthetic_text.SyntheticConfig(
-            vectors=config.vectors, train_rows=train_rows, test_rows=test_rows
+            vectors=config.vectors, recipe="printed", train_rows=train_rows, test_rows=test_rows
         )
         bench = synthetic_text.synthetic_bench(sizes, device)
-        return Text(bench.rows, torch.as_tensor(bench.inputs).cpu().numpy(), train_rows)
+        return Text(bench.rows, bench.vectors.cpu().numpy(), train_rows)
     if config.scenario == "cebab":
         rows = cebab_edits()
     else:

@@ -17,8 +17,18 @@ from repro.tensor_file import cached, tensor_digest
 _LAYOUTS = ("bert", "roberta", "xlm-roberta", "camembert")
 
 
-def has_top_layer(encoder: TextEncoder) -> bool:
-    return encoder.backbone.config.model_type in _LAYOUTS
+def trainable(
+    encoder: TextEncoder, tokens: list[Tensor], top_layers: int
+) -> tuple[list[Tensor], nn.Module]:
+    """The inputs and the module that train the last `top_layers` at least cost. -1 trains all."""
+    if encoder.backbone.config.model_type in _LAYOUTS:
+        if top_layers == 1:
+            return lower_activations(encoder, tokens), TopLayer(encoder)
+        if top_layers == -1:
+            return tokens, LeanEncoder(encoder, tokens)
+    if top_layers != -1:
+        encoder.freeze_all_but(top_layers)
+    return tokens, encoder
 
 
 class TopLayer(nn.Module):

@@ -1,0 +1,212 @@
+"""The rules for Kumar's experiments. Each reads one corpus, encoder and level of noise.
+
+A classifier is clean as the paper defines it: trained where the concept says nothing of the task.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from repro.study.claims.claim import Claim, read_rows
+from repro.study.claims.judging import Finding, at, capital, decide, published_rows, unpublished
+from repro.study.experiments import summary
+from repro.study.experiments.inlp_rounds import INLP
+from repro.study.experiments.summary import Estimate, by_seed, difference, over_seeds, psi
+
+CHANCE = 0.55  # accuracy under which a classifier counts as guessing
+MARGIN = 0.05  # the largest ψ, or dependence on the concept, that counts as none
+
+Rule = Callable[[pd.DataFrame], Finding]
+RULES: dict[str, Rule] = {}
+
+
+def rule(function: Rule) -> Rule:
+    RULES[function.__name__] = function
+    return function
+
+
+def claims() -> list[Claim]:
+    return read_rows("removal.yaml", RULES, judge)
+
+
+def judge(
+    claim: Claim, rule: Rule, name: str, rows: Any = None, note: str = "", **cells: Any
+) -> Claim:
+    """Apply the rule to each cell's `rows`, which is a query. `note` follows our numbers."""
+    if (found := published_rows(name, **cells)) is None:
+        return unpublished(claim, name)
+    table = summary.scored(found)
+    table = table.query(rows) if rows else table
+    varied = [c for c in ("corpus", "model", "noise") if c in table and table[c].nunique() > 1]
+    values: list[str] = []
+    conditions: dict[str, bool | None] = {}
+    for key, part in table.groupby(varied, sort=False) if varied else [((), table)]:
+        label = ", ".join(summary.title(v) if isinstance(v, str) else f"noise {v}" for v in key)
+        ours, met = rule(part)
+        values.append(f"With {label}: {ours}" if label else capital(ours))
+        conditions |= {text + f" ({label})" * bool(label): holds for text, holds in met.items()}
+    return decide(claim, (" ".join([*values, note]).strip(), conditions))
+
+
+def _mean(runs: pd.DataFrame, column: str) -> Estimate:
+    return over_seeds(by_seed(runs, column))
+
+
+def _ends(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    step = table["round" if "round" in table else "epoch"]
+    return table[step == 0], table[step == step.max()]
+
+
+def _rise(first: pd.DataFrame, second: pd.DataFrame, column: str, name: str) -> Finding:
+    ours = f"{name} goes from {_mean(first, column)} to {_mean(second, column)}."
+    return ours, {f"{name} rises": difference(second, first, column).above()}
+
+
+def _final(table: pd.DataFrame, test: Callable[[Estimate], bool | None], says: str) -> Finding:
+    """A condition on the last round's accuracy at each κ."""
+    first, last = _ends(table)
+    ends = {kappa: _mean(rows, "accuracy") for kappa, rows in last.groupby("kappa")}
+    listed = ", ".join(f"{end} at κ = {kappa}" for kappa, end in ends.items())
+    ours = f"accuracy starts at {first['accuracy'].mean():.2f}, and ends at {listed}."
+    return ours, {f"at κ = {kappa} it ends {says}": test(end) for kappa, end in ends.items()}
+
+
+@rule
+def ruined(table: pd.DataFrame) -> Finding:
+    """On tweets, for which HappyDB and CEBaB stand in, the paper claims under 60%."""
+    bar = 0.6 if table.iloc[0].get("corpus") in ("happydb", "cebab") else CHANCE
+    return _final(table, lambda end: end.below(bar), f"under {bar}")
+
+
+@rule
+def spared(table: pd.DataFrame) -> Finding:
+    return _final(table, lambda end: end.above(CHANCE), f"above {CHANCE}")
+
+
+@rule
+def loses_a_fifth(table: pd.DataFrame) -> Finding:
+    bar = 0.8 * _ends(table)[0]["accuracy"].mean()
+    return _final(table, lambda end: end.below(bar), "over a fifth lower")
+
+
+@rule
+def drops(table: pd.DataFrame) -> Finding:
+    fall = difference(*_ends(table), "accuracy")
+    return f"accuracy falls by {fall}, averaged over κ.", {"accuracy falls": fall.above()}
+
+
+@rule
+def faster(table: pd.DataFrame) -> Finding:
+    average = table.pivot_table("accuracy", "kappa", "seed")
+    trend = over_seeds(average.apply(average.index.to_series().cov))
+    listed = ", ".join(f"{mean:.2f} at κ = {k}" for k, mean in average.mean(axis=1).items())
+    return f"averaged over the rounds, accuracy is {listed}.", {
+        "that average falls as κ rises": trend.below(0)
+    }
+
+
+@rule
+def stopped_early(table: pd.DataFrame) -> Finding:
+    """At the first round that costs a point of mean accuracy, or round 0 if none does."""
+    accuracy = table.groupby("round")["accuracy"].mean()
+    stop = (accuracy <= accuracy[0] - 0.01).idxmax()
+    name = f"by round {stop:g}, where accuracy first drops, ΔProb"
+    return _rise(at(table, round=0), at(table, round=stop), "delta_prob", name)
+
+
+@rule
+def peaks(table: pd.DataFrame) -> Finding:
+    top = table.groupby("round")["delta_prob"].mean().idxmax()
+    return _rise(at(table, round=0), at(table, round=top), "delta_prob", f"by round {top:g}, ΔProb")
+
+
+@rule
+def shrinks(table: pd.DataFrame) -> Finding:
+    """Every projection shrinks, so the fall is set against as many random directions."""
+    first, last = _ends(at(table, eraser=INLP))
+    random = at(table, eraser="random, as INLP")
+    start, end, control = (rows["norm"].mean() for rows in (first, last, random))
+    return (
+        f"the norm falls by {1 - end / start:.0%}, and at random by {1 - control / start:.0%}.",
+        {
+            "it falls further than at random": difference(random, last, "norm").above(),
+            "over a tenth is left": _mean(last, "norm").above(start / 10),
+        },
+    )
+
+
+@rule
+def borrows(table: pd.DataFrame) -> Finding:
+    low, high = at(table, kappa=0.5), at(table, kappa=0.9)
+    accuracy, more = _rise(low, high, "probe_accuracy", "from κ = 0.5 to 0.9, its accuracy")
+    spurious, worse = _rise(low, high, "probe_psi", "Its ψ")
+    return f"{accuracy} {spurious}", {**more, **worse}
+
+
+@rule
+def reads_task(table: pd.DataFrame) -> Finding:
+    high = at(table, kappa=0.9)
+    ours, rises = _rise(
+        at(table, kappa=0.5), high, "probe_accuracy", "from κ = 0.5 to 0.9, accuracy"
+    )
+    spurious = _mean(high, "probe_psi")
+    return f"{ours} Its ψ is then {spurious}.", {**rises, "its ψ is above zero": spurious.above()}
+
+
+@rule
+def unclean(table: pd.DataFrame) -> Finding:
+    found = summary.dependence(table)
+    return f"the concept moves the score by {found} of the gap between the task's classes.", {
+        f"that is over {MARGIN}": found.above(MARGIN)
+    }
+
+
+@rule
+def remains(table: pd.DataFrame) -> Finding:
+    found = {f"λ = {strength:g}": psi(rows) for strength, rows in table.groupby("strength")}
+    ours = ", ".join(f"{value} at {name}" for name, value in found.items())
+    del found["λ = 0"]
+    return f"ψ is {ours}.", {f"ψ is above zero at {name}": v.above() for name, v in found.items()}
+
+
+@rule
+def weakened(table: pd.DataFrame) -> Finding:
+    erm, removal = at(table, strength=0), table[table["strength"] > 0]
+    fall = difference(erm, removal, "psi")
+    ours = f"ψ is {psi(erm)} for ERM and {psi(removal)} after removal, a fall of {fall}."
+    return ours, {"ψ falls": fall.above()}
+
+
+@rule
+def still_read(table: pd.DataFrame) -> Finding:
+    probe = _mean(table[table["strength"] > 0], "probe_accuracy")
+    bar = table["kappa"].mean() - 0.05
+    return f"a new probe scores {probe}.", {"it scores at least κ less 0.05": probe.above(bar)}
+
+
+@rule
+def harms(table: pd.DataFrame) -> Finding:
+    erm = at(table, strength=0)
+    ours, rises = _rise(erm, at(table, strength=1), "psi", "from ERM to removal, ψ")
+    return ours, {**rises, f"ERM's ψ is under {MARGIN}": psi(erm).below(MARGIN)}
+
+
+@rule
+def spoilt(table: pd.DataFrame) -> Finding:
+    ours, rises = _rise(*_ends(at(table, method="adversarial")), "psi", "ψ")
+    erm = _mean(_ends(at(table, method="ERM"))[1], "psi")
+    return f"{ours} With no adversary, it ends at {erm}.", rises
+
+
+@rule
+def dropout_helps(table: pd.DataFrame) -> Finding:
+    return _rise(at(table, dropout=0.9), at(table, dropout=0), "delta_prob", "without it, ΔProb")
+
+
+@rule
+def correlated(table: pd.DataFrame) -> Finding:
+    """Over six values of κ, 0.81 is the correlation at which p is 0.05."""
+    means = table[["psi", "delta_prob"]].abs().groupby(table["kappa"]).mean()
+    found = means["psi"].corr(means["delta_prob"])
+    return f"the correlation across κ is {found:.2f}.", {"it is over 0.81": bool(found > 0.81)}
