@@ -187,3 +187,13 @@ def test_far_outliers_are_not_taken_for_another_unit():
     X = rng.normal(size=(4000, 16)) + 3 * np.outer(z, np.eye(16)[0])
     X[:20, 1] += 1000
     assert readability(Inlp().fit(X[:2000], concept=z[:2000]).transform(X), z) < 0.6
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_with_no_direction_left_it_does_not_ask_for_more_rounds(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.random(4000) < 0.5
+    z = y == (rng.random(4000) < 0.9)
+    with pytest.warns(FitWarning) as caught:
+        eraser = Inlp().fit(np.c_[y, z] + rng.normal(0, 0.3, (4000, 2)), concept=z)
+    assert eraser.rank_ == 2 and not any("max_rounds" in str(w.message) for w in caught)

@@ -101,6 +101,21 @@ def test_the_input_is_left_alone(kind):
 
 
 @every
+def test_as_a_linear_layer(kind):
+    eraser = kind().fit(X + 5, concept=z)
+    layer, batch = eraser.to_linear(), torch.tensor(X, dtype=torch.float32)
+    assert type(layer) is torch.nn.Linear and not layer.weight.requires_grad
+    torch.testing.assert_close(layer(batch), eraser.transform(batch))
+    assert not torch.allclose(layer(batch), batch, atol=0.1)
+    exact = eraser.to_linear(torch.float64)(torch.tensor(X))
+    np.testing.assert_allclose(exact, eraser.transform(X), atol=1e-12)
+
+
+def test_a_linear_layer_that_erases_everything_leaves_no_rounding_error():
+    assert not RandomProjection(6).fit(X).to_linear().weight.any()
+
+
+@every
 def test_inside_a_torch_model(kind):
     eraser = kind().fit(X, concept=z)
     batch = torch.tensor(X).reshape(20, 20, 6)

@@ -9,6 +9,7 @@ import typer
 
 from repro.cli._amnesic import amnesic
 from repro.cli._audit import audit, example
+from repro.cli._erase import erase
 from repro.cli._repair import repair
 from repro.cli._shared import ListCommand
 from repro.study.commands import claims, run, verify
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (audit, repair, example, amnesic, run, verify, claims):
+for command in (audit, repair, erase, example, amnesic, run, verify, claims):
     app.command(cls=ListCommand)(command)
 
 
@@ -37,7 +38,8 @@ def main(arguments: list[str] | None = None) -> None:
     except (ValueError, OSError) as error:
         _refuse(str(error))
     except ModuleNotFoundError as error:
-        _refuse(f"{error}. In a clone, run: pip install '.[book]'")
+        extra = "embeddings" if error.name == "sentence_transformers" else "book"
+        _refuse(f"{error}. In a clone, run: pip install '.[{extra}]'")
     except (MemoryError, RuntimeError) as error:  # torch has no one class for a lack of memory
         if isinstance(error, RuntimeError) and not re.search(_OUT_OF_MEMORY, str(error)):
             raise
