@@ -137,7 +137,7 @@ def rows_needed(width: int, concept: Any, task: Any = None) -> int:
             f"Nothing can be compared with the concept's class {scatter.idxmin()!r}: it needs rows "
             "of another class, and with --task, rows that have the same task label."
         )
-    return math.ceil(4 * width * len(concept) / scatter.min())
+    return round(4 * width * len(concept) / float(scatter.min()))
 
 
 def _read(table: Table, columns: dict[str, str | None], seed: int) -> pd.DataFrame:

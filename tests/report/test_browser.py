@@ -95,8 +95,9 @@ def test_the_inspection_finds_a_table_that_is_too_wide(reports, page):
 
 def test_names_that_differ_only_at_their_end_stay_apart(reports, page):
     look(page, reports["audit"])
-    groups = [tuple(row.split("\t")[:2]) for row in page.locator("tbody tr").all_inner_texts()]
-    assert len(set(groups)) == 4
+    assert len(set(page.locator("td.label").all_inner_texts())) == 4
+    names = page.locator(".bar:has([opacity]) span:first-child").all_inner_texts()
+    assert "..." in names[0] and len(set(names)) == 2
 
 
 def test_a_dot_lies_where_its_number_says(reports, page):
