@@ -113,31 +113,6 @@ def test_the_processed_twitter_layout(data, name, newline):
         load_corpus(name)
 
 
-def test_the_raw_aae_file(data):
-    tweets = [
-        (r"what a day \ud83d\ude02\ud83d\ude02", 0.9, 0.0),
-        ("@you it is raining : (", 0.0, 0.9),
-        ("twice as nice :):)", 0.0, 0.9),
-        (r"an old smile \u263a\ufe0f", 0.0, 0.9),
-        ("happy :) and sad :( today", 0.9, 0.0),
-        ("no marker at all", 0.9, 0.0),
-        ("no clear dialect :)", 0.5, 0.5),
-        ("no estimate here :)", 0.9, r"\N"),
-        ("too short :)", 0.9, 0.0),
-        ("@a @b @c :)", 0.9, 0.0),
-        *[("posted two times :)", 0.9, 0.0)] * 2,
-    ]
-    lines = [f'1\tt\tuser\tl\tc\t"{text}"\t{aa}\t0\t0\t{wh}\n' for text, aa, wh in tweets]
-    path = data("twitter-aae/twitteraae_all", "".join(lines))
-    rows = load_corpus("twitter-aae")
-    kept = ["what a day", "_TWITTER-ENTITY_ it is raining", "twice as nice", "an old smile"]
-    assert rows.text.tolist() == kept
-    assert labels(rows) == [[1, 1], [0, 0], [1, 0], [1, 0]]
-    path.write_text(lines[0] + "cut\toff\n")
-    with pytest.raises(ValueError, match="line 2: expected 10 columns"):
-        load_corpus(path)
-
-
 def test_a_users_table(data):
     path = data(
         "mine.csv", "Text;Task;Concept\r\nfine;yes;NA\r\npoor;no;EU\r\nok;yes ;EU\r\n;no;EU\r\n"
@@ -166,14 +141,10 @@ def test_a_users_table_with_named_columns(data):
         load_corpus("synthetic", task="mood")
 
 
-def test_each_hypothesis_comes_once_and_alone(data):
-    again = NLI.assign(premise="Another.", hypothesis=NLI.hypothesis.str.replace(".", " ."))
-    files = {"train_subset": NLI, "validation_matched": again, "validation_mismatched": NLI}
-    for name, pairs in files.items():
-        data(f"multinli/{name}.jsonl.gz", pairs.to_json(orient="records", lines=True))
-    rows = load_corpus("multinli-hypotheses")
-    assert rows.text.tolist() == NLI.hypothesis[:3].tolist() and "text_pair" not in rows
-    assert labels(rows) == [[1, 1], [0, 0], [0, 1]] and rows.group[0] == rows.group[1]
+def test_the_authors_label_is_a_substring_in_lower_case(data):
+    data("multinli/train.jsonl.gz", NLI.to_json(orient="records", lines=True))
+    assert load_corpus("multinli").concept.tolist() == [1, 0, 1]
+    assert load_corpus("multinli-substring").concept.tolist() == [0, 1, 0]
 
 
 def test_agency_against_being_alone(data):

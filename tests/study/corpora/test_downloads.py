@@ -8,7 +8,6 @@ import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-import pandas as pd
 import pytest
 
 from repro import read_conllu
@@ -68,43 +67,36 @@ def test_an_unknown_split():
         sources.ewt_path("validation")
 
 
-def serve_happydb(served, gender):
-    header = "moment,agency,social,gender\n"
+def test_happydb_is_downloaded_in_two_encodings(served):
+    header = b"moment,agency,social,gender\n"
     parts = {
-        "TRAIN/labeled_10k.csv": f"I  ran.,yes,no,{gender}\nI slept.,no,no,NA\n".encode(),
-        "TEST/labeled_17k.csv": "Zoë called.,no,yes,f\ni ran.,yes,no,f\n".encode("cp1252"),
+        "TRAIN/labeled_10k.csv": b"I  ran.,yes,no,m\nI slept.,no,no,NA\n",
+        "TEST/labeled_17k.csv": "Zoë called.,no,yes,f\n".encode("cp1252"),
     }
     for name, rows in parts.items():
-        (served / name).parent.mkdir(exist_ok=True)
-        (served / name).write_bytes(header.encode() + rows)
+        (served / name).parent.mkdir()
+        (served / name).write_bytes(header + rows)
+    assert load_corpus("happydb").text.tolist() == ["I ran.", "Zoë called."]
 
 
-def test_happydb_must_hold_the_rows_of_the_cleaned_copy(served, own_cache, monkeypatch):
-    copy = [["I ran.", "yes", "no", "m"], ["Zoë called.", "no", "yes", "f"]]
-    copy = pd.DataFrame(copy, columns=["moment", "agency", "social", "gender"])
-    monkeypatch.setitem(public._PINNED, "happydb", public._moments_digest(copy))
-    serve_happydb(served, "f")
-    with pytest.raises(MissingDataError, match="does not hold the expected rows"):
-        load_corpus("happydb")
-    assert not list(own_cache.rglob("*.csv"))
-    serve_happydb(served, "m")
-    assert load_corpus("happydb").concept.tolist() == [0, 1, 1]
-
-
-def test_cebab_must_hold_the_pinned_rows(served, own_cache, monkeypatch):
+def test_a_damaged_download_is_fetched_again_and_a_users_copy_is_kept(
+    served, own_cache, tmp_path, monkeypatch
+):
+    (served / "cebab.zip").write_text("<html>")
+    with pytest.raises(ValueError, match="zip is damaged"):
+        load_corpus("cebab")
+    assert not list(own_cache.rglob("*.zip"))
     review = {"description": "Loud.", "original_id": "07", "review_majority": "1"}
-    review |= {"ambiance_aspect_majority": "Negative", "is_original": True, "edit_type": None}
-    pinned = public._reviews_digest(pd.DataFrame([review] * 3))
-    monkeypatch.setitem(public._PINNED, "cebab", pinned)
+    with zipfile.ZipFile(served / "cebab.zip", "w") as archive:
+        for part in ("train_inclusive", "dev", "test"):
+            rows = [review | {"ambiance_aspect_majority": "Negative"}]
+            archive.writestr(f"{part}.json", json.dumps(rows))
+    assert len(load_corpus("cebab")) == 3
 
-    def load(content):
-        with zipfile.ZipFile(served / "cebab.zip", "w") as archive:
-            for part in ("train_inclusive", "dev", "test"):
-                archive.writestr(f"{part}.json", content)
-        return load_corpus("cebab")
-
-    for wrong in (json.dumps([review | {"review_majority": "5"}]), "<html>"):
-        with pytest.raises(MissingDataError, match="does not hold the expected rows"):
-            load(wrong)
-        assert not list(own_cache.rglob("*.zip"))
-    assert len(load(json.dumps([review | {"worker": 1}]))) == 3
+    mine = tmp_path / "mine" / "cebab" / "CEBaB-v1.1.zip"
+    mine.parent.mkdir(parents=True)
+    mine.write_text("<html>")
+    monkeypatch.setenv("REPRO_DATA", str(tmp_path / "mine"))
+    with pytest.raises(ValueError, match="zip is damaged"):
+        load_corpus("cebab")
+    assert mine.exists()

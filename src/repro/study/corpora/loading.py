@@ -1,6 +1,5 @@
 """Every corpus, by name or path, as one kind of table, and the four parts that it is cut into."""
 
-import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
@@ -24,19 +23,9 @@ from repro.study.corpora.sources import lines, require
 from repro.study.corpora.synthetic import synthetic_text
 from repro.tensor_file import trace
 
+_TWITTER = "github.com/yanaiela/demog-text-removal"
 _LABELS = ("task", "concept")
 _FILE_NAMES = ("neg", "pos")  # of the classes 0 and 1, in the processed layout
-_RAW_AAE = "twitteraae_all"
-_HAPPY = "😀😃😄😁😆😅😂🤣☺😊🙂😍😘😜😝😈😹😺"
-_SAD = "😒😞😔☹😣😫😩😤😠😡😢😭😨😰🤒👿🤢😟🙁😖😦😧😿"
-# One pass from the left, so that the middle of ":):)" is not read as "):".
-_MARKERS = re.compile(
-    rf"(?P<happy>(?::[- ]?|=)\)+|:D|\(+(?:-?:|=)|[{_HAPPY}])"
-    rf"|(?P<sad>(?::[- ]?|=)\(+|\)+(?:[- ]?:|=)|[{_SAD}])"
-    r"|:p\b|;\)+|[\U0001F1E6-\U0001F9FF\u2600-\u27BF\uFE0F]"
-)
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|[ntr])")
-_MENTION = "_TWITTER-ENTITY_"
 
 
 def load_corpus(
@@ -50,7 +39,7 @@ def load_corpus(
 ) -> pd.DataFrame:
     """The columns `text`, `task` and `concept` (0 or 1), `group`, and for pairs `text_pair`.
 
-    `corpus` is a name in `CORPORA`, a folder or raw file of a Twitter corpus, or a table. The
+    `corpus` is a name in `CORPORA`, a folder of a Twitter corpus, or a table. The
     other arguments name a table's columns, where they are not called as above. For a table,
     `attrs["classes"]` holds what 0 and 1 stand for. Rows of one `group` are never split between
     training and test.
@@ -66,7 +55,7 @@ def load_corpus(
     path, is_name = expand(corpus), isinstance(corpus, str) and corpus in CORPORA
     if not is_name and not path.exists():
         raise InputError(f"{corpus} is not a file, a folder or one of: {', '.join(CORPORA)}.")
-    if not is_name and not path.is_dir() and path.name.removesuffix(".gz") != _RAW_AAE:
+    if not is_name and not path.is_dir():
         rows = _users_table(path, named)
     elif any(name != role for role, name in named.items()):
         raise InputError(f"The columns of {corpus} are fixed. Only a table's can be named.")
@@ -101,13 +90,7 @@ def _users_table(path: Path, named: dict[str, str]) -> pd.DataFrame:
     return rows
 
 
-def _read_twitter(path: Path) -> pd.DataFrame:
-    if (path / _RAW_AAE).exists() and not (path / "vocab").exists():
-        path /= _RAW_AAE
-    return _read_raw_aae(path) if path.is_file() else _read_processed(path)
-
-
-def _read_processed(folder: Path) -> pd.DataFrame:
+def _read_twitter(folder: Path) -> pd.DataFrame:
     """Elazar and Goldberg's layout: `vocab`, and files of token ids named `<task>_<concept>`."""
     vocabulary = [line.rstrip("\r\n") for line in lines(folder / "vocab")]
     tokens = {str(number): token for number, token in enumerate(vocabulary)}
@@ -120,39 +103,6 @@ def _read_processed(folder: Path) -> pd.DataFrame:
             if text := " ".join(tokens[i] for i in line.split()):
                 rows.append((text, task, concept, text))  # the layout names no authors
     return pd.DataFrame(rows, columns=["text", "task", "concept", "group"])
-
-
-def _read_raw_aae(path: Path) -> pd.DataFrame:
-    """Blodgett et al.'s (2016) file. Task: a happy marker. Concept: African-American dialect.
-
-    Unlike the original preparation, this drops tweets with markers of both kinds, counts a tweet
-    once, and deletes every marker, so that none leaks the label.
-    """
-    rows = []
-    for number, line in enumerate(lines(path), start=1):
-        fields = line.rstrip("\r\n").split("\t")
-        if not line.strip():
-            continue
-        if len(fields) < 10:
-            raise InputError(f"{path}, line {number}: expected 10 columns, found {len(fields)}.")
-        try:
-            african_american, white = float(fields[-4]), float(fields[-1])
-        except ValueError:
-            continue  # the file has rows without a dialect estimate
-        if not (african_american > 0.8 or white > 0.8):
-            continue
-        raw = _unescape(" ".join(fields[5:-4]).strip('"'))
-        moods = {match.lastgroup for match in _MARKERS.finditer(raw)} - {None}
-        words = [_MENTION if w[0] == "@" else w for w in _MARKERS.sub(" ", raw).split()]
-        if len(moods) == 1 and len(words) >= 3 and set(words) != {_MENTION}:
-            rows.append((" ".join(words), int("happy" in moods), int(white <= 0.8), fields[2]))
-    table = pd.DataFrame(rows, columns=["text", "task", "concept", "group"])
-    return table.drop_duplicates("text", keep=False).reset_index(drop=True)
-
-
-def _unescape(text: str) -> str:
-    text = _ESCAPE.sub(lambda m: chr(min(int(m[1] or m[2] or "20", 16), 0x10FFFF)), text)
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")  # joins the pairs
 
 
 def _synthetic() -> pd.DataFrame:
@@ -169,12 +119,8 @@ CORPORA: dict[str, Callable[[], pd.DataFrame]] = {
     "happydb-agency": public.happydb_agency,
     "davidson": public.davidson,
     "cebab": public.cebab,
-    "twitter-aae": lambda: _read_twitter(
-        require("twitter-aae", "slanglab.cs.umass.edu/TwitterAAE")
-    ),
-    "twitter-pan16": lambda: _read_twitter(
-        require("twitter-pan16", "github.com/yanaiela/demog-text-removal")
-    ),
+    "twitter-aae": lambda: _read_twitter(require("twitter-aae", _TWITTER)),
+    "twitter-pan16": lambda: _read_twitter(require("twitter-pan16", _TWITTER)),
     "synthetic": _synthetic,
 }
 

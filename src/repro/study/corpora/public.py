@@ -1,9 +1,9 @@
 """The public corpora: MultiNLI, three stand-ins for the Twitter corpora, and two of templates."""
 
-import hashlib
 import json
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
@@ -45,11 +45,6 @@ _TERMS = (
     "archive/unintended_ml_bias/bias_madlibs_data/adjectives_people.txt",
     "5d999b7488ada99a0bb41715cc7c7c2627927319775f041d4a2d447496411eb8",
 )
-# Hashes of the rows behind the published cells, which a download must hold too.
-_PINNED = {
-    "happydb": "9879178a01dec486ef7649fe2adc72d6fda8679a88db438387044fb9c7531d9d",
-    "cebab": "a49bc96259ae30cfb5f1fb7574647d4da00d873f70afd1eacbe59b218dc83c4f",
-}
 _DAMAGE = (OSError, EOFError, ValueError, KeyError, BadZipFile, zlib.error)
 
 
@@ -134,14 +129,10 @@ def cebab_reviews() -> pd.DataFrame:
     if len(paths) == len(_CEBAB_PARTS):
         return pd.concat(_read(path, _CEBAB_COLUMNS) for path in paths)
     path = fetch("cebab/CEBaB-v1.1.zip", _CEBAB)
-
-    def read() -> pd.DataFrame:
-        with ZipFile(path) as archive:
-            members = {name.rpartition("/")[2]: name for name in archive.namelist()}
-            parts = [json.loads(archive.read(members[f"{part}.json"])) for part in _CEBAB_PARTS]
-        return pd.concat(map(pd.DataFrame, parts))
-
-    return _pinned_rows("cebab", [path], read, _reviews_digest)
+    with _intact(path), ZipFile(path) as archive:
+        members = {name.rpartition("/")[2]: name for name in archive.namelist()}
+        parts = [json.loads(archive.read(members[f"{part}.json"])) for part in _CEBAB_PARTS]
+    return pd.concat(map(pd.DataFrame, parts))
 
 
 Noun = tuple[str, str]  # singular, plural
@@ -215,82 +206,40 @@ def _original_templates() -> pd.DataFrame:
     return rows.assign(identity=rows["text"].str.extract(rf"\b({longest_first})\b")[0].fillna(""))
 
 
-def _reviews_digest(rows: pd.DataFrame) -> str:
-    return _rows_digest(rows.reindex(columns=[*_CEBAB_COLUMNS, "is_original", "edit_type"]))
-
-
 def _moments(*questions: str) -> pd.DataFrame:
     """HappyDB's rows that have a gender, and an answer to each of `questions`."""
     path = find("happydb/claff_happydb.csv.gz")
     rows = _read(path, ("moment", "gender", *questions)) if path else _original_happydb()
-    return _answered(rows, questions)
-
-
-def _answered(rows: pd.DataFrame, questions: Sequence[str]) -> pd.DataFrame:
-    answers = rows.reindex(columns=questions).isin(["yes", "no"]).all(axis="columns")
-    return rows[rows["gender"].isin(["m", "f"]) & answers]
+    answered = rows.reindex(columns=questions).isin(["yes", "no"]).all(axis="columns")
+    return rows[rows["gender"].isin(["m", "f"]) & answered]
 
 
 def _original_happydb() -> pd.DataFrame:
     paths = [fetch(f"happydb/{name}", f"{_HAPPYDB}/{name}") for name in _HAPPYDB_FILES]
-
-    def read() -> pd.DataFrame:
+    with _intact(*paths):
         parts = [pd.read_csv(paths[0]), pd.read_csv(paths[1], encoding="cp1252")]
-        return pd.concat(parts, ignore_index=True).dropna(subset="moment")
-
-    rows = _pinned_rows("happydb", paths, read, _moments_digest)
+        rows = pd.concat(parts, ignore_index=True).dropna(subset="moment")
     return rows.assign(moment=rows["moment"].str.split().str.join(" ")).drop_duplicates("moment")
 
 
-def _pinned_rows(
-    name: str,
-    paths: list[Path],
-    read: Callable[[], pd.DataFrame],
-    hash_of: Callable[[pd.DataFrame], str],
-) -> pd.DataFrame:
-    """The rows of `read`. A user's own copy is trusted; a download with other rows is deleted."""
-    is_own = not all(path.is_relative_to(cache_dir() / "data") for path in paths)
+@contextmanager
+def _intact(*paths: Path) -> Iterator[None]:
+    """Name files that cannot be read. Those that we downloaded are deleted, to be fetched again."""
     try:
-        if hash_of(rows := read()) == _PINNED[name] or is_own:
-            return rows
+        yield
     except _DAMAGE as error:
-        if is_own:
-            raise InputError(
-                f"{' or '.join(map(str, paths))} is not {name}'s: {error!r}"
-            ) from error
-    for path in paths:
-        path.unlink(missing_ok=True)
-    raise MissingDataError(
-        f"The download of {name} does not hold the expected rows, and was deleted. Try again, or "
-        f"put a copy that you trust in {name}/ under a folder of yours, and set REPRO_DATA to it."
-    )
-
-
-def _moments_digest(rows: pd.DataFrame) -> str:
-    """A hash of what the original files and the cleaned copy have in common.
-
-    The copy lacks repeated texts and one with contact details, and its spacing differs.
-    """
-    rows = _answered(rows, ("agency", "social"))
-    rows = rows[~rows["moment"].str.contains(r"@|http|www|\.com|(?:\d\D*){7}", case=False)]
-    rows = rows[~_letters(rows["moment"]).duplicated()]
-    rows = rows.assign(moment=rows["moment"].str.replace(r"[^!-~]", "", regex=True))
-    return _rows_digest(rows.reindex(columns=["moment", "gender", "agency", "social"]))
-
-
-def _rows_digest(rows: pd.DataFrame) -> str:
-    cells = sorted([*map(str, row)] for row in rows.to_numpy(object, na_value=""))
-    return hashlib.sha256(json.dumps(cells).encode()).hexdigest()
+        for path in paths:
+            if path.is_relative_to(cache_dir() / "data"):
+                path.unlink()
+        raise InputError(f"{' or '.join(map(str, paths))} is damaged: {error}") from error
 
 
 def _read(path: Path, columns: Sequence[str]) -> pd.DataFrame:
-    try:
+    with _intact(path):
         if ".csv" in path.suffixes:
             rows = pd.read_csv(path, keep_default_na=False)
         else:
             rows = pd.read_json(path, lines=True, dtype=False)
-    except _DAMAGE as error:
-        raise InputError(f"{path} is damaged: {error}") from error
     if absent := [name for name in columns if name not in rows]:
         raise InputError(f"{path} lacks the columns: {', '.join(absent)}.")
     return rows
@@ -302,11 +251,6 @@ def _table(text: pd.Series, task: pd.Series, concept: pd.Series, **more: pd.Seri
     return pd.DataFrame(columns | {"group": text} | more).reset_index(drop=True)
 
 
-def _letters(texts: pd.Series) -> pd.Series:
-    """Copies of one sentence differ in spacing and punctuation."""
-    return texts.str.lower().str.replace(r"[^a-z0-9]", "", regex=True)
-
-
 def _pairs(rows: pd.DataFrame, negation: str) -> pd.DataFrame:
     rows = rows[rows["label"] >= 0].dropna(subset=["premise", "hypothesis"])
     premise, hypothesis = rows["premise"], rows["hypothesis"]
@@ -316,5 +260,6 @@ def _pairs(rows: pd.DataFrame, negation: str) -> pd.DataFrame:
         rows["label"] == _CONTRADICTION,
         negated,
         text_pair=hypothesis,
-        group=_letters(premise),
+        # Copies of one premise differ in spacing and punctuation.
+        group=premise.str.lower().str.replace(r"[^a-z0-9]", "", regex=True),
     )
