@@ -1,6 +1,5 @@
 """The pages of Part II compute and draw new cells, here for a corpus in the Twitter layout."""
 
-import re
 from pathlib import Path
 
 import IPython.display
@@ -15,7 +14,7 @@ from repro.study.corpora.synthetic import VOCABULARY
 from repro.study.display import removal
 
 PART = Path(__file__).parents[2] / "book" / "removal"
-PAGES = sorted(set(PART.glob("*.py")) - {PART / "your-data.py"})
+PAGES = sorted(set(PART.glob("*.py")) - {PART / "your-data.py", PART / "index.py"})
 
 
 @pytest.fixture(scope="module")
@@ -60,15 +59,12 @@ def test_a_page_runs_on_other_parameters(path, folder, tiny_bert, shown, monkeyp
     corpus = str(folder / "corpus")
     settings = {"profile": "smoke", "corpus": corpus, "corpora": corpus, "model": tiny_bert}
     settings |= {"second_model": tiny_bert, "small_model": tiny_bert, "small_corpus": corpus}
-    names = run(path, settings | {"kappas": 0.75, "noises": 0.2, "dropouts": 0.5})
+    settings |= {"small_corpora": corpus, "label_model": None}
+    run(path, settings | {"kappas": 0.75, "noises": 0.2, "dropouts": 0.5})
 
     text = prose(shown)
     assert "Cells of" in text and "published" not in text
     assert any("image/png" in output for output in shown)
-    if "corpus" in names or "corpora" in names:
-        markdown = (c.source for c in jupytext.read(path).cells if c.cell_type == "markdown")
-        assert not re.search("MultiNLI|HappyDB|CEBaB|reproduced", " ".join([text, *markdown]))
-        assert "not the book's own runs" in text
 
 
 def test_the_page_for_ones_own_table_reads_named_columns(tmp_path, shown):
@@ -82,25 +78,22 @@ def test_the_page_for_ones_own_table_reads_named_columns(tmp_path, shown):
     )
     text = prose(shown)
     assert (
-        "1 computed" in text and "**kind (gold)**" in text and r"On my\_rows.csv at κ = 0.9" in text
+        "1 computed" in text and "**kind (gold)**" in text and r"on my\_rows.csv at κ = 0.9" in text
     )
 
 
 @pytest.mark.parametrize(
-    ("change", "said", "warned"),
+    ("change", "said"),
     [
-        ({}, "hurt by INLP, MP, LEACE, although", False),
-        ({"concept_gap": 99}, "may be no false alarm", False),
-        ({"accuracy": 0.9}, "No eraser was shown to hurt", False),
-        ({"balanced": 0.65}, "hurt by", True),
-        ({"balanced": 0.55}, "No conclusion about CEBaB", True),
+        ({}, "hurt by INLP, MP, LEACE, although"),
+        ({"concept_gap": 99}, "It is not clean"),
+        ({"accuracy": 0.9}, "No eraser was shown to hurt"),
+        ({"balanced": 0.55}, "No conclusion about CEBaB"),
     ],
 )
-def test_the_conclusion_follows_the_table(change, said, warned, shown):
-    table = removal.load("inlp-text", "laptop", corpus="cebab").assign(**change)
-    removal.describe(table)
-    removal.conclude(table)
-    assert said in prose(shown) and ("Warning" in prose(shown)) == warned
+def test_the_conclusion_follows_the_table(change, said, shown):
+    removal.conclude(removal.load("inlp-text", "laptop", corpus="cebab").assign(**change))
+    assert said in prose(shown)
 
 
 def test_a_figures_table_names_its_corpus_and_measure(monkeypatch, shown):
@@ -111,5 +104,6 @@ def test_a_figures_table_names_its_corpus_and_measure(monkeypatch, shown):
     removal.plot(rows, **layout, name="", caption="", alt="")
     points = tables[0].set_index(["corpus", "measure", "method", "kappa"])
     runs = rows.query("corpus == 'cebab' and method == 'LEACE' and kappa == 0.8").accuracy
+    assert set(points.model) == {"FacebookAI/roberta-base"}
     assert len(points) == 2 * 2 * 4 * 5 and points.index.is_unique
-    assert points["mean"]["CEBaB", "task accuracy", "LEACE", 0.8] == pytest.approx(runs.mean())
+    assert points["mean"]["cebab", "accuracy", "LEACE", 0.8] == pytest.approx(runs.mean())

@@ -11,8 +11,7 @@ from torch.nn.functional import cross_entropy
 from repro.models import Classifier, TextClassifier, TextEncoder, _training
 from repro.models._training import Adversary, Schedule, StrongAdversary, fine_tune, train_epochs
 from repro.study.corpora import synthetic_text
-from repro.study.experiments.real_text import LeanEncoder
-from repro.study.experiments.top_layer import TopLayer, lower_activations
+from repro.study.experiments.top_layer import LeanEncoder, TopLayer, lower_activations
 
 TEXTS = ["a long sentence about a dog and a river", "short", "one two three"]
 

@@ -18,16 +18,11 @@ CHANCE = 0.55  # accuracy under which a classifier counts as guessing
 MARGIN = 0.05  # the largest ψ, or dependence on the concept, that counts as none
 
 Rule = Callable[[pd.DataFrame], Finding]
-RULES: dict[str, Rule] = {}
-
-
-def rule(function: Rule) -> Rule:
-    RULES[function.__name__] = function
-    return function
 
 
 def claims() -> list[Claim]:
-    return read_rows("removal.yaml", RULES, judge)
+    """A row's `rule` names a function of this module."""
+    return read_rows("removal.yaml", globals(), judge)
 
 
 def judge(
@@ -72,56 +67,47 @@ def _final(table: pd.DataFrame, test: Callable[[Estimate], bool | None], says: s
     return ours, {f"at κ = {kappa} it ends {says}": test(end) for kappa, end in ends.items()}
 
 
-@rule
 def ruined(table: pd.DataFrame) -> Finding:
     """On tweets, for which HappyDB and CEBaB stand in, the paper claims under 60%."""
     bar = 0.6 if table.iloc[0].get("corpus") in ("happydb", "cebab") else CHANCE
     return _final(table, lambda end: end.below(bar), f"under {bar}")
 
 
-@rule
 def spared(table: pd.DataFrame) -> Finding:
     return _final(table, lambda end: end.above(CHANCE), f"above {CHANCE}")
 
 
-@rule
 def loses_a_fifth(table: pd.DataFrame) -> Finding:
     bar = 0.8 * _ends(table)[0]["accuracy"].mean()
     return _final(table, lambda end: end.below(bar), "over a fifth lower")
 
 
-@rule
 def drops(table: pd.DataFrame) -> Finding:
     fall = difference(*_ends(table), "accuracy")
     return f"accuracy falls by {fall}, averaged over κ.", {"accuracy falls": fall.above()}
 
 
-@rule
 def faster(table: pd.DataFrame) -> Finding:
-    average = table.pivot_table("accuracy", "kappa", "seed")
-    trend = over_seeds(average.apply(average.index.to_series().cov))
-    listed = ", ".join(f"{mean:.2f} at κ = {k}" for k, mean in average.mean(axis=1).items())
-    return f"averaged over the rounds, accuracy is {listed}.", {
-        "that average falls as κ rises": trend.below(0)
+    trend = over_seeds(table.groupby("seed")["accuracy"].corr(table["kappa"]))
+    return f"over all rounds, accuracy's correlation with κ is {trend}.", {
+        "that is negative": trend.below(0)
     }
 
 
-@rule
 def stopped_early(table: pd.DataFrame) -> Finding:
     """At the first round that costs a point of mean accuracy, or round 0 if none does."""
     accuracy = table.groupby("round")["accuracy"].mean()
-    stop = (accuracy <= accuracy[0] - 0.01).idxmax()
-    name = f"by round {stop:g}, where accuracy first drops, ΔProb"
-    return _rise(at(table, round=0), at(table, round=stop), "delta_prob", name)
+    return _reliance(table, (accuracy <= accuracy[0] - 0.01).idxmax())
 
 
-@rule
 def peaks(table: pd.DataFrame) -> Finding:
-    top = table.groupby("round")["delta_prob"].mean().idxmax()
-    return _rise(at(table, round=0), at(table, round=top), "delta_prob", f"by round {top:g}, ΔProb")
+    return _reliance(table, table.groupby("round")["delta_prob"].mean().idxmax())
 
 
-@rule
+def _reliance(table: pd.DataFrame, done: Any) -> Finding:
+    return _rise(at(table, round=0), at(table, round=done), "delta_prob", f"by round {done}, ΔProb")
+
+
 def shrinks(table: pd.DataFrame) -> Finding:
     """Every projection shrinks, so the fall is set against as many random directions."""
     first, last = _ends(at(table, eraser=INLP))
@@ -136,15 +122,6 @@ def shrinks(table: pd.DataFrame) -> Finding:
     )
 
 
-@rule
-def borrows(table: pd.DataFrame) -> Finding:
-    low, high = at(table, kappa=0.5), at(table, kappa=0.9)
-    accuracy, more = _rise(low, high, "probe_accuracy", "from κ = 0.5 to 0.9, its accuracy")
-    spurious, worse = _rise(low, high, "probe_psi", "Its ψ")
-    return f"{accuracy} {spurious}", {**more, **worse}
-
-
-@rule
 def reads_task(table: pd.DataFrame) -> Finding:
     high = at(table, kappa=0.9)
     ours, rises = _rise(
@@ -154,7 +131,6 @@ def reads_task(table: pd.DataFrame) -> Finding:
     return f"{ours} Its ψ is then {spurious}.", {**rises, "its ψ is above zero": spurious.above()}
 
 
-@rule
 def unclean(table: pd.DataFrame) -> Finding:
     found = summary.dependence(table)
     return f"the concept moves the score by {found} of the gap between the task's classes.", {
@@ -162,7 +138,6 @@ def unclean(table: pd.DataFrame) -> Finding:
     }
 
 
-@rule
 def remains(table: pd.DataFrame) -> Finding:
     found = {f"λ = {strength:g}": psi(rows) for strength, rows in table.groupby("strength")}
     ours = ", ".join(f"{value} at {name}" for name, value in found.items())
@@ -170,7 +145,6 @@ def remains(table: pd.DataFrame) -> Finding:
     return f"ψ is {ours}.", {f"ψ is above zero at {name}": v.above() for name, v in found.items()}
 
 
-@rule
 def weakened(table: pd.DataFrame) -> Finding:
     erm, removal = at(table, strength=0), table[table["strength"] > 0]
     fall = difference(erm, removal, "psi")
@@ -178,33 +152,28 @@ def weakened(table: pd.DataFrame) -> Finding:
     return ours, {"ψ falls": fall.above()}
 
 
-@rule
 def still_read(table: pd.DataFrame) -> Finding:
     probe = _mean(table[table["strength"] > 0], "probe_accuracy")
     bar = table["kappa"].mean() - 0.05
     return f"a new probe scores {probe}.", {"it scores at least κ less 0.05": probe.above(bar)}
 
 
-@rule
 def harms(table: pd.DataFrame) -> Finding:
     erm = at(table, strength=0)
     ours, rises = _rise(erm, at(table, strength=1), "psi", "from ERM to removal, ψ")
     return ours, {**rises, f"ERM's ψ is under {MARGIN}": psi(erm).below(MARGIN)}
 
 
-@rule
 def spoilt(table: pd.DataFrame) -> Finding:
     ours, rises = _rise(*_ends(at(table, method="adversarial")), "psi", "ψ")
     erm = _mean(_ends(at(table, method="ERM"))[1], "psi")
     return f"{ours} With no adversary, it ends at {erm}.", rises
 
 
-@rule
 def dropout_helps(table: pd.DataFrame) -> Finding:
     return _rise(at(table, dropout=0.9), at(table, dropout=0), "delta_prob", "without it, ΔProb")
 
 
-@rule
 def correlated(table: pd.DataFrame) -> Finding:
     """Over six values of κ, 0.81 is the correlation at which p is 0.05."""
     means = table[["psi", "delta_prob"]].abs().groupby(table["kappa"]).mean()

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from repro.study.display.output import METHOD_COLOURS, PALETTE
 from repro.study.experiments.summary import title
@@ -16,6 +14,7 @@ from repro.study.experiments.summary import title
 _LABELS = {
     "accuracy": "task accuracy",
     "balanced": "balanced accuracy",
+    "retrained": "accuracy, head retrained",
     "minority": "minority accuracy",
     "adversary_accuracy": "adversary's accuracy",
     "psi": "task ψ, signed",
@@ -27,14 +26,8 @@ _LABELS = {
     "round": "INLP round",
     "strength": "λ",
 }
-_EXTRA_COLOURS = ["#332288", "#999933", "#CC6677"]  # Tol's, so that no method's colour is reused
-COLOURS = METHOD_COLOURS | {
-    "gradient reversal": METHOD_COLOURS["adversarial"],
-    "strong adversary": "#332288",
-    "group-balanced": "#999933",
-    "LEACE, within": METHOD_COLOURS["LEACE"],
-    "LEACE, balanced": "#44AA99",
-}
+COLOURS = METHOD_COLOURS
+_EXTRA_COLOURS = ["#332288", "#999933", "#CC6677", "#44AA99"]  # Tol's, which no method has
 _MARKERS = "os^DvPX"
 
 
@@ -43,10 +36,9 @@ def over_seeds(
 ) -> pd.DataFrame:
     """What `panels` draws: each measure's mean and standard deviation, at each point of a curve."""
     keys = [name for name in (columns, lines, x) if name]
-    values = table[[*keys, *measures]].melt(keys, var_name="measure").dropna(subset="value")
+    values = table.melt(keys, measures, "measure").dropna(subset="value")
     groups = values.groupby(["measure", *keys], sort=False)["value"]
-    found = groups.agg(mean="mean", deviation="std", runs="size").reset_index()
-    return found.assign(measure=found["measure"].map(label))
+    return groups.agg(mean="mean", deviation="std", runs="size").reset_index()
 
 
 def label(column: str) -> str:
@@ -70,15 +62,18 @@ def panels(
     figure, grid = plt.subplots(
         *shape, figsize=size, sharex=True, sharey="row" if columns else False, squeeze=False
     )
-    styles = _styles(points[lines])
+    keys, legend = sorted(points[lines].unique()), {}
     for (value, part), axes in zip(parts.items(), grid.T if columns else grid, strict=True):
         for measure, ax in zip(measures, axes, strict=True):
-            for key, rows in part[part["measure"] == label(measure)].groupby(lines):
-                curve, style = rows.set_index(x).sort_index(), styles[key]
-                mean, deviation = curve["mean"], curve["deviation"].fillna(0)
-                ax.plot(mean, label=_name(lines, key), markevery=max(1, len(mean) // 5), **style)
+            for key, rows in part[part["measure"] == measure].groupby(lines):
+                curve, place = rows.set_index(x).sort_index(), keys.index(key)
+                mean, deviation = curve["mean"], curve["deviation"]
+                colour = _colour(lines, key, place)
+                [legend[_name(lines, key)]] = ax.plot(
+                    mean, color=colour, marker=_MARKERS[place % 8], markevery=len(mean) // 7 + 1
+                )
                 band = (mean - deviation, mean + deviation)
-                ax.fill_between(mean.index, *band, color=style["color"], alpha=0.16, linewidth=0)
+                ax.fill_between(mean.index, *band, color=colour, alpha=0.16, linewidth=0)
             guide = 0.5 if "accuracy" in label(measure) else 0  # chance, or no dependence
             ax.axhline(guide, color=PALETTE["grey"], linewidth=0.8, linestyle=":")
             if not columns or ax in grid[:, 0]:
@@ -86,27 +81,19 @@ def panels(
         if columns:
             axes[0].set_title(_name(columns, value), parse_math=False)
     for ax in grid[-1]:
-        ax.set_xlabel(label(x))
-        if x == "strength":
-            ax.set_xscale("log")
-        elif x in ("round", "epoch"):
-            ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
-    named = {h.get_label(): h for ax in grid.flat for h in ax.get_legend_handles_labels()[0]}
-    across = 2 + 2 * min(shape[1], 2) if lines == "kappa" else 3
-    figure.legend(handles=[*named.values()], loc="outside lower center", ncols=across)
+        ax.set(xlabel=label(x), xscale="log" if x == "strength" else "linear")
+        if x in ("round", "epoch"):
+            ax.locator_params("x", integer=True, nbins=4)
+    across = 6 if lines == "kappa" else 4
+    figure.legend(legend.values(), legend, loc="outside lower center", ncols=across)
     return figure
 
 
-def _styles(values: pd.Series) -> dict[Any, dict[str, Any]]:
-    """A colour and a marker for each curve. A given κ or method has one colour in every figure."""
-    styles, extra = {}, iter(_EXTRA_COLOURS * len(values))
-    for i, key in enumerate(sorted(values.dropna().unique())):
-        if values.name == "kappa":
-            colour = colormaps["viridis"](np.clip((key - 0.5) / 0.53, 0, 1))
-        else:
-            colour = COLOURS.get(key) or next(extra)
-        styles[key] = {"color": colour, "marker": _MARKERS[i % len(_MARKERS)]}
-    return styles
+def _colour(column: str, value: Any, place: int) -> Any:
+    """A given κ or method has one colour in every figure."""
+    if column == "kappa":
+        return colormaps["viridis"]((value - 0.5) / 0.53)
+    return COLOURS.get(value, _EXTRA_COLOURS[place % 4])
 
 
 def _name(column: str, value: Any) -> str:

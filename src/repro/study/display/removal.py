@@ -27,7 +27,9 @@ def logs() -> pd.DataFrame:
     """Kumar's runs on tweets, from the first author's public logs, under our column names."""
     table = pd.read_csv(Path(__file__).parents[1] / "quoted" / "kumar-logs.csv")
     names = {curves.label(name): name for name in ("accuracy", "probe_accuracy", "minority")}
-    return table.rename(columns=names).assign(corpus=table["corpus"] + ", authors' log")
+    return table.rename(columns=names).assign(
+        corpus="Twitter-" + table["corpus"], seed=table["run"]
+    )
 
 
 def plot(
@@ -45,11 +47,12 @@ def plot(
     points = curves.over_seeds(table, x, measures, lines, columns)
     figure = curves.panels(points, x, measures, lines, columns)
     for key in ("corpus", "model", "recipe", "noise", "kappa", "strength"):
-        if key in table and key not in points and table[key].nunique() == 1:
+        if key in table and table[key].nunique() == 1:
             points[key] = table[key].dropna().iloc[0]
-    models = ", ".join(map(title, table.reindex(columns=["model"])["model"].dropna().unique()))
-    caption += f" Encoder: {plain(models)}." * bool(models)
-    caption += f" Bands are one standard deviation over {table['seed'].nunique()} seeds."
+    if "model" in table:
+        caption += f" Encoder: {plain(', '.join(map(title, table['model'].unique())))}."
+    if (runs := points["runs"].max()) > 1:
+        caption += f" Bands are one standard deviation over {runs} runs."
     show(figure, name=name, caption=caption, alt=alt, table=points)
 
 

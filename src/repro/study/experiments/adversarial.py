@@ -3,16 +3,17 @@
 import itertools
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
 import pandas as pd
 import torch
-from tqdm import tqdm
+from tqdm import trange
+from tqdm.contrib.itertools import product
 
 from repro.models import (
     ADVERSARIES,
-    Adversary,
     Classifier,
-    Inputs,
     Schedule,
     TextEncoder,
     fine_tune,
@@ -58,44 +59,37 @@ class Runs:
 
     def __init__(self, config: TrainingConfig, device: torch.device) -> None:
         rows, encoder = real_text.corpus_rows(config, config.kappas), TextEncoder(config.model)
-        tokens = real_text.tokenize(encoder, rows)
+        tokens, self.width = real_text.tokenize(encoder, rows), encoder.width
         self.inputs, self.encoder = trainable(encoder.to(device), tokens, config.top_layers)
-        self.bench = Bench(
-            rows, torch.zeros(len(rows), encoder.width).to(device), config.train_rows
-        )
+        self.bench = Bench(rows, torch.zeros(len(rows), self.width).to(device), config.train_rows)
         self.schedule = Schedule(config.epochs, config.learning_rate, config.batch_size)
 
-    def task(self, sample: pd.DataFrame, seed: int) -> tuple[Inputs, torch.Tensor, Schedule]:
-        inputs = [self.inputs[i] for i in sample.index]
-        return inputs, labels(sample, "task"), replace(self.schedule, seed=seed)
-
-    def adversary(
-        self, sample: pd.DataFrame, seed: int, strength: float, kind: str = "paper"
-    ) -> Adversary | None:
-        width, concept = self.bench.vectors.shape[1], labels(sample, "concept")
-        return ADVERSARIES[kind](width, concept, strength, seed=seed) if strength else None
+    def training(self, sample: pd.DataFrame, seed: int, strength: float, kind: str) -> Any:
+        """The inputs, task, schedule and adversary that `train_epochs` takes after its model."""
+        adversary = ADVERSARIES[kind](self.width, labels(sample, "concept"), strength, seed=seed)
+        inputs, schedule = [self.inputs[i] for i in sample.index], replace(self.schedule, seed=seed)
+        return inputs, labels(sample, "task"), schedule, adversary if strength else None
 
     def train(
-        self, sample: pd.DataFrame, seed: int, adversary: Adversary | None = None
+        self, sample: pd.DataFrame, seed: int, strength: float = 0, kind: str = "paper"
     ) -> Classifier:
-        vectors = self.bench.vectors
-        model = Classifier(deepcopy(self.encoder), vectors.shape[1], seed=seed).to(vectors.device)
+        model = Classifier(deepcopy(self.encoder), self.width, seed=seed).to(self.bench.vectors)
+        training = self.training(sample, seed, strength, kind)
         if sum(map(torch.numel, model.parameters())) < _WORTH_CACHING:
-            return fine_tune(model, *self.task(sample, seed), adversary)
-        list(train_epochs(model, *self.task(sample, seed), adversary))
+            return fine_tune(model, *training)
+        list(train_epochs(model, *training))
         return model
 
-    def encode(self, model: Classifier, rows: pd.DataFrame) -> None:
-        """Put this model's vectors of these rows on the bench."""
-        inputs = [self.inputs[i] for i in rows.index]
-        self.bench.vectors[rows.index.tolist()] = model.encode(inputs, batch_size=128)
+    def scores(self, model: Classifier, *samples: pd.DataFrame) -> pd.DataFrame:
+        """One row: the test accuracies, and those on the validation rows by which λ is chosen.
 
-    def scores(self, model: Classifier) -> pd.DataFrame:
-        """One row: the test accuracies, and those on the validation rows by which λ is chosen."""
-        rows = self.bench.part("validation")
-        self.encode(model, pd.concat([rows, self.bench.part("test")]))
-        correct = (log_odds(model.head(self.bench.of(rows))).numpy() > 0) == rows["task"]
-        return self.bench.scores(lambda vectors: model.head(vectors)[None]).assign(
+        The bench then holds the model's vectors of those rows, and of `samples`.
+        """
+        bench, rows = self.bench, self.bench.part("validation")
+        index = pd.concat([rows, bench.part("test"), *samples]).index.tolist()
+        bench.vectors[index] = model.encode([self.inputs[i] for i in index], batch_size=128)
+        correct = (log_odds(model.head(bench.of(rows))).numpy() > 0) == rows["task"]
+        return bench.scores(lambda vectors: model.head(vectors)[None]).assign(
             validation_accuracy=correct.mean(),
             validation_minority=correct[rows["task"] != rows["concept"]].mean(),
         )
@@ -119,53 +113,49 @@ def choose_strength(sweep: pd.DataFrame, clean_minority: float) -> float:
 def compare(config: SweepConfig, device: torch.device) -> pd.DataFrame:
     """A row for each run. `chosen` is the λ that `choose_strength` picked."""
     runs, seeds, top = Runs(config, device), range(config.seeds), max(config.kappas)
-    bench, done = runs.bench, {}
+    bench = runs.bench
 
-    def run(kappa: float, strength: float, seed: int, method: str = "") -> None:
+    def clean_run(seed: int) -> pd.DataFrame:
+        unseen = bench.rows.query("part in ['clean', 'pool']")
+        sample = sample_clean(unseen, config.train_rows, seed + OTHER_SEEDS)
+        return runs.scores(runs.train(sample, seed)).assign(method="clean", seed=seed)
+
+    @cache
+    def run(kappa: float, strength: float, seed: int, method: str = "") -> pd.DataFrame:
         sample = drawn = bench.draw(kappa, seed)
         if method == "group-balanced":  # as many rows, with replacement, in four equal groups
             groups = drawn.groupby(["task", "concept"])
             sample = groups.sample(len(drawn) // 4, replace=True, random_state=seed)
-        model = runs.train(sample, seed, runs.adversary(sample, seed, strength, method or "paper"))
-        runs.encode(model, drawn)
-        name = method or ("adversarial" if strength else "ERM")
-        row = runs.scores(model).join(bench.probe(kappa, seed))
-        done[kappa, strength, seed, method] = row.assign(
-            method=name, kappa=kappa, strength=strength, seed=seed
-        )
+        model = runs.train(sample, seed, strength, "strong" if method == "strong" else "paper")
+        row = runs.scores(model, drawn).join(bench.probe(kappa, seed))
+        method = method or ("adversarial" if strength else "ERM")
+        return row.assign(method=method, kappa=kappa, strength=strength, seed=seed)
 
-    def run_all(*grid: object) -> pd.DataFrame:
-        for point in tqdm([*itertools.product(*grid)], "training", leave=False, delay=5):  # type: ignore[call-overload]
-            if point not in done:
-                run(*point)
-        return pd.concat(done.values())
-
-    def clean_run(seed: int) -> pd.DataFrame:
-        unseen = bench.rows[bench.rows["part"].isin(["clean", "pool"])]
-        sample = sample_clean(unseen, config.train_rows, seed + OTHER_SEEDS)
-        return runs.scores(runs.train(sample, seed)).assign(method="clean", seed=seed)
+    def grid(*axes: Any) -> pd.DataFrame:
+        return pd.concat(run(*point) for point in product(*axes, leave=False, delay=5))
 
     clean = pd.concat(map(clean_run, seeds))
-    sweep = run_all([top], [0.0, *config.strengths], range(config.sweep_seeds), [""])
+    sweep = grid([top], [0.0, *config.strengths], range(config.sweep_seeds))
     chosen = choose_strength(sweep, clean["validation_minority"].mean())
-    table = run_all(config.kappas, [0.0, chosen], seeds, [""])
+    tables = [sweep, grid(config.kappas, [0.0, chosen], seeds)]
     if config.strong:
-        run_all([top], [0.0], seeds, ["group-balanced"])
-        table = run_all([top], [config.strong], seeds, ["strong"])
-    return pd.concat([table, clean], ignore_index=True).assign(chosen=chosen)
+        tables += (
+            grid([top], [0.0], seeds, ["group-balanced"]),
+            grid([top], [config.strong], seeds, ["strong"]),
+        )
+    return pd.concat([*tables, clean]).drop_duplicates(ignore_index=True).assign(chosen=chosen)
 
 
 def from_clean(config: CleanStartConfig, device: torch.device) -> pd.DataFrame:
     """A row for each epoch after a start at κ = 0.5. ERM shows what the data alone do to it."""
     runs, rows = Runs(config, device), []
     methods = {"ERM": 0.0, "adversarial": config.strength}
-    for seed in tqdm(range(config.seeds), "seeds", leave=False, delay=5):
+    for seed in trange(config.seeds, leave=False, delay=5):
         start = runs.train(runs.bench.draw(0.5, seed + OTHER_SEEDS), seed)
         for kappa, method in itertools.product(config.kappas, methods):
             model, sample = deepcopy(start), runs.bench.draw(kappa, seed)
-            adversary = runs.adversary(sample, seed, methods[method])
-            epochs = train_epochs(model, *runs.task(sample, seed), adversary)
-            for epoch in itertools.chain([0], epochs):
+            *_, adversary = training = runs.training(sample, seed, methods[method], "paper")
+            for epoch in itertools.chain([0], train_epochs(model, *training)):
                 row = runs.scores(model).assign(method=method, kappa=kappa, seed=seed, epoch=epoch)
                 if adversary and epoch:
                     row["adversary_accuracy"] = adversary.accuracies[-1]

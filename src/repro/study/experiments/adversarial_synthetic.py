@@ -21,7 +21,7 @@ _WIDTH = 50
 @dataclass(frozen=True, kw_only=True)
 class Config(synthetic_text.SyntheticConfig):
     kappas: tuple[float, ...] = synthetic_text.PAPER_KAPPAS
-    strengths: tuple[float, ...] = (0.0, 1.0)  # λ, where 0 is plain training
+    strengths: tuple[float, ...] = (0.0, 0.1, 1.0, 2.0)  # λ, where 0 is plain training
     dropout: float = 0.0
     from_clean: int = 0  # 1 starts from the clean classifier, and records every fourth epoch
     seeds: int = 30
@@ -69,7 +69,6 @@ def compare(config: Config, device: torch.device) -> pd.DataFrame:
     return pd.concat(tables).reset_index()
 
 
-STRENGTHS = (0.0, 0.1, 1.0, 2.0)
 SYNTHETIC = Experiment(
     name="adversarial-synthetic",
     summary="Adversarial removal on Synthetic-Text (revised Figures 4, 12, 13 and 14)",
@@ -79,9 +78,9 @@ SYNTHETIC = Experiment(
     grids={
         "smoke": [{"kappas": (0.5, 0.9), "from_clean": 1}],
         "laptop": [
-            {"noise": synthetic_text.NOISES, "strengths": STRENGTHS},
+            {"noise": synthetic_text.NOISES},
             {"noise": 0.3, "strengths": 1.0, "dropout": [0.0, 0.5, 0.9]},
-            {"noise": 0.3, "from_clean": 1},
+            {"noise": 0.3, "strengths": (0.0, 1.0), "from_clean": 1},
         ],
     },
     presets=synthetic_text.synthetic_presets,

@@ -28,7 +28,7 @@ class SyntheticConfig(synthetic_text.SyntheticConfig):
     rounds: int = 20
     probe: str = "kept"  # see `inlp`
     probe_epochs: int = 10
-    head_epochs: int = 0  # above 0 adds runs whose head trains on after every round
+    head_epochs: int = 10  # above 0 adds runs whose head trains on after every round
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,9 +40,10 @@ class TextConfig(real_text.CleanConfig):
     batch_size: int = 32
 
 
-def inlp(
-    X: Tensor, concept: Tensor, config: SyntheticConfig | TextConfig, rate: float
-) -> Iterator[tuple[Map, Map]]:
+Config = SyntheticConfig | TextConfig
+
+
+def inlp(X: Tensor, concept: Tensor, config: Config, rate: float) -> Iterator[tuple[Map, Map]]:
     """For round 0 onwards: the projection so far, and a probe of the vectors that it leaves.
 
     The authors' probe is one softmax layer that is "kept" from round to round. Both its rows are
@@ -79,8 +80,8 @@ def on_synthetic(config: SyntheticConfig, device: torch.device) -> pd.DataFrame:
     with seeded(0):
         head = Dense(config.seeds, X.shape[2]).to(X)
         trainer(head, config.learning_rate, config.batch_size)(config.epochs, X, task)
-        rounds = _rounds(bench, head, config.kappa, config, config.learning_rate, _scores)
-        return pd.concat(rounds).reset_index()
+        table = pd.concat(_rounds(bench, head, config.kappa, config, config.learning_rate))
+    return table.drop(columns=["norm", "task_gap", "concept_gap", "gap_error"]).reset_index()
 
 
 def on_text(config: TextConfig, device: torch.device) -> pd.DataFrame:
@@ -91,7 +92,7 @@ def on_text(config: TextConfig, device: torch.device) -> pd.DataFrame:
         head = Dense(config.seeds, layer.in_features).to(bench.vectors)
         head.weight.data[:], head.bias.data[:] = layer.weight.data.T, layer.bias.data
         for kappa in config.kappas:
-            rounds = _rounds(bench, head, kappa, config, config.clean_learning_rate, _with_gaps)
+            rounds = _rounds(bench, head, kappa, config, config.clean_learning_rate)
             both = [*rounds, *_in_one_step(bench, head, kappa, config)]
             tables.append(pd.concat(both).assign(kappa=kappa))
     return pd.concat(tables).reset_index()
@@ -101,9 +102,8 @@ def _rounds(
     bench: Bench,
     head: Dense,
     kappa: float,
-    config: SyntheticConfig | TextConfig,
+    config: Config,
     rate: float,
-    score: Callable[[Bench, Dense, Map], pd.DataFrame],
 ) -> Iterator[pd.DataFrame]:
     X, task, concept = bench.stack(kappa, config.seeds)
     test, retrained = bench.part("test"), deepcopy(head)
@@ -111,11 +111,11 @@ def _rounds(
     reference = [bench.probe_reference(seed) for seed in range(config.seeds)]
     for done, (erase, probe) in enumerate(inlp(X, concept, config, rate)):
         probed = accuracies(log_odds(probe(bench.of(test))), test, "probe")
-        row = score(bench, head, erase).assign(eraser=INLP, round=done)
+        row = _scores(bench, head, erase).assign(eraser=INLP, round=done)
         yield row.join(probed).assign(probe_reference=reference)
         if config.head_epochs:
             retrain(config.head_epochs if done else 0, erase(X), task)
-            yield score(bench, retrained, erase).assign(eraser=RETRAINED, round=done)
+            yield _scores(bench, retrained, erase).assign(eraser=RETRAINED, round=done)
 
 
 def _in_one_step(
@@ -131,19 +131,15 @@ def _in_one_step(
             "random, as INLP": RandomProjection(config.rounds, seed).fit(X[seed]),
         }
         for name, eraser in erasers.items():
-            yield _with_gaps(bench, head, eraser.transform).loc[[seed]].assign(eraser=name)
+            yield _scores(bench, head, eraser.transform).loc[[seed]].assign(eraser=name)
 
 
 def _scores(bench: Bench, head: Dense, erase: Map) -> pd.DataFrame:
-    return bench.scores(lambda vectors: head(erase(vectors)))
-
-
-def _with_gaps(bench: Bench, head: Dense, erase: Map) -> pd.DataFrame:
-    """Adds the vectors' mean norm, and how the log-odds move with the task and with the concept."""
+    """The bench's, the mean norm, and how the log-odds move with the task and with the concept."""
     test = bench.part("test")
     erased = erase(bench.of(test)).expand(len(head.weight), -1, -1)
     odds = by_group(log_odds(head(erased)), test)
-    return _scores(bench, head, erase).assign(
+    return bench.scores(lambda vectors: head(erase(vectors))).assign(
         norm=erased.norm(dim=2).mean(1).tolist(),
         task_gap=odds.mean().T @ [-0.5, -0.5, 0.5, 0.5],
         concept_gap=odds.mean().T @ [-0.5, 0.5, -0.5, 0.5],
@@ -151,7 +147,7 @@ def _with_gaps(bench: Bench, head: Dense, erase: Map) -> pd.DataFrame:
     )
 
 
-_KAPPAS: Settings = {"kappa": synthetic_text.PAPER_KAPPAS}
+_FROZEN: Settings = {"kappa": synthetic_text.PAPER_KAPPAS, "head_epochs": 0}
 SYNTHETIC = Experiment(
     name="inlp-synthetic",
     summary="INLP on a clean classifier of Synthetic-Text (revised Figures 3, 8 and 9)",
@@ -159,11 +155,11 @@ SYNTHETIC = Experiment(
     config=SyntheticConfig,
     compute=on_synthetic,
     grids={
-        "smoke": [{"rounds": 3, "head_epochs": 1}],
+        "smoke": [{"rounds": 3}],
         "laptop": [
-            {**_KAPPAS, "head_epochs": 10},
-            {**_KAPPAS, "noise": synthetic_text.NOISES[1:]},
-            {**_KAPPAS, "recipe": "printed"},
+            {**_FROZEN, "head_epochs": 10},
+            {**_FROZEN, "noise": synthetic_text.NOISES[1:]},
+            {**_FROZEN, "recipe": "printed"},
         ],
     },
     presets=synthetic_text.synthetic_presets,

@@ -27,14 +27,13 @@ shared:
   - &chosen At κ = 0.9, with λ chosen on validation rows.
   - &afterwards This rule was set with the result known.
 
-  - &synthetic {name: inlp-synthetic, kappa: *kappas, head_epochs: 10}
-  - &noisy {name: inlp-synthetic, kappa: *kappas, noise: [0.1, 0.3]}
+  - &synthetic {name: inlp-synthetic, kappa: *kappas}
+  - &noisy {name: inlp-synthetic, kappa: *kappas, noise: [0.1, 0.3], head_epochs: 0}
   - &both-encoders {name: inlp-text, model: [*roberta, *bert], corpus: [multinli-subset, happydb, cebab]}
   - &substring {name: inlp-text, model: *minilm, corpus: multinli-subset-substring, probe: kept, head_epochs: 1}
   - &roberta-sweep {name: adversarial-text, corpus: multinli-subset, model: *roberta, sweep_seeds: 3}
   - &small {model: *small-bert, corpus: happydb-agency, seeds: 10, kappas: 0.9}
   - &small-sweep {<<: *small, name: adversarial-text, strengths: [0.01, 0.1, 1, 2, 4, 8], sweep_seeds: 3, strong: 0.5}
-  - &synthetic-sweep {name: adversarial-synthetic, strengths: [0, 0.1, 1, 2]}
   - &correlated eraser == 'INLP, Adam' and kappa > 0.5
   - &uncorrelated eraser == 'INLP, Adam' and kappa == 0.5
   - &compared kappa == 0.9 and (method == 'ERM' or method == 'adversarial' and strength == chosen)
@@ -48,7 +47,7 @@ rows:
     page: removal/probes
     evidence: fig-probe-synthetic
     setup: ["The authors' word vectors, with 10 seeds.", *converged]
-    rule: borrows
+    rule: reads_task
     run: {name: probe-synthetic, rows: condition == 'absent'}
 
   - source: Kumar Figure 4
@@ -59,7 +58,7 @@ rows:
     page: removal/probes
     evidence: fig-probe-text
     setup: [*subset, *one-encoder, *converged]
-    rule: borrows
+    rule: reads_task
     run: {name: probe-text, corpus: multinli-subset, rows: condition == 'absent'}
 
   - source: Kumar Figure 4
@@ -69,7 +68,7 @@ rows:
     page: removal/probes
     evidence: fig-probe-text
     setup: [*subset, *one-encoder, *converged]
-    rule: borrows
+    rule: reads_task
     run: {name: probe-text, corpus: multinli-subset, rows: condition == 'present'}
 
   - source: Kumar Figure 2
@@ -278,7 +277,7 @@ rows:
     evidence: fig-adversarial-noise
     setup: [*thirty, *averaged]
     rule: harms
-    run: {<<: *synthetic-sweep, noise: [0.1, 0.3], rows: kappa > 0.5}
+    run: {name: adversarial-synthetic, noise: [0.1, 0.3], rows: kappa > 0.5}
 
   - source: Kumar Figure 10
     claim: On Synthetic-Text, an adversary makes a clean classifier unclean.
@@ -288,7 +287,7 @@ rows:
     evidence: fig-from-clean-synthetic
     setup: [*thirty, *averaged, Label noise is 0.3.]
     rule: spoilt
-    run: {name: adversarial-synthetic, noise: 0.3, from_clean: 1, rows: kappa > 0.5}
+    run: {name: adversarial-synthetic, noise: 0.3, strengths: [0, 1], from_clean: 1, rows: kappa > 0.5}
 
   - source: Kumar Figure 12
     claim: Dropout lowers ΔProb after adversarial removal.
@@ -308,7 +307,7 @@ rows:
     evidence: psi-and-delta-prob
     setup: [*thirty]
     rule: correlated
-    run: {<<: *synthetic-sweep, noise: [0.1, 0.3], rows: strength == 1}
+    run: {name: adversarial-synthetic, noise: [0.1, 0.3], rows: strength == 1}
 
   - source: Kumar Figures 3 and 9
     claim: On MultiNLI, RoBERTa still relies on the concept after removal, at every λ.
@@ -338,7 +337,7 @@ rows:
     main: *adversary
     revised: unchanged
     page: removal/adversarial-encoders
-    evidence: fig-adversary-strength
+    evidence: stronger-adversary
     setup: [*agency, *chosen]
     rule: remains
     run: {<<: *small-sweep, rows: *compared}
@@ -361,7 +360,7 @@ rows:
     paper: It stops in proportion to κ.
     revised: unchanged
     page: removal/adversarial-encoders
-    evidence: fig-adversary-strength
+    evidence: stronger-adversary
     setup: [*agency, *chosen, The probe is trained to convergence.]
     rule: still_read
     run: {<<: *small-sweep, rows: *compared}
