@@ -13,6 +13,7 @@ from repro.cli._erase import erase
 from repro.cli._repair import repair
 from repro.cli._shared import ListCommand
 from repro.study.commands import claims, run, verify
+from repro.study.comparing import compare
 
 _OUT_OF_MEMORY = "allocate memory|out of memory"
 
@@ -23,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (audit, repair, erase, example, amnesic, run, verify, claims):
+for command in (audit, repair, erase, example, amnesic, compare, run, verify, claims):
     app.command(cls=ListCommand)(command)
 
 

@@ -1,91 +1,123 @@
 """The whole amnesic protocol, on a head that is known to ignore the concept."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from tqdm import trange
+from scipy.stats import norm
 
-from repro.amnesic import RETRAINING, AmnesicResult, Examples, probe_vectors
-from repro.study.experiments import scenarios, synthetic_text
-from repro.study.experiments.amnesic import published_erasers
-from repro.study.experiments.scenarios import ScenarioConfig
-from repro.study.runs import Experiment
-from repro.study.runs.grid import Settings
+from repro.amnesic import RETRAINING, Examples, probe_vectors
+from repro.probes import LinearProbe
+from repro.study.corpora.embeddings import GLOVE
+from repro.study.corpora.sampling import sample_at_kappa
+from repro.study.experiments.edited_texts import Task, load_task, pairs
+from repro.study.experiments.synthetic_text import SMALLEST_MODEL
+from repro.study.runs import Experiment, Settings
 from repro.tensors import as_vectors
+from repro.validation import require_choice
 
+_SIGNAL = 1.5  # each Gaussian class's distance from the origin, in standard deviations
+_WIDTH, _ROWS = 64, 2000
 # A binary head needs far fewer steps than a decoder, and bears a higher rate.
 _RETRAINING = replace(RETRAINING["laptop"], steps=60, learning_rate=1e-2)
-_DRAWS = 5
-_BLOCKS = 50
+_BLOCKS = 50  # as valid to resample as rows, and far faster
 
 
-def convict(config: ScenarioConfig, device: torch.device) -> pd.DataFrame:
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    scenario: str = "gaussian"
+    kappa: float = 0.9
+    seeds: int = 20
+    vectors: str = field(default=GLOVE, metadata={"names": [GLOVE]})
+
+    def __post_init__(self) -> None:
+        require_choice(self.scenario, "scenario", _SCENARIOS)
+
+
+def gaussian(config: Config) -> Task:
+    """Column 0 holds the task, column 1 the concept, the rest noise. The head reads column 0."""
+    labels = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (20_000, 1))
+    vectors = np.random.default_rng(0).normal(size=(len(labels), _WIDTH))
+    vectors[:, :2] += _SIGNAL * (2 * labels - 1)
+    rows = pd.DataFrame(labels, columns=["task", "concept"])
+    return Task(rows.assign(group=rows.index // 4), vectors, 2 * _SIGNAL * np.eye(_WIDTH + 1)[0])
+
+
+def synthetic(config: Config) -> Task:
+    """Synthetic-Text, under a head whose weights are orthogonal to the padding."""
+    task = load_task("synthetic", config.vectors)
+    padding = np.diff(task.vectors[pairs(task.rows, "concept")[0]], axis=0)
+    blind = np.eye(padding.size) - np.linalg.pinv(padding) @ padding
+    probe = LinearProbe().fit(task.vectors @ blind, task.rows["task"])
+    return replace(task, head=np.append(blind @ probe.coef_[0].numpy(), probe.intercept_))
+
+
+_SCENARIOS = {"gaussian": gaussian, "synthetic": synthetic}
+
+
+def accuracy_after_erasure(kappa: Any) -> Any:
+    """The clean Gaussian head's accuracy after MP, LEACE or SPLINCE, with unlimited rows."""
+    spread = np.hypot(1, 2 * kappa - 1)
+    majority, minority = (norm.cdf(2 * _SIGNAL * share / spread) for share in (1 - kappa, kappa))
+    return kappa * majority + (1 - kappa) * minority
+
+
+def convict(config: Config, device: torch.device) -> pd.DataFrame:
     """For each eraser: mean accuracies, and the share of seeds in which each control is passed."""
-    scenario = scenarios.scenario(config, device)
-    runs = pd.concat(
-        _run(scenario, config.kappa, seed, device)
-        for seed in trange(config.seeds, leave=False, delay=5)
-    ).groupby("method", sort=False)
-    return runs.mean().assign(after_sd=runs["after"].std()).reset_index()
+    task = _SCENARIOS[config.scenario](config)
+    runs = pd.concat(_run(task, config.kappa, seed, device) for seed in range(config.seeds))
+    by_method = runs.groupby("method", sort=False)
+    return by_method.mean().assign(after_sd=by_method["after"].std()).reset_index()
 
 
-def _run(
-    scenario: scenarios.Scenario, kappa: float, seed: int, device: torch.device
-) -> pd.DataFrame:
-    rng = np.random.default_rng([seed, round(1000 * kappa)])
-    clean = scenario.heads(rng)[scenarios.CLEAN]
-    samples = [scenario.draw(kappa, part, rng) for part in ("pool", "test")]
-    train, test = (_examples(sample, device) for sample in samples)
-    weight = torch.from_numpy(clean.weight).to(train.vectors)
+def _run(task: Task, kappa: float, seed: int, device: torch.device) -> pd.DataFrame:
+    def examples(held_out: bool) -> Examples:
+        size = min(_ROWS, len(task.rows) // 4)
+        rows = sample_at_kappa(task.rows[task.split(0.5, seed) == held_out], size, kappa, seed)
+        vectors = as_vectors(task.vectors[rows.index]).to(device)
+        return Examples(vectors, rows["concept"], rows["task"], np.arange(size) % _BLOCKS)
+
+    train, test = examples(False), examples(True)
+    head = torch.tensor(task.head).to(train.vectors)
     result = probe_vectors(
-        lambda x: x @ weight + clean.bias,
+        lambda x: x @ head[:-1] + head[-1],
         train,
         test,
-        erasers=published_erasers(seed),
-        draws=_DRAWS,
+        erasers=["MP", "LEACE"],
+        draws=5,
         selectivity=_RETRAINING,
         random_state=seed,
     )
-    effect = scenarios.edit_effect(clean(samples[1].vectors), clean(samples[1].edited), samples[1])
-    return _summary(result).assign(edit_effect=round(effect, 6))
-
-
-def _examples(rows: scenarios.Sample, device: torch.device) -> Examples:
-    blocks = np.arange(len(rows.task)) % _BLOCKS  # as valid to resample as rows, and far faster
-    return Examples(as_vectors(rows.vectors).to(device), rows.concept, rows.task, blocks)
-
-
-def _summary(result: AmnesicResult) -> pd.DataFrame:
     accuracy = result.behaviour.pivot(index="method", columns="intervention", values="accuracy")
-    verdicts = result.controls.query("control == 'random'").set_index("method")["verdict"]
+    passes = result.controls.query("control == 'random'").set_index("method")["verdict"] == "passes"
     gain = result.selectivity.query("labels == 'gold'").set_index("method")["gain_low"]
     columns = {
-        "rank": result.directions.set_index("method")["rank"],
         "before": accuracy.loc["none", "none"],
         "after": accuracy["erased"],
         "random": accuracy["random"],
-        "information": verdicts == "passes",
-        "both": (verdicts == "passes") & (gain[verdicts.index] > 0),
+        "information": passes,
+        "both": passes & (gain[passes.index] > 0),
     }
-    return pd.DataFrame(columns, index=verdicts.index).reset_index()
+    return pd.DataFrame(columns, index=passes.index).reset_index()
 
 
-def _presets(profile: str, settings: Settings) -> Settings:
-    seeds = {"smoke": 2, "laptop": 30, "paper": 400}[profile]
-    return {**scenarios.presets(profile, settings), "seeds": seeds}
-
-
-_SCENARIOS = ["gaussian", "synthetic"]
-_GRID: list[Settings] = [{"scenario": _SCENARIOS, "kappa": synthetic_text.KAPPAS}]
+_PRESETS: dict[str, Settings] = {
+    "smoke": {"vectors": SMALLEST_MODEL, "seeds": 2},
+    "laptop": {},
+    "paper": {"seeds": 400},
+}
 CONVICTION = Experiment(
     name="conviction",
-    summary="Amnesic probing of a head that ignores the concept",
-    version=1,
-    config=ScenarioConfig,
+    summary="amnesic probing of a head that ignores the concept",
+    version=2,
+    config=Config,
     compute=convict,
-    grids={"smoke": [{"scenario": _SCENARIOS}], "laptop": _GRID, "paper": _GRID},
-    presets=_presets,
+    grids={
+        "smoke": [{"scenario": list(_SCENARIOS)}],
+        "laptop": [{"scenario": list(_SCENARIOS), "kappa": [0.5, 0.6, 0.7, 0.8, 0.9]}],
+    },
+    presets=lambda profile, _: _PRESETS[profile],
     tolerance=0.1,
 )
