@@ -143,12 +143,14 @@ def _guarded(model: Any) -> Any:
                 "erasure. Call it inside `with edit.applied(model)`."
             )
 
-    def watch(part: Any, _: Any, output: Any) -> None:
-        for values in output[:2]:  # the loss, if there is one, and the logits or states
-            if getattr(values, "requires_grad", False) and any(
-                vars(module).get("gradient_checkpointing") for module in part.modules()
-            ):
-                values.register_hook(require_applied)
+    # Checkpointing may be switched on later, but only in the modules that have this setting.
+    switches = [part for part in model.modules() if hasattr(part, "gradient_checkpointing")]
+
+    def watch(*call: Any) -> None:
+        if any(part.gradient_checkpointing for part in switches):
+            for values in call[-1][:2]:  # the loss, if there is one, and the logits or states
+                if getattr(values, "requires_grad", False):
+                    values.register_hook(require_applied)
 
     return nested(
         guard

@@ -52,7 +52,8 @@ def remembering(
         def once(*args: Any, **kwargs: Any) -> Any:
             if name not in outputs:
                 outputs[name] = forward(*args, **kwargs)
-            return deepcopy(outputs[name])  # since the model may change it in place
+            output = outputs[name]  # of which the model gets a copy, as it may change it in place
+            return output.clone() if isinstance(output, Tensor) else deepcopy(output)
 
         return patch.object(module, "forward", once)
 

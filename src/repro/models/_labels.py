@@ -72,9 +72,7 @@ class Labels:
 
     def take(self, rows: torch.Tensor) -> tuple[Any, Any]:
         """The task, if there is one, and the concept."""
-        found = {
-            name: table.iloc[rows].reset_index(drop=True) for name, table in self._tables.items()
-        }
+        found = {k: v.iloc[rows.numpy()].reset_index(drop=True) for k, v in self._tables.items()}
         return found.get("y"), found["concept"]
 
     def _by_text(self, values: Any, name: str) -> Any:

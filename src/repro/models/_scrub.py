@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import Any
 
 import torch
 from sklearn.base import clone
@@ -163,18 +163,19 @@ def _chunks(batches: Chunks) -> Chunks:
         if sum(map(len, rows)) >= _ROWS_A_CHUNK:
             yield torch.cat(vectors), torch.cat(rows)
             vectors, rows = [], []
-        labels = labels if states.ndim == 3 else labels.amax(1)
-        vectors.append(states[labels != _UNLABELLED])
+        labels = labels.flatten() if states.ndim == 3 else labels.amax(1)
+        vectors.append(_where(labels != _UNLABELLED, states.flatten(0, -2)))
         rows.append(labels[labels != _UNLABELLED])
-    if not rows:
-        raise InputError(
-            "No labelled word is among the tokens that the model reads, a decoder's first aside."
-        )
     yield torch.cat(vectors), torch.cat(rows)
 
 
+def _where(wanted: Tensor, vectors: Tensor) -> Tensor:
+    """`vectors[wanted]`, but copied a row at a time, and not a number at a time."""
+    return vectors.index_select(0, wanted.nonzero()[:, 0].to(vectors.device))
+
+
 def _fit(eraser: Any, chunks: Chunks, labels: Labels, max_rows: int, seed: int) -> LowRankMap:
-    chunks = ((vectors[rows >= 0], rows[rows >= 0]) for vectors, rows in chunks)
+    chunks = ((_where(rows >= 0, vectors), rows[rows >= 0]) for vectors, rows in chunks)
     streams = hasattr(eraser, "partial_fit")
     for vectors, rows in chunks if streams else [_sample(chunks, max_rows, seed)]:
         task, concept = labels.take(rows)
@@ -228,27 +229,35 @@ def _replay(
     computed again: it returns its earlier output, which waits on disk. So time grows in step with
     the depth, and memory does not grow with the corpus.
     """
-    model, changes, count = transformer.model, dict[Site, Change](), 0
+    model, changes, outputs = transformer.model, dict[Site, Change](), dict[str, Any]()
 
-    def advance(site: Site, source: IO[bytes], target: IO[bytes]) -> Chunks:
-        kept = _finished(transformer, site) if site != sites[-1] else {}
+    def advance(site: Site) -> Chunks:
         source.seek(0)
-        target.truncate(target.seek(0))
-        for _ in progress(range(count), f"scrubbing {site}", disable=None):
-            inputs, labels, outputs = pickle.load(source)
-            with remembering(model, {*outputs, *kept.values()}, outputs), hooked(model, changes):
-                states = read(model, site, inputs)
-            pickle.dump((inputs, labels, {k: outputs[last] for k, last in kept.items()}), target)
+        target.seek(0)  # to write over a file is faster than to make it anew
+        for _ in progress(range(count), f"scrubbing {site}"):
+            inputs, labels, earlier = pickle.load(source)
+            outputs.clear()
+            outputs.update(earlier)
+            states = read(model, site, inputs)
+            _Pickler(target, 5).dump((inputs, labels, {k: outputs[v] for k, v in kept.items()}))
             yield transformer.vectors(site, states, inputs), labels
 
     try:
         # Files with no name: the user's texts are gone with the process, however it ends.
         with TemporaryFile() as source, TemporaryFile() as target:
+            count, kept = 0, dict[str, str]()
             for batch in batches:
-                pickle.dump((*batch, {}), source)
+                _Pickler(source, 5).dump((*batch, {}))
                 count += 1
+            if not count:
+                raise InputError(
+                    "No labelled word is among the tokens that the model reads, a decoder's first "
+                    "aside."
+                )
             for site in sites:
-                changes[site] = fit(site, advance(site, source, target))
+                known, kept = kept, _finished(transformer, site) if site != sites[-1] else {}
+                with remembering(model, {*known, *kept.values()}, outputs), hooked(model, changes):
+                    changes[site] = fit(site, advance(site))
                 source, target = target, source
     except OSError as error:
         raise InputError(
@@ -273,3 +282,17 @@ def _finished(transformer: Transformer, site: Site) -> dict[str, str]:
         if outermost and has_matrix(transformer.model.get_submodule(name)):
             kept[name] = name
     return kept
+
+
+class _Pickler(pickle.Pickler):
+    """Writes a tensor's bytes straight to the file. torch's own way copies them thrice."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if not isinstance(value, Tensor):
+            return NotImplemented
+        raw = value.cpu().contiguous().flatten().view(torch.uint8).numpy()
+        return _tensor, (raw, value.dtype, value.shape, value.device)
+
+
+def _tensor(raw: Any, dtype: torch.dtype, shape: torch.Size, device: torch.device) -> Tensor:
+    return torch.from_numpy(raw).view(dtype).view(shape).to(device)
