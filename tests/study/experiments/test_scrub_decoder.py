@@ -2,25 +2,24 @@
 
 from contextlib import ExitStack
 
+import pandas as pd
 import pytest
 import torch
-from sklearn.metrics import r2_score
 
 from repro import Leace
 from repro.errors import InputError
 from repro.models import Transformer, load_pretrained
 from repro.study.experiments import scrub_decoder
 from repro.study.experiments.scrub_decoder import Config
-from repro.study.toy import write_treebank
+from repro.study.toy import example_words
 
 CONFIG = Config(train_words=1200, test_words=300)
 
 
 @pytest.fixture(scope="module")
 def toy(tmp_path_factory):
-    scrub_decoder.train_toy(folder := tmp_path_factory.mktemp("toy"))
-    paths = [write_treebank(folder / f"{seed}.conllu", 200, seed) for seed in (1, 2)]
-    return Transformer(*load_pretrained(folder, "causal language model")), paths
+    folder = scrub_decoder.train_toy(tmp_path_factory.mktemp("toy"))
+    return Transformer(*load_pretrained(folder, "causal language model")), [example_words()] * 2
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +29,9 @@ def sentences(toy):
 
 @pytest.fixture(scope="module")
 def table(toy, sentences):
-    return scrub_decoder._compare(toy[0], *sentences, CONFIG).set_index(["intervention", "norm"])
+    return pd.DataFrame(scrub_decoder._compare(toy[0], *sentences, CONFIG)).set_index(
+        "intervention"
+    )
 
 
 @torch.no_grad()
@@ -48,7 +49,7 @@ def plainly(lm, sentences, norm):
 def test_the_table_equals_scrubbing_by_hand(toy, sentences, table):
     lm, (train, test) = toy[0], sentences
     norms = [module for module in lm.model.modules() if isinstance(module, torch.nn.LayerNorm)]
-    before, vectors = plainly(lm, test, norms[-1])
+    before = plainly(lm, test, norms[-1])[0]
     with ExitStack() as stack:
         for norm in norms:
             eraser = Leace().fit(plainly(lm, train, norm)[1], concept=train["tags"].sum())
@@ -57,23 +58,15 @@ def test_the_table_equals_scrubbing_by_hand(toy, sentences, table):
                 return torch.cat([states[:, :1], eraser.transform(states[:, 1:])], 1)
 
             stack.enter_context(norm.register_forward_hook(erase))
-        after, erased = plainly(lm, test, norms[-1])
-    row = table.loc["tags", len(norms)]
-    assert table.loss["none", 1] == pytest.approx(before, rel=1e-4)
-    assert (row.loss, row.rise) == pytest.approx((after, after - before), rel=0.01)
-    tags = test["tags"].explode().to_numpy()
-    for found, states in ((row.explained_before, vectors), (row.explained, erased)):
-        means = torch.stack([states[tags == tag].mean(0) for tag in tags])
-        assert found == pytest.approx(r2_score(states, means), rel=0.05)
+        after = plainly(lm, test, norms[-1])[0]
+    assert table.loss["none"] == pytest.approx(before, rel=1e-4)
+    assert table.loss["tags"] == pytest.approx(after, rel=0.01)
 
 
-def test_only_the_tags_eraser_removes_the_tags(table):
-    real, random, placebo = (table.loc[name] for name in ("tags", "random", "placebo"))
-    assert set(real["rank"]) == set(random["rank"]) == set(placebo["rank"]) == {5}
-    assert real.explained.max() < 0.05 < 0.5 < random.explained.min()
-    assert placebo.explained.max() < 0.05 < placebo.explained_before.min()
-    assert real.linear.max() < 0.5 < 0.9 < table.linear["none"].min()
-    assert real.rise_low[1] > placebo.rise_high[1] > placebo.rise_low[1] > random.rise_high[1]
+def test_the_tags_go_and_cost_more_than_either_control(table):
+    assert table["rank"].tolist() == [0, 5, 5, 5]
+    assert table.linear["tags"] < 0.5 < 0.9 < table.linear["none"]
+    assert table.loss["tags"] > table.loss["placebo"] > table.loss["random"]
 
 
 def test_a_word_has_one_placebo_tag_in_training_and_test(sentences):

@@ -73,5 +73,6 @@ def ewt_path(split: str) -> Path:
     if split not in _EWT_SHA256:
         raise InputError(f"EWT has no split {split!r}: choose from {', '.join(_EWT_SHA256)}.")
     name = f"en_ewt-ud-{split}.conllu"
-    local = find(f"ud_ewt/{name}.gz", f"ud_ewt/{name}")
-    return local or fetch(f"ud_ewt/{name}", f"{_EWT}/{name}", _EWT_SHA256[split])
+    return find(f"ud_ewt/{name}.gz") or fetch(
+        f"ud_ewt/{name}", f"{_EWT}/{name}", _EWT_SHA256[split]
+    )

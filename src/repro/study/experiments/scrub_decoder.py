@@ -1,53 +1,33 @@
 """Parts of speech scrubbed from every norm of a decoder, after Belrose et al. (2023)."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 from torch.nn.functional import cross_entropy
-from torch.nn.utils.rnn import pad_sequence
 
 from repro.amnesic import nonsense_tags
 from repro.data import read_conllu, word_labels
 from repro.erasure import RandomProjection
 from repro.errors import InputError
 from repro.files import AnyPath, digest
-from repro.intervals import Resampler
-from repro.models import (
-    Edit,
-    Labels,
-    Site,
-    Transformer,
-    evaluating,
-    hooked,
-    load_pretrained,
-    quietly,
-    scrub,
-)
+from repro.models import Labels, Transformer, evaluating, hooked, load_pretrained, scrub
 from repro.probes import leakage
+from repro.study import toy
 from repro.study.corpora.sources import ewt_path
 from repro.study.runs import Experiment
-from repro.study.toy import tiny_tokenizer, train_tiny_bert, write_treebank
 from repro.tensor_file import tensor_digest, trace
-
-DISTILGPT2 = "distilbert/distilgpt2"
-SEEDS = [0, 1, 2]
 
 _PROBED_ROWS = 1500  # of the test tokens; a probe costs as much as a pass of the model
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    model: str = field(default=DISTILGPT2, metadata={"names": ["toy"]})
+    model: str = field(default="distilbert/distilgpt2", metadata={"names": ["toy"]})
     property: str = "upos"
     eraser: str = "LEACE"
     train_words: int = 12_000
@@ -56,33 +36,34 @@ class Config:
 
 
 def compute(config: Config, device: torch.device) -> pd.DataFrame:
-    """A row for each intervention and norm. The loss is the whole model's, so it repeats."""
+    """A row for each intervention."""
     with TemporaryDirectory() as folder:
         if config.model == "toy":
-            train_toy(folder)
-            paths = [write_treebank(Path(folder, f"{i}.conllu"), 200, i) for i in (1, 2)]
+            name, treebanks = train_toy(folder), [toy.example_words()] * 2
         else:
-            paths = [ewt_path(split) for split in ("train", "test")]
-        name = folder if config.model == "toy" else config.model
+            name, treebanks = config.model, [read_conllu(ewt_path(s)) for s in ("train", "test")]
         lm = Transformer(*load_pretrained(name, "causal language model", device))
         trace().inputs["model"] = tensor_digest(lm.model.parameters())
-        return _compare(lm, *_sentences(paths, config), config)
+        return pd.DataFrame(_compare(lm, *_sentences(treebanks, config), config))
 
 
-def train_toy(folder: AnyPath, seed: int = 0) -> None:
-    """Save a tiny GPT-2, trained on the made-up language of `repro.study.toy`."""
-    words = read_conllu(write_treebank(Path(folder, "corpus.conllu"), 600, 100 + seed))
+def train_toy(folder: AnyPath) -> str:
+    """Save a GPT-2 of two blocks, trained on `toy.example_words()`, and give its folder."""
+    from transformers import GPT2LMHeadModel
+
+    words = toy.example_words()
     # GPT-2 would add BERT's token types to its embeddings.
-    tokenizer = tiny_tokenizer(sorted(set(words["form"])), model_input_names=["input_ids"])
-    tokens = tokenizer(list(words.groupby("sentence")["form"].agg(" ".join)))["input_ids"]
-    corpus = pad_sequence(list(map(torch.tensor, tokens)), batch_first=True)
+    tokenizer = toy.tiny_tokenizer(sorted(set(words["form"])), model_input_names=["input_ids"])
+    texts = list(words.groupby("sentence")["form"].agg(" ".join))
+    corpus = tokenizer(texts, padding=True, return_tensors="pt").input_ids
 
-    def losses(model: Any) -> Iterator[Tensor]:
+    def losses(model: Any) -> Iterator[torch.Tensor]:
         for ids in corpus[torch.randint(len(corpus), (100, 24))]:
-            logits = model(ids, attention_mask=ids > 0).logits
-            yield cross_entropy(logits[:, :-1].mT, ids[:, 1:], ignore_index=0)
+            yield model(ids, attention_mask=ids > 0, labels=ids.where(ids > 0, -100)).loss
 
-    train_tiny_gpt2(folder, tokenizer, losses, seed, width=48, lr=3e-3)
+    settings = {"n_embd": 48, "bos_token_id": None, "eos_token_id": None}
+    toy.train_tiny_bert(folder, GPT2LMHeadModel, tokenizer, losses, 0, {"lr": 3e-3}, **settings)
+    return str(folder)
 
 
 def train_tiny_gpt2(
@@ -94,24 +75,22 @@ def train_tiny_gpt2(
     sizes = {"n_embd": width, "n_positions": 32, "bos_token_id": None, "eos_token_id": None}
     settings = sizes | dict.fromkeys(["resid_pdrop", "embd_pdrop", "attn_pdrop"], 0.0)
     adam = {"lr": lr, "fused": True}
-    with quietly():
-        train_tiny_bert(folder, GPT2LMHeadModel, tokenizer, losses, seed, adam, **settings)
+    toy.train_tiny_bert(folder, GPT2LMHeadModel, tokenizer, losses, seed, adam, **settings)
 
 
 class _CentredRandom(RandomProjection):
     """It keeps the mean, as LEACE does. GPT-2's is vast, and moving it would swamp the control."""
 
-    def fit(self, X: Any, y: Any = None, *, concept: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, *, concept: Any = None) -> Any:
         super().fit(X).map_.centre.copy_(X.mean(0))
         return self
 
 
-def _sentences(paths: list[Path], config: Config) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _sentences(treebanks: list[pd.DataFrame], config: Config) -> Any:
     """Training and test sentences, each with lists of its forms, its tags and its placebo tags."""
     rng, parts = np.random.default_rng(config.seed), {}
     sizes = {"train": config.train_words, "test": config.test_words}
-    for (split, size), path in zip(sizes.items(), paths, strict=True):
-        words = read_conllu(path)
+    for (split, size), words in zip(sizes.items(), treebanks, strict=True):
         trace().inputs[split] = digest(words.to_csv())
         lengths = words.groupby("sentence").size().sample(frac=1, random_state=rng)
         chosen = words["sentence"].isin(lengths.index[lengths.cumsum() <= size])
@@ -124,83 +103,44 @@ def _sentences(paths: list[Path], config: Config) -> tuple[pd.DataFrame, pd.Data
     return sentences.loc["train"], sentences.loc["test"]
 
 
-def _compare(lm: Transformer, train: Any, test: Any, config: Config) -> pd.DataFrame:
-    fit = partial(scrub, lm.model, lm.tokenizer, at="all", foldable=False, random_state=config.seed)
-    edits: dict[str, Edit | None] = {"none": None}
-    edits["tags"] = real = fit(train["form"], concept=train["tags"], eraser=config.eraser)
-    edits["placebo"] = fit(train["form"], concept=train["placebo"], eraser=config.eraser)
-    rank, few = max(erase.rank for erase in real.maps.values()), train[::8]  # enough for a mean
-    edits["random"] = fit(
-        few["form"], concept=few["tags"], eraser=_CentredRandom(rank, config.seed)
-    )
+def _compare(lm: Transformer, train: Any, test: Any, config: Config) -> Iterator[dict[str, Any]]:
+    def maps(rows: Any, labels: str, eraser: Any = config.eraser) -> Any:
+        options = {"at": "all", "eraser": eraser, "foldable": False, "random_state": config.seed}
+        return scrub(lm.model, lm.tokenizer, rows["form"], concept=rows[labels], **options).maps
 
-    rows, sites = [], list(real.maps)
+    edits = {"none": {}, "tags": maps(train, "tags"), "placebo": maps(train, "placebo")}
+    # The random subspace needs only a mean, which an eighth of the sentences gives.
+    edits["random"] = maps(train[::8], "tags", _CentredRandom(_rank(edits["tags"]), config.seed))
     for name, edit in edits.items():
-        losses, tokens, states = _run(lm, edit, test, sites)
-        if edit is None:
-            untouched, before = losses, states
-        resampler = Resampler(losses["sentence"], config.seed)
-        scores = {"tokens": len(losses), "loss": losses["loss"].mean()}
-        scores |= resampler.mean(losses["loss"] - untouched["loss"], "rise")
-        labels = tokens["placebo" if name == "placebo" else "tags"]
-        for number, site in enumerate(sites):
-            row = {"intervention": name, "norm": number + 1, "site": site.module}
-            row |= {"rank": edit.maps[site].rank if edit else 0} | scores
-            row["explained"] = _explained(states[site], labels)
-            row["explained_before"] = _explained(before[site], labels)
-            row["explained_by_chance"] = (labels.nunique() - 1) / (len(labels) - 1)
-            if name in ("none", "tags") and number in (0, len(sites) // 2, len(sites) - 1):
-                row |= _probes(states[site], tokens, config.seed)
-            rows.append(row)
-    return pd.DataFrame(rows)
+        with evaluating(lm.model), hooked(lm.model, edit):
+            loss, vectors, tokens = _run(lm, test)
+        probed = _probes(vectors, tokens, config.seed) if name in ("none", "tags") else {}
+        yield {"intervention": name, "rank": _rank(edit), "loss": loss} | probed
 
 
-def _run(
-    lm: Transformer, edit: Edit | None, test: pd.DataFrame, sites: list[Site]
-) -> tuple[pd.DataFrame, pd.DataFrame, dict[Site, Tensor]]:
-    """Each predicted token's loss; each labelled token's labels; and its states at `sites`."""
-    labels = Labels(test["form"], test["tags"], test["placebo"])
-    losses, rows, sentences, states = [], [], [], defaultdict(list)
-
-    def keep(site: Site, found: Tensor) -> Tensor:
-        states[site].append(found.flatten(0, 1).float().cpu())
-        return found
-
-    keeps = {site: partial(keep, site) for site in sites}
-    erasing = edit.applied(lm.model) if edit else nullcontext()
-    # A later hook runs sooner, so `keep` sees what the erasers leave.
-    with evaluating(lm.model), hooked(lm.model, keeps), erasing:
-        for batch in lm.batches(labels.texts):
-            ids, logits = batch.inputs["input_ids"], lm.model(**batch.inputs).logits
-            loss = -logits[:, :-1].float().log_softmax(2).gather(2, ids[:, 1:, None])
-            sentence = batch.rows.repeat_interleave(ids.shape[1] - 1)
-            losses.append(pd.DataFrame({"loss": loss.flatten().cpu(), "sentence": sentence}))
-            own = labels.rows(batch)
-            own[:, 0] = -1  # no eraser is fitted on it, and its size would swamp every measure
-            rows.append(own.flatten())
-            sentences.append(batch.rows.repeat_interleave(ids.shape[1]))
-    known = torch.cat(rows) >= 0
-    placebo, tags = labels.take(torch.cat(rows)[known])
-    tokens = pd.DataFrame(
-        {"tags": tags, "placebo": placebo, "sentence": torch.cat(sentences)[known]}
-    )
-    vectors = {site: torch.cat(parts)[known] for site, parts in states.items()}
-    return pd.concat(losses, ignore_index=True), tokens, vectors
+def _rank(maps: Any) -> int:
+    return max((erase.rank for erase in maps.values()), default=0)
 
 
-def _explained(vectors: Tensor, labels: pd.Series) -> float:
-    """The share of a coordinate's variance that lies between the classes, on average."""
-    classes = torch.tensor(pd.get_dummies(labels).to_numpy(np.float32))
-    centred = vectors - vectors.mean(0)
-    between = ((classes.T @ centred).square() / classes.sum(0)[:, None]).sum(0)
-    return float((between / centred.square().sum(0)).mean())
+def _run(lm: Transformer, test: Any) -> tuple[float, torch.Tensor, pd.DataFrame]:
+    """The mean next-token loss, what the head reads of each token, and its sentence and tag."""
+    labels, losses, states, rows = Labels(test["form"], test["tags"], range(len(test))), [], [], []
+    for batch in lm.batches(labels.texts):
+        logits, vectors = lm.predict(batch.inputs)
+        following = batch.inputs["input_ids"][:, 1:]
+        losses += cross_entropy(logits[:, :-1].float().mT, following, reduction="none")
+        states += vectors[:, 1:]  # no eraser is fitted on a first token
+        rows += labels.rows(batch)[:, 1:]
+    row = torch.cat(rows)
+    tokens = pd.concat(labels.take(row[row >= 0]), axis=1, keys=["sentence", "tag"])
+    return float(torch.cat(losses).mean()), torch.cat(states)[row >= 0], tokens
 
 
-def _probes(vectors: Tensor, tokens: pd.DataFrame, seed: int) -> dict[str, float]:
+def _probes(vectors: torch.Tensor, tokens: pd.DataFrame, seed: int) -> dict[str, float]:
     some = tokens.sample(min(_PROBED_ROWS, len(tokens)), random_state=seed)
     # A tag in a handful of sentences would only add noise to a balanced accuracy.
-    some = some[some.groupby("tags")["sentence"].transform("nunique") >= 10]
-    found = leakage(vectors[some.index.tolist()], some["tags"], None, some["sentence"], seed)
+    some = some[some.groupby("tag")["sentence"].transform("nunique") >= 10]
+    found = leakage(vectors[list(some.index)], some["tag"], None, some["sentence"], seed)
     return {"linear": found.linear, "nonlinear": found.nonlinear, "chance": found.chance}
 
 
@@ -212,10 +152,10 @@ _PRESETS: dict[str, dict[str, Any]] = {
 SCRUB_DECODER = Experiment(
     name="scrub-decoder",
     summary="parts of speech scrubbed from a decoder, beside a random subspace and a placebo",
-    version=2,
+    version=3,
     config=Config,
     compute=compute,
-    grids={"smoke": [{"seed": 0}], "laptop": [{"seed": SEEDS}], "paper": [{"seed": SEEDS}]},
+    grids={"smoke": [{"seed": 0}], "laptop": [{"seed": [0, 1, 2]}]},
     presets=lambda profile, _: _PRESETS[profile],
     tolerance=0.02,
 )

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import json
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
@@ -82,7 +83,7 @@ class Experiment:
                 INPUTS.add(path)
                 named[field.name] = {"content": path_digest(path)}
             elif value != field.default:
-                named[field.name] = _canonical(value)
+                named[field.name] = json.loads(json.dumps(value), parse_int=float)  # 1 is 1.0
         return digest(self.name, self.version, named)
 
     def label(self, config: Any) -> str:
@@ -115,12 +116,6 @@ def _convert(name: str, kind: type, value: Any) -> Any:
     if name.endswith(_COUNTS) and number < 1:
         raise InputError(f"{name} must be at least 1, not {value}.")
     return kind(round(number, 12))  # 0.1 + 0.7 is meant as 0.8
-
-
-def _canonical(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return [_canonical(item) for item in value]
-    return value if isinstance(value, str) else float(value)
 
 
 def path_digest(path: Path) -> str:

@@ -1,18 +1,16 @@
 """Finding, computing and verifying cells, here or on the workers of a Dask scheduler."""
 
-import math
 import platform
-import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from subprocess import DEVNULL, CalledProcessError, check_output
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +24,7 @@ from repro.study.runs.store import Cell, DamagedCellError, cached, published
 from repro.tensor_file import trace
 from repro.tensors import choose_device, cpu_has_bfloat16
 
+_PACKAGE = Path(__file__).parents[2]
 _PACKAGES = ("probing-repro", "torch", "transformers", "numpy", "pandas")
 _SECONDS_TO_CONNECT = 10
 _ONE_AT_A_TIME = threading.Lock()  # torch's seed is global, so jobs cannot share a process
@@ -87,7 +86,7 @@ def compute(experiment: Experiment, config: Any, device: str | None = None) -> C
     provenance = {
         "version": experiment.version,
         "commit": commit,
-        "date": datetime.now(UTC).date().isoformat(),
+        "date": time.strftime("%Y-%m-%d", time.gmtime()),
         "packages": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
         "device": _describe(chosen),
         "seconds": round(time.perf_counter() - started - used.seconds_in_stages, 1),
@@ -111,27 +110,19 @@ def tidy(cells: Iterable[Cell]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-class Comparison(NamedTuple):
-    outcome: str  # "agrees", "agrees over seeds", "disagrees" or "other input data"
-    difference: float  # the largest, and relative for numbers above 1
-
-
-def verify(experiment: Experiment, cell: Cell, device: str | None = None) -> Comparison:
-    """How a fresh run compares with a stored one."""
+def verify(experiment: Experiment, cell: Cell, device: str | None = None) -> tuple[str, float]:
+    """How a fresh run compares with a stored one, and their largest difference."""
     [config] = experiment.combinations("laptop", cell.config)
     fresh = compute(experiment, config, device)
     difference = _difference(cell.table, fresh.table)
     if fresh.provenance["inputs"] != cell.provenance["inputs"]:
-        return Comparison("other input data", difference)
+        return "other input data", difference
     if difference <= experiment.tolerance:
-        return Comparison("agrees", difference)
-    if (
-        experiment.axes
-        and difference < math.inf
-        and _same_means(experiment, cell.table, fresh.table)
-    ):
-        return Comparison("agrees over seeds", difference)
-    return Comparison("disagrees", difference)
+        return "agrees", difference
+    near = (
+        experiment.axes and difference < np.inf and _same_means(experiment, cell.table, fresh.table)
+    )
+    return "agrees over seeds" if near else "disagrees", difference
 
 
 def _same_means(experiment: Experiment, old: pd.DataFrame, new: pd.DataFrame) -> bool:
@@ -144,11 +135,15 @@ def _same_means(experiment: Experiment, old: pd.DataFrame, new: pd.DataFrame) ->
 
 
 def _difference(old: pd.DataFrame, new: pd.DataFrame) -> float:
-    if list(old.columns) != list(new.columns) or not np.array_equal(old.isna(), new.isna()):
-        return math.inf
+    """Relative for numbers above 1, and infinite unless only numbers differ."""
     numbers = old.select_dtypes("number").columns
-    if not np.array_equal(*(t.drop(columns=numbers).astype(object).fillna("") for t in (old, new))):
-        return math.inf
+    labels = (t.filter(old.columns.drop(numbers)).astype(object).fillna("") for t in (old, new))
+    if (
+        list(old) != list(new)
+        or not np.array_equal(old.isna(), new.isna())
+        or not np.array_equal(*labels)
+    ):
+        return np.inf
     before, after = (t[numbers].to_numpy(float) for t in (old, new))
     return float(np.nanmax(abs(after - before) / np.maximum(1, abs(before)), initial=0))
 
@@ -189,7 +184,7 @@ def _run(job: Callable[[], Any], code: str) -> Any:
 
 
 def _code_digest() -> str:
-    return digest(*map(Path.read_bytes, sorted(Path(__file__).parents[2].rglob("*.py"))))
+    return digest(*map(Path.read_bytes, sorted(_PACKAGE.rglob("*.py"))))
 
 
 def _describe(device: torch.device) -> str:
@@ -201,15 +196,12 @@ def _describe(device: torch.device) -> str:
 
 def _commit() -> str | None:
     """HEAD, marked if the package's code differs from it. `None` outside a checkout."""
-    root = Path(__file__).parents[4]
-    if not (root / ".git").exists() or not (root / "src" / "repro").is_dir():
-        return None
 
-    def git(*arguments: str) -> str:
-        return subprocess.check_output(["git", *arguments], cwd=root, text=True).strip()
+    def git(line: str) -> str:
+        return check_output(["git", *line.split()], cwd=_PACKAGE, text=True, stderr=DEVNULL).strip()
 
-    try:
-        changed = git("status", "--porcelain", "--", "src", ":!src/repro/study/results")
-        return git("rev-parse", "HEAD") + ("-modified" if changed else "")
-    except (OSError, subprocess.CalledProcessError):
-        return None
+    with suppress(OSError, CalledProcessError):
+        git("ls-files --error-unmatch __init__.py")  # or it is only installed inside some checkout
+        changed = git("status --porcelain -- . :!study/results")
+        return git("rev-parse HEAD") + ("-modified" if changed else "")
+    return None

@@ -42,11 +42,14 @@ class Store:
         try:
             stored = json.loads(path.read_bytes())
             if stored["format"] == _FORMAT:
-                # The checksum is optional, as the first release wrote none.
-                if "checksum" in stored and stored["checksum"] != _checksum(stored):
+                config, provenance, columns, rows = content = [stored[part] for part in _CONTENT]
+                # It is of the values and not of the bytes, which git may give other line ends. The
+                # first release wrote none.
+                if stored.get("checksum") not in (None, digest(*content)):
                     raise ValueError("its checksum does not match")
-                table = pd.DataFrame(stored["rows"], columns=stored["columns"])
-                return Cell(experiment, key, stored["config"], stored["provenance"], table)
+                return Cell(
+                    experiment, key, config, provenance, pd.DataFrame(rows, columns=columns)
+                )
         except (ValueError, KeyError, TypeError) as error:
             raise DamagedCellError(
                 f"{path} is damaged: {error!r}. Restore it, or delete it to compute it again."
@@ -58,14 +61,9 @@ class Store:
 
     def write(self, cell: Cell) -> Cell:
         """Store the cell with five significant digits, and return it as it will be read."""
-        head: dict[str, Any] = {
-            "format": _FORMAT,
-            "config": cell.config,
-            "provenance": cell.provenance,
-            "columns": list(cell.table.columns),
-        }
-        rows = [[_rounded(value) for value in row] for row in cell.table.itertuples(index=False)]
-        head["checksum"] = _checksum(json.loads(json.dumps(head | {"rows": rows})))
+        rows = [list(map(_rounded, row)) for row in cell.table.itertuples(index=False)]
+        head = {"config": cell.config, "provenance": cell.provenance, "columns": list(cell.table)}
+        head |= {"checksum": digest(*head.values(), rows), "format": _FORMAT}
         # A row a line keeps diffs readable.
         lines = "".join(f'"{name}": {json.dumps(value)},\n' for name, value in head.items())
         body = ",\n".join(json.dumps(row, separators=(",", ":")) for row in rows)
@@ -88,11 +86,6 @@ def published() -> Store:
 
 def cached() -> Store:
     return Store(cache_dir() / "cells")
-
-
-def _checksum(stored: dict[str, Any]) -> str:
-    """Of the values and not of the bytes, which git may give other line ends."""
-    return digest(*(stored[part] for part in _CONTENT))
 
 
 def _rounded(value: Any) -> Any:
