@@ -17,12 +17,19 @@ test: $(READY)
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks
 
-# It installs nothing, so that it runs without a network: in .venv if that is there, or else in PYTHON.
-gpu: RUN = PYTHONPATH="src:$$PYTHONPATH" HF_HUB_OFFLINE=1 $(or $(wildcard $(BIN)/python),$(PYTHON))
+# It installs nothing, so that it runs without a network: in .venv if that is there, or else in
+# PYTHON. It skips tests/conftest.py, which needs the tools of the other tests.
+# DEVICE=cpu is a rehearsal, at toy sizes, that publishes nothing.
+DEVICE := cuda
+gpu: RUN = PYTHONPATH="src:$$PYTHONPATH" HF_HUB_OFFLINE=1 REPRO_CACHE="$${REPRO_CACHE:-build/cache}" \
+	$(or $(wildcard $(BIN)/python),$(PYTHON))
 gpu:
+ifneq ($(DEVICE),cpu)
 	@$(RUN) -c 'import sys, torch; torch.cuda.is_available() or sys.exit("torch finds no GPU.")'
-	$(RUN) -m pytest tests/test_devices.py
-	$(RUN) -m benchmarks --device cuda --generated --only erasers bert scrub --publish
+endif
+	$(RUN) -m pytest --noconftest tests/test_devices.py
+	$(RUN) -m benchmarks --device $(DEVICE) --generated --only scrub erasers bert \
+		$(if $(filter cpu,$(DEVICE)),--small,--publish)
 
 install: $(READY)
 

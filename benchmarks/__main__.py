@@ -21,9 +21,9 @@ from repro.study.runs.runner import _commit
 from repro.tensors import choose_device
 
 _GROUPS = {
+    "scrub": _scrub.pairs,
     "erasers": _erasers.pairs,
     "bert": _language_model.pairs,
-    "scrub": _scrub.pairs,
     "audit": _audit.pairs,
 }
 _PACKAGES = ("torch", "numpy", "scipy", "scikit-learn", "transformers", "concept-erasure")

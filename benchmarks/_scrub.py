@@ -109,24 +109,22 @@ def same_states(case: Case, scrubber: Any, **options: Any) -> tuple[bool, str]:
 
 def pairs(setup: Setup) -> Iterator[Pair]:
     texts, width, depth = setup.size(160, 8), setup.size(288, 32), setup.size(6, 2)
-    # Both must run each block once. With a real vocabulary most of the peer's time goes on its
-    # loss, which cannot be switched off; a tiny vocabulary shows the two without that.
-    vocabularies = ((setup.size(32_000, 500), 2, 3), (setup.size(500, 200), 1, 3))
-    compared = has_peer("scrub")
-    for words, target, repeats in vocabularies:
+    # Both must run each block once. A tiny vocabulary compares like with like: with a real one,
+    # most of the peer's time goes on its loss, which cannot be switched off.
+    vocabularies = ((setup.size(500, 200), 1, 5), (setup.size(32_000, 500), 2, 3))
+    for words, target, repeats in vocabularies if has_peer("scrub") else ():
         sizes = (setup.device, texts, width, depth, words)
         case = make_case(*sizes)
-        if not compared:
-            continue
         yield Pair(
             f"scrub, {case.ids.size:,} tokens through {depth} layers of {width}, {words:,} words",
             "concept-erasure's scrubber",
             target,
             partial(ours, case),
             partial(peer, case),
-            partial(_compare, case, sizes if target > 1 and not setup.small else None),
+            partial(_compare, case, sizes if target == 1 and not setup.small else None),
             repeats,
         )
+    case = make_case(setup.device, texts, width, depth, vocabularies[0][0])
     edit = ours(case._replace(ids=case.ids[:48], tags=case.tags[:48]))
     plain, ids = edit.fold(case.model), torch.tensor(case.ids[:8], device=setup.device)
 
