@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from benchmarks import _audit, _erasers, _language_model, _scale, _scrub
+from benchmarks import _audit, _book, _erasers, _language_model, _scale, _scrub
 from benchmarks._pairs import Setup, measure
 from repro.errors import InputError
 from repro.files import atomic
@@ -25,6 +25,7 @@ _GROUPS = {
     "erasers": _erasers.pairs,
     "bert": _language_model.pairs,
     "audit": _audit.pairs,
+    "book": _book.pairs,
 }
 _PACKAGES = ("torch", "numpy", "scipy", "scikit-learn", "transformers", "concept-erasure")
 

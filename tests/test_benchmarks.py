@@ -15,7 +15,8 @@ ROOT = Path(__file__).parents[1]
 
 
 def test_every_pair_agrees_at_toy_size():
-    command = [sys.executable, "-m", "benchmarks", "--small"]
+    groups = ["scrub", "erasers", "bert", "audit", "scale"]  # the book's build has its own tests
+    command = [sys.executable, "-m", "benchmarks", "--small", "--only", *groups]
     printed = subprocess.check_output(command, cwd=ROOT, text=True)
     assert printed.count("  agree: ") == 13 and "MP fit, 20,000 rows" in printed
 

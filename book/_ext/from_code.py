@@ -1,10 +1,10 @@
 """Reference text that is written from the code whenever the book is built."""
 
 import inspect
-import re
 from pathlib import Path
 
 import jupytext
+import nbformat
 import typer
 
 from repro import cli
@@ -24,17 +24,16 @@ def command_line(app):
 
 
 def page_parameters(app):
-    sections = []
+    rows = []
     for page in _pages(app):
         cells = jupytext.read(page).cells
-        title = re.search(r"^# (.*)", cells[0].source, re.MULTILINE)[1]
         source = next(c.source for c in cells if "parameters" in c.metadata.get("tags", ()))
         name = page.relative_to(app.srcdir).as_posix()
-        sections += [f"## {title}", f"[`book/{name}`](/{name})", f"```python\n{source}\n```"]
-    return "\n\n".join(sections)
+        rows.append(f"[](/{name}), in `book/{name}`\n\n```python\n{source}\n```")
+    return "\n\n".join(rows)
 
 
-GENERATED = {"reference/command-line": command_line, "reference/parameters": page_parameters}
+GENERATED = {"reference/command-line": command_line, "reference/experiments": page_parameters}
 
 
 def _pages(app):
@@ -45,11 +44,18 @@ def _pages(app):
 
 
 def _append(app, docname, source):
-    if docname in GENERATED:
-        source[0] += f"\n{GENERATED[docname](app)}\n"
+    if docname not in GENERATED:
+        return
+    text = GENERATED[docname](app)
+    if app.env.doc2path(docname).endswith(".md"):
+        source[0] += f"\n{text}\n"
+    else:  # a notebook, which has been executed by now
+        notebook = nbformat.reads(source[0], 4)
+        notebook.cells[-1].source += f"\n\n{text}"
+        source[0] = nbformat.writes(notebook)
 
 
 def setup(app):
-    app.connect("source-read", _append)
+    app.connect("source-read", _append, priority=600)
     app.connect("env-get-outdated", lambda app, env, *_: GENERATED.keys() & env.found_docs)
     return {"parallel_read_safe": True}

@@ -12,10 +12,9 @@
 # make benchmark
 # ```
 #
-# That times each piece of work beside a peer, in one run, and fails if their answers differ. The two
-# take turns. A ratio is the peer's time over ours, so above 1 we are faster. We give the median over the
-# turns, with the lowest and the highest. `python -m benchmarks --publish` stores a run for this page,
-# and `--only` picks among its groups: `erasers`, `bert`, `scrub`, `audit` and `scale`.
+# That times each piece of work beside a peer, in one run, and fails if their answers differ. The two take turns. A
+# *ratio* is the peer's time over ours, so above 1 we are faster. We give its median over the turns, with the lowest
+# and the highest. There are few turns, and the machine is shared, so read a ratio to about a fifth.
 
 # %% tags=["parameters"]
 device = "cpu"  # whose published figures to show
@@ -32,7 +31,7 @@ from repro.study.runs import published
 start()
 records = {
     group: json.loads(path.read_text("utf-8"))
-    for group in ("erasers", "bert", "scrub", "audit", "scale")
+    for group in ("scrub", "erasers", "bert", "audit", "book", "scale")
     if (path := published().folder / "benchmarks" / f"{device}-{group}.json").exists()
 }
 if not records:
@@ -47,24 +46,26 @@ columns = {
     "beside": pairs["beside"],
     "seconds: ours, peer": [f"{p.ours:g}, {p.peer:g}" for p in pairs.itertuples()],
     "ratio": [f"{p.ratio:.3g} ({p.lowest:.3g} to {p.highest:.3g})" for p in pairs.itertuples()],
+    "turns": pairs["repeats"],
     "target": pairs["target"].map("{:.2g}, ".format) + outcome,
 }
 tabulate(pd.DataFrame(columns))
-machines = {}
-for group, record in records.items():
-    run = "{hardware}, {threads} threads, at commit {commit!s:.7}".format(**record)
-    machines.setdefault(run, []).append(f"`{group}`")
-versions = {f"{name} {v}" for record in records.values() for name, v in record["packages"].items()}
 say(
-    "Measured: "
-    + "; ".join(f"{', '.join(groups)} on {machine}" for machine, groups in machines.items())
-    + f". The packages are {', '.join(sorted(versions))}."
+    "\n".join(
+        "- `{group}`: {hardware}, {threads} threads, at commit {commit!s:.7}.".format(
+            group=group, **record
+        )
+        for group, record in records.items()
+    )
 )
 
 # %% [markdown]
-# The erasers are timed on Gaussian vectors in float32, and concept-erasure runs without shrinkage, so
-# that both find the same map. Encoding, scoring and INLP use bert-base-uncased on the test file of UD
-# English EWT. This is how the answers compared:
+# Those are the groups of benchmarks, which `python -m benchmarks --only` picks among. `--publish` stores a run for this
+# page, with its packages' versions.
+#
+# The erasers are timed on Gaussian vectors in float32, and concept-erasure runs without shrinkage, so that both find
+# the same map. Encoding, scoring and INLP use bert-base-uncased on the test file of UD English EWT. **"The authors'
+# loop" is our rewrite of INLP's published loop, not their code.** This is how the answers compared:
 
 # %% tags=["remove-input"]
 tabulate(pairs.drop_duplicates(["work", "evidence"])[["work", "evidence"]])
@@ -84,6 +85,16 @@ if "limit" in pairs:
 # %% [markdown]
 # ## Where the time goes
 #
+# Scrubbing
+# : **The pair with a tiny vocabulary is the like-for-like one.** concept-erasure's scrubber also works out the model's
+#   loss, which cannot be switched off, and with 32,000 words that is most of its time. Both must run each block once
+#   on each token, which is most of the time that is left. Beyond that, ours does more. It fits one eraser more, at the
+#   last norm. It keeps class sums in float64, and [spares the first token](scrubbing.md#a-decoders-first-token). And it
+#   keeps the activations on disk, and enters the model's own code again for each eraser, which is the price of its
+#   small memory and of knowing no architecture by name. The model is a LLaMA with random weights. The peer's version
+#   0.2.4 does not run on transformers 5, so the benchmark bridges three calls. The two agree once ours is made to
+#   treat the first token as any other.
+#
 # LEACE
 # : Nearly all is the sum of $x x^\top$. We compute half of it, since it is symmetric, with products in
 #   float32 and totals in float64. Directions of very little variance are then measured again in float64.
@@ -100,17 +111,6 @@ if "limit" in pairs:
 #   Newton step, so a large problem gets two steps a round. What remains is those steps, and an
 #   eigendecomposition of the space that is left. With `loss="squared"` a round needs no steps at all.
 #
-# Scrubbing
-# : Both scrubbers must run each block once on each token, and that is most of our time. concept-erasure's
-#   also works out the model's loss, which cannot be switched off. With 32,000 words that is most of its
-#   time, so **the pair with a tiny vocabulary is the one that compares the scrubbing alone.** There the
-#   forward pass is over half of the peer's time too, so no scrubber can be twice as fast. Ours is the slower.
-#   It keeps the activations on disk, and enters the model's own code again for each site, which is the price
-#   of its small memory and of knowing no architecture by name. The peer also leaves the last norm as it is, so
-#   we fit one eraser more. Its version 0.2.4 does not run on transformers 5, and the benchmark bridges three
-#   calls. The two agree once ours is made to treat the first token as any other, as the peer does. The model is a
-#   LLaMA with random weights.
-#
 # A folded model
 # : It has the original's layers, and at most some more biases. So the target is the same speed, to within 5%.
 #
@@ -125,6 +125,10 @@ if "limit" in pairs:
 # The audit
 # : Past 10,000 rows it [flips the signs of block totals](../practice/calibration.py), and does not shuffle
 #   rows. So the resampling costs the same at any size.
+#
+# The book
+# : Importing torch takes longer than most pages do. On Linux the build imports it once, and forks each page's kernel
+#   from that process. Elsewhere each kernel starts bare.
 #
 # ## Past memory
 #
@@ -163,8 +167,14 @@ else:
 # make gpu
 # ```
 #
-# It installs and downloads nothing. It uses `.venv` if that is there, and otherwise a `python3` that has
-# pytest and the package's dependencies. Without concept-erasure, the pairs that need it are left out.
+# It installs and downloads nothing. It uses `.venv` if that is there, and otherwise `python3`, which needs only these:
+#
+# ```bash
+# pip install torch transformers scikit-learn pandas psutil pytest
+# ```
+#
+# Without concept-erasure, the pairs that need it are left out. `make gpu DEVICE=cpu` is a rehearsal at toy sizes, which
+# the tests run in a Python that sees no other package.
 #
 # ## A cluster
 #

@@ -59,7 +59,7 @@ def show(
 
     width = round(figure.get_figwidth() * _PIXELS_AN_INCH)
     figure.set_dpi(2 * _PIXELS_AN_INCH)
-    FigureCanvasAgg(figure).draw()
+    FigureCanvasAgg(figure).draw()  # type: ignore[no-untyped-call]
     png = {"image/png": _as_png(figure), "text/plain": alt}
     display(png, raw=True, metadata={"image/png": {"width": width, "alt": alt}})
     details = {

@@ -44,7 +44,8 @@ def compute(config: Config, device: torch.device) -> pd.DataFrame:
             name, treebanks = config.model, [read_conllu(ewt_path(s)) for s in ("train", "test")]
         lm = Transformer(*load_pretrained(name, "causal language model", device))
         trace().inputs["model"] = tensor_digest(lm.model.parameters())
-        return pd.DataFrame(_compare(lm, *_sentences(treebanks, config), config))
+        train, test = _sentences(treebanks, config)
+        return pd.DataFrame(_compare(lm, train, test, config))
 
 
 def train_toy(folder: AnyPath) -> str:
@@ -124,16 +125,16 @@ def _rank(maps: Any) -> int:
 
 def _run(lm: Transformer, test: Any) -> tuple[float, torch.Tensor, pd.DataFrame]:
     """The mean next-token loss, what the head reads of each token, and its sentence and tag."""
-    labels, losses, states, rows = Labels(test["form"], test["tags"], range(len(test))), [], [], []
+    labels, parts = Labels(test["form"], test["tags"], range(len(test))), []
     for batch in lm.batches(labels.texts):
         logits, vectors = lm.predict(batch.inputs)
         following = batch.inputs["input_ids"][:, 1:]
-        losses += cross_entropy(logits[:, :-1].float().mT, following, reduction="none")
-        states += vectors[:, 1:]  # no eraser is fitted on a first token
-        rows += labels.rows(batch)[:, 1:]
-    row = torch.cat(rows)
-    tokens = pd.concat(labels.take(row[row >= 0]), axis=1, keys=["sentence", "tag"])
-    return float(torch.cat(losses).mean()), torch.cat(states)[row >= 0], tokens
+        losses = cross_entropy(logits[:, :-1].float().mT, following, reduction="none")
+        # No eraser is fitted on a first token.
+        parts.append([x.flatten(0, 1) for x in (losses, vectors[:, 1:], labels.rows(batch)[:, 1:])])
+    losses, vectors, rows = map(torch.cat, zip(*parts, strict=True))
+    tokens = pd.concat(labels.take(rows[rows >= 0]), axis=1, keys=["sentence", "tag"])
+    return float(losses.mean()), vectors[rows >= 0], tokens
 
 
 def _probes(vectors: torch.Tensor, tokens: pd.DataFrame, seed: int) -> dict[str, float]:

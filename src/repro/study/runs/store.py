@@ -62,8 +62,12 @@ class Store:
     def write(self, cell: Cell) -> Cell:
         """Store the cell with five significant digits, and return it as it will be read."""
         rows = [list(map(_rounded, row)) for row in cell.table.itertuples(index=False)]
-        head = {"config": cell.config, "provenance": cell.provenance, "columns": list(cell.table)}
-        head |= {"checksum": digest(*head.values(), rows), "format": _FORMAT}
+        head: Any = {
+            "config": cell.config,
+            "provenance": cell.provenance,
+            "columns": list(cell.table),
+        }
+        head = {"format": _FORMAT, **head, "checksum": digest(*head.values(), rows)}
         # A row a line keeps diffs readable.
         lines = "".join(f'"{name}": {json.dumps(value)},\n' for name, value in head.items())
         body = ",\n".join(json.dumps(row, separators=(",", ":")) for row in rows)
