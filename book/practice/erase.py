@@ -4,247 +4,187 @@
 # ---
 
 # %% [markdown]
-# # Erase a concept from a model
+# # Clean sentence embeddings
 #
-# **How do I take a concept out of a Hugging Face classifier, and did that help?**
+# **My search ranks texts by where they come from, and not by what they say. Can I take that out of
+# the vectors?**
 #
-# This page fits erasers inside a model on half of a table, judges them on the other half, and
-# writes one into the weights. By default it trains a tiny BERT on generated reviews. To use your
-# own:
+# A sentence-embedding model turns a text into one vector, and similar texts get nearby vectors.
+# But "similar" includes language, source and style. If you can label some texts with the unwanted
+# property, the *concept*, then [LEACE](../background/erasers.py) gives a linear map after which its
+# classes have the same mean. No training is needed.
 #
-# ```console
-# $ jupytext --to ipynb -o - book/practice/erase.py | papermill - out.ipynb -k probing-repro \
-#     -p file mine.csv -p text sentence -p task label -p concept dialect -p model NAME -p out erasers
-# ```
+# The catch is that LEACE's promise is about the rows that it was fitted on. You need it to hold on
+# next week's texts, and that takes more rows than you might think.
 
 # %% tags=["parameters"]
-file = None  # by default, generated film reviews
-model = None  # a Hugging Face classifier or its folder; by default, a tiny one is trained here
-text = "text"
-second_text = None
-task = "sentiment"
-concept = "genre"
-groups = None  # rows that share a value stay in the same half
-classes = None  # the label of each of the model's outputs, with commas between
-layer = -1  # the token eraser goes before this layer
 seed = 0
+width = 64  # of the made-up vectors
+model = None  # a sentence-transformers model, to clean with the columns below
+file = None  # by default, generated film reviews
+text = "text"
+concept = "genre"
+task = None
+groups = None
 device = None
-out = None  # a folder to keep the edits and the erased model in
+out = "erased"
 
 # %% tags=["hide-input"]
-from repro.study.display import PALETTE, say, show, start, tabulate
+from repro.study.display import PALETTE, results, say, show, start
 
 start()
 
-# %% tags=["remove-cell"]
-from transformers.utils.logging import disable_progress_bar
-
-disable_progress_bar()
-
 # %% [markdown]
-# ## Audit first
+# ## Erase, then ask a new probe
 #
-# If the model does not depend on the concept, there is nothing to gain and accuracy to lose.
-
-# %%
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
-from repro.auditing import audit_table, example_table
-from repro.auditing.models import SequenceClassifier
-from repro.study.toy import example_model
-
-scratch = TemporaryDirectory()
-model = model or example_model(Path(scratch.name, "example"), seed)
-before = audit_table(
-    file or example_table(seed=seed),
-    task,
-    concept,
-    text=text,
-    second_text=second_text,
-    model=model,
-    groups=groups,
-    classes=classes.split(",") if isinstance(classes, str) else classes,
-    device=device,
-)
-print(f"{before.result.verdict}, with an effect of {before.result.effect:.2f}")
-print(*before.notes, sep="\n")
-
-# %% [markdown]
-# ## Fit erasers inside the model
-#
-# The *head* is the model's last linear layer, and it reads one vector a text. `scrub` fits an
-# eraser there, or deeper, where each token has a vector and takes its text's labels.
-#
-# Plain LEACE removes all that is correlated with the concept, and so a part of the task. The
-# *balanced* fit gives each combination of task and concept the same weight, so that the two are
-# uncorrelated. The fit called *each* removes the concept's direction in each task class.
-
-# %%
-from sklearn.model_selection import GroupShuffleSplit
-
-from repro import scrub
-from repro.erasure import make_eraser
-
-classifier, rows = SequenceClassifier(model, device), before.rows
-rows["unit"] = rows.get("groups", rows["text"])  # rows that share one are never parted
-halves = GroupShuffleSplit(test_size=0.5, random_state=seed).split(rows, groups=rows["unit"])
-known, unseen = (rows.iloc[half] for half in next(halves))
-
-
-def fit(name, at):
-    eraser = make_eraser(name, seed)
-    return scrub(
-        classifier.model,
-        classifier.tokenizer,
-        known["text"],
-        known["task"] if eraser.needs_task else None,
-        concept=known["concept"],
-        second_texts=known.get("second_text"),
-        eraser=eraser,
-        at=at,
-    )
-
-
-depth = classifier.model.config.num_hidden_layers
-edits = {
-    "head, plain": fit("LEACE", "head"),
-    "head, balanced": fit("LEACE, balanced", "head"),
-    "head, each": fit("LEACE, each", "head"),
-    "tokens, balanced": fit("LEACE, balanced", layer if layer >= 0 else depth + layer),
-}
-edits["head, balanced"]
-
-# %% [markdown]
-# ## Check on held-out rows
-#
-# Inside `applied`, all that the model computes sees the erasure. A *frozen* head shows what the
-# model then does. A head *refitted* on the erased vectors shows what further training could bring
-# back. The worst group is the combination of task and concept with the lowest accuracy.
-
-# %%
-from repro import audit, leakage
-from repro.probes import LinearProbe
-
-scores, leaks = [], {}
-
-
-def run(classifier, part):
-    return classifier.run(part["text"], part.get("second_text"))
-
-
-def judge(name):
-    logits, vectors = run(classifier, unseen)
-    probe = LinearProbe().fit(run(classifier, known)[1], known["task"])
-    heads = {
-        "frozen": (logits, before.settings["classes"]),
-        "refitted": (probe.decision_function(vectors), probe.classes_),
-    }
-    labels = unseen["task"], unseen["concept"], unseen["unit"]
-    for head, (values, order) in heads.items():
-        found = audit(values, *labels, classes=order, scale="logits", random_state=seed)
-        cells = found.cells.query("rows > 0")
-        accuracy = cells["tpr"] @ cells["rows"] / len(unseen)
-        scores.append((name, head, accuracy, cells["tpr"].min(), found.effect, found.verdict))
-    leaks[name] = leakage(vectors, unseen["concept"], unseen["task"], unseen["unit"], seed)
-
-
-judge("none")
-for name, edit in edits.items():
-    with edit.applied(classifier.model):
-        judge(name)
-
-# %% tags=["hide-input"]
-import matplotlib.pyplot as plt
-import pandas as pd
-
-measures = ["accuracy", "worst-group accuracy", "effect, in task gaps"]
-table = pd.DataFrame(scores, columns=["eraser", "head", *measures, "verdict"])
-styles = {"frozen": ("blue", "o"), "refitted": ("orange", "x")}
-figure, axes = plt.subplots(1, 3, figsize=(7.5, 2.8), sharey=True)
-for ax, label in zip(axes, measures, strict=True):
-    for head, points in table.groupby("head"):
-        colour, marker = styles[head]
-        ax.plot(
-            points[label], points["eraser"], marker, color=PALETTE[colour], label=f"head {head}"
-        )
-    ax.set_xlabel(label)
-    ax.locator_params(axis="x", nbins=4)
-axes[0].invert_yaxis()
-axes[2].set_xlim(left=0)
-figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
-show(
-    figure,
-    name="erase-held-out",
-    caption="Each eraser on held-out rows. A useful one moves the effect towards zero and keeps the "
-    "worst group's accuracy.",
-    alt="Three dot plots, of accuracy, worst-group accuracy and the audit's effect, with a row for "
-    "each eraser.",
-    table=table,
-)
-say("The audit's verdicts on those rows:")
-tabulate(table[["eraser", "head", "verdict"]])
-
-# %% [markdown]
-# ## Is the concept gone?
-#
-# `leakage` trains new probes for the concept, on rows that the eraser never saw. On the eraser's
-# own rows a linear probe fails by construction, which says nothing. Each score is a balanced
-# accuracy, with its 95% interval.
-
-# %%
-for name, found in leaks.items():
-    print(name, found, sep="\n", end="\n\n")
-
-# %% [markdown]
-# Do not choose by the first score. That probe fails only when the concept's correlation with the
-# task is gone too, and the only way to achieve that is to shift each group's scores against the
-# other's. After a sound erasure a probe can still guess the concept from the task, so read the
-# scores within task classes. Those can stay high while the effect falls: an eraser that pools
-# the task classes leaves whatever differs between them.
-#
-# Nor does LEACE promise anything about later layers. They are not linear, and can rebuild a concept
-# from tokens whose means agree.
-#
-# ## Keep the result
-#
-# An edit is a small safetensors file, and loading it runs no code. An edit of the head can also be
-# [folded into the weights](../reference/scrubbing.md#folding). That gives an ordinary checkpoint,
-# which must give the logits that were judged above.
+# These made-up vectors are noise, except that the concept shifts one coordinate. We fit LEACE on
+# more and more rows. Each time `leakage` trains new probes, on rows that the eraser never saw.
 
 # %%
 import numpy as np
 
-from repro import load_edit
+from repro import Leace, leakage
 
-folder = Path(out or scratch.name).expanduser()
-edits["head, balanced"].save(folder / "head-edit.safetensors")
-edits["tokens, balanced"].save(folder / "tokens-edit.safetensors")
+rng = np.random.default_rng(seed)
 
-plain = load_edit(folder / "head-edit.safetensors").fold(classifier.model)
-plain.save_pretrained(folder / "erased-model")
-classifier.tokenizer.save_pretrained(folder / "erased-model")
 
-folded, _ = run(SequenceClassifier(str(folder / "erased-model"), device), unseen)
-with edits["head, balanced"].applied(classifier.model):
-    logits, _ = run(classifier, unseen)
-print(f"The saved model's logits are within {np.abs(folded - logits).max():.0e} of those judged.")
+def sample(rows):
+    c = np.arange(rows) % 2
+    Z = rng.normal(size=(rows, width))
+    Z[:, 0] += 6 * c
+    return Z, c
+
+
+Z_new, c_new = sample(3000)
+print(f"Before erasing, a linear probe scores {leakage(Z_new, c_new).linear:.0%}.")
+for multiple in (4, 16, 64):
+    Z, c = sample(multiple * width)
+    eraser = Leace().fit(Z, concept=c)
+    found = leakage(eraser.transform(Z_new), c_new)
+    print(f"With {multiple} rows for each dimension, it scores {found.linear:.0%}.")
 
 # %% [markdown]
-# ## The answer
+# (rows-needed)=
+# ## Why some of it stays
+#
+# The eraser deletes the gap between the two class means *as it measured that gap*. The measurement
+# is a little off in every dimension, so on new rows the error is left over, and a probe can use it.
+#
+# Say that the vectors have $D$ dimensions, and the classes $n_0$ and $n_1$ rows. In units of the
+# vectors' own spread, each dimension's error has variance $1/n_0 + 1/n_1$, and the $D$ errors add
+# up. Between normal classes with that gap, the best linear probe scores
+#
+# $$\Phi\!\left(\tfrac12 \sqrt{D\,(1/n_0 + 1/n_1)}\right),$$
+#
+# where $\Phi$ is the normal distribution function. A faint concept leaves less. To bring this under
+# 60%, two classes of equal size need **16 rows for each dimension**, and a rare class needs more.
+#
+# ## On a real model
+#
+# The book's published run erases a concept from the vectors of all-MiniLM-L6-v2. The texts are short
+# happy moments from [HappyDB](../reference/data.md), and the concept is whether a moment involves
+# other people.
 
 # %% tags=["hide-input"]
-frozen = table.query("head == 'frozen'").set_index("eraser")
-effect, worst = frozen["effect, in task gaps"], frozen["worst-group accuracy"]
-say(
-    f"With the head frozen, the effect on held-out rows was {effect['none']:.2f} before erasing. "
-    f"Plain LEACE took it to {effect['head, plain']:.2f}, and balanced LEACE to "
-    f"{effect['head, balanced']:.2f}. The worst group's accuracy went from {worst['none']:.0%} to "
-    f"{worst['head, plain']:.0%} and {worst['head, balanced']:.0%}."
+import matplotlib.pyplot as plt
+from scipy.stats import norm
+
+table = results("erase-rows")[["model", "width", "seed", "fitted", "linear", "nonlinear"]]
+before, erased = table.query("fitted == 0").mean(numeric_only=True), table.query("fitted > 0")
+erased = erased.assign(
+    formula=norm.cdf(np.sqrt(erased["width"] / erased["fitted"])),
+    before=before["linear"],
+    chance=0.5,
 )
-scratch.cleanup()
+means = erased.groupby("fitted").mean(numeric_only=True)
+figure, ax = plt.subplots(figsize=(6, 4))
+ax.plot(means["before"], ":", color="black", label="linear probe, before erasing")
+ax.plot(means["formula"], "--", color="black", label="the formula")
+for probe, label, colour in (("linear", "linear", "blue"), ("nonlinear", "non-linear", "orange")):
+    ax.plot(means[probe], color=PALETTE[colour], label=f"{label} probe")
+    ax.plot(erased["fitted"], erased[probe], ".", color=PALETTE[colour])
+ax.set(xscale="log", xlabel="rows that LEACE was fitted on", ylabel="accuracy", ylim=(0.5, 1))
+ax.set_xticks(means.index, map("{:,}".format, means.index))
+ax.minorticks_off()
+figure.legend(loc="outside lower center", ncols=2)
+show(
+    figure,
+    name="erase-rows",
+    caption="What a new probe finds in held-out embeddings after LEACE. Each dot is one of three "
+    "splits of the texts, and guessing scores 0.5.",
+    alt="A probe's accuracy falls as the eraser's rows grow, beside the curve of the formula.",
+    table=erased,
+)
+few, many = means.iloc[0], means.iloc[-1]
+say(
+    f"Before erasing, a linear probe scores {before['linear']:.0%}. After LEACE on "
+    f"{means.index[0]:,} rows, one for each dimension, it still scores {few['linear']:.0%}. After "
+    f"{means.index[-1]:,} rows it scores {many['linear']:.0%}, where the formula allows "
+    f"{many['formula']:.0%}, and a non-linear probe scores {many['nonlinear']:.0%}."
+)
 
 # %% [markdown]
-# Putting an eraser in takes a few lines. Whether it helped is a separate question, since erasure
-# can add a dependence as easily as remove one. Keep an eraser only if the audit and the worst
-# group both improve on rows that it has not seen.
+# The formula is for a probe with unlimited rows. These probes have a few thousand, and find a
+# little less.
+#
+# ## Put the map into the model
+#
+# The eraser is a matrix and an offset, so it is an ordinary linear layer. A model that ends in that
+# layer needs nothing from this package.
+
+# %%
+import torch
+
+layer = eraser.to_linear()
+error = layer(torch.tensor(Z_new).float()).numpy() - eraser.transform(Z_new)
+print(f"{layer} is within {abs(error).max():.0e} of the eraser.")
+
+# %% [markdown]
+# [`repro erase`](../reference/command-line.md#repro-erase) does all of this for a table of texts.
+#
+# ```console
+# $ pip install '.[embeddings]'
+# $ repro erase texts.csv --text body --concept source --groups author \
+#     --model sentence-transformers/all-MiniLM-L6-v2 --out erased
+# ```
+#
+# It tries the erasure on two thirds of the rows and probes the rest. Then it fits on them all, and
+# writes [a folder](#erased-folder) that `SentenceTransformer("erased/model")` loads. Its report
+# says how many of each text's ten nearest neighbours changed, and opens with one of four outcomes.
+#
+# | Outcome | Means |
+# |---|---|
+# | too few rows | By the formula, a probe could pass 60%. The report says how many rows it takes. |
+# | little to erase | A linear probe was within ten points of guessing before. |
+# | hidden from a linear probe | It is within ten points now. |
+# | still found | It is not. Rows that share an author count for less than the formula supposes. |
+#
+# To run it from this page, set the parameter `model`.
+
+# %%
+if model:
+    from repro.auditing import example_table
+    from repro.embeddings import erase_embeddings
+
+    columns = {"text": text, "task": task, "groups": groups}
+    source = file or example_table(seed=seed)
+    report = erase_embeddings(
+        source, concept, **columns, model=model, out=out, random_state=seed, device=device
+    )
+    print(report["conclusion"])
+
+# %% [markdown]
+# ## What goes with it
+#
+# Suppose that one source is mostly about sport. Then the gap between the sources is partly the gap
+# between the topics, and erasing it blurs the topics. This is {ref}`the book's one idea <one-idea>`:
+# where a task and a concept go together, you cannot both keep the task and hide the concept.
+#
+# So choose. To *hide* the source, erase as above. To *keep* the topic, add `--task topic`. The source
+# is then erased within each topic, and a probe can still guess it as far as the topic gives it away.
+#
+# ## The answer
+#
+# Yes, for a linear probe, and with one more layer. Bring 16 texts for each dimension, and judge the
+# result on texts that the eraser never saw. That does not make the vectors anonymous: LEACE
+# equalises means, and a non-linear probe can read whatever else differs.

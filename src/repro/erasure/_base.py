@@ -66,7 +66,8 @@ class LowRankMap(nn.Module):
             erased = 0 * x + self.centre.to(x)
         else:
             with full_precision():  # half precision leaves a trace
-                erased = x - (x - self.centre.to(x)) @ self.reader.to(x) @ self.removed.to(x).T
+                held = (x - self.centre.to(x)) @ self.reader.to(x)
+                erased = (held @ -self.removed.to(x).T).add_(x)  # in place, since x may be large
         return erased.to(vectors.dtype) if vectors.is_floating_point() else erased
 
     def placed(self, beside: Any) -> "LowRankMap":
@@ -82,9 +83,6 @@ class LowRankMap(nn.Module):
         for source, target in zip(sources, targets, strict=True):
             target.copy_(erase(source))
         return out
-
-    def extra_repr(self) -> str:
-        return f"width={len(self.centre)}, rank={self.rank}"
 
 
 class Eraser(FittedColumns, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import reduce
+from functools import cache, reduce
 from itertools import compress, product
 from operator import iadd
 from threading import Lock
@@ -21,7 +21,7 @@ import pandas as pd
 import psutil
 import torch
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from repro.erasure import _concept
@@ -35,13 +35,12 @@ from repro.validation import require_choice
 SINGLE = torch.finfo(torch.float32).eps
 _SUMS = ("weights", "x", "xx", "z", "zz", "zx")
 _CONDITIONINGS = ("within", "each", "balanced")
-_COPIES = 6  # of a covariance, while it is gathered and then whitened
 _LIMITING = Lock()  # BLAS has one thread count for the whole process
+_thread_pools = cache(ThreadpoolController)  # finding them takes milliseconds
 _BLOCK_ROWS = 12_288
 _GRAM_ROWS = 6144  # each product also costs a pass over the d × d result
 _FEWEST_ROWS = 20_000  # below this, single precision saves less than its check costs
 _FAINT = 1e-3  # a variance, in units of the columns' own, that float32 products measure badly
-_MAX_BYTES = 2e9  # for the covariances of several groups
 
 
 class Term(NamedTuple):
@@ -327,13 +326,13 @@ def _sum_of_blocks(work: Callable[[slice], Tensor], X: Tensor) -> Tensor:
     if not X.is_cpu or len(X) < _FEWEST_ROWS:
         return reduce(iadd, map(work, blocks))
     pool = ThreadPoolExecutor(torch.get_num_threads(), initializer=_keep_to_one_core)
-    with _LIMITING, threadpool_limits(1, "blas"), pool:
+    with _LIMITING, _thread_pools().limit(limits=1, user_api="blas"), pool:
         return reduce(iadd, pool.map(work, blocks))
 
 
 def _keep_to_one_core() -> None:
     torch.get_num_threads()  # torch sets a thread's count on its first call, so that comes first
-    threadpool_limits(1, "openmp")
+    _thread_pools().limit(limits=1, user_api="openmp")
 
 
 def _chunks(rows: slice, size: int) -> list[slice]:
@@ -358,15 +357,15 @@ def _summed(keys: Iterable[Any], *tensors: Tensor) -> tuple[Any, ...]:
 
 
 def _require_room(groups: int, origin: Tensor) -> None:
-    size = 8 * len(origin) ** 2
-    if groups > 1 and groups * size > _MAX_BYTES:
-        raise InputError(f"The covariances of {groups} groups would pass the limit of 2 GB.")
+    """A covariance has up to four copies while it is gathered, and two more to be whitened."""
+    size = 8 * len(origin) ** 2 * (4 * groups + 2)
     on_gpu = origin.is_cuda
     room = torch.cuda.mem_get_info(origin.device)[1] if on_gpu else psutil.virtual_memory().total
-    if _COPIES * size > room:
+    if size > room:
         raise InputError(
-            f"Whitening {len(origin):,} columns needs about {_COPIES * size / 1e9:.0f} GB of "
-            f"memory, and there are {room / 1e9:.0f}. Use MeanProjection, or fewer columns."
+            f"Whitening {len(origin):,} columns needs about {size / 1e9:.0f} GB of "
+            f"memory, and there are {room / 1e9:.0f}. Use MeanProjection, or fewer columns or "
+            "groups."
         )
 
 
