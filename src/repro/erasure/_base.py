@@ -156,11 +156,11 @@ class Eraser(FittedColumns, OneToOneFeatureMixin, TransformerMixin, BaseEstimato
         Its weights are frozen, since training them would undo the erasure.
         """
         self.require_only_map("a linear layer holds only its map")
-        erase, width = self.map_, len(self.map_.centre)
-        taken = erase.removed @ erase.reader.T
-        kept = (torch.eye(width).to(taken) - taken) * (erase.rank < width)  # exactly 0, if nothing
-        layer = nn.Linear(width, width, device="meta")
-        layer.load_state_dict({"weight": kept, "bias": taken @ erase.centre}, assign=True)
+        erase, axes = self.map_, torch.ones_like(self.map_.centre).diag()
+        bias, layer = erase(0 * axes[0]), nn.Linear(*axes.shape, device="meta")
+        layer.load_state_dict(
+            {"weight": (erase(axes) - bias).T.contiguous(), "bias": bias}, assign=True
+        )
         return layer.to(dtype).requires_grad_(False)
 
     def save(self, path: AnyPath) -> None:
