@@ -114,3 +114,16 @@ def test_groups_given_and_pairs_reach_the_audit():
 def test_a_table_that_cannot_be_audited_is_refused_with_the_cause(change, options, cause):
     with pytest.raises(InputError, match=cause):
         run(REVIEWS.assign(**change), **options)
+
+
+def test_the_repair_that_is_advised_does_not_write_over_a_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run(sure_labels=True).command.endswith("--out repaired --sure-labels")
+    (tmp_path / "repaired" / "model").mkdir(parents=True)
+    assert "--out repaired-again " in run(sure_labels=True).command
+
+
+def test_rows_hold_the_scores_as_they_were_compared():
+    audited = run(REVIEWS.assign(shortcut_score=expit(REVIEWS["shortcut_score"])))
+    assert audited.rows["score"].to_numpy() == pytest.approx(REVIEWS["shortcut_score"], abs=1e-6)
+    assert "own_scores" not in audited.to_dict()

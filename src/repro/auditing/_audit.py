@@ -45,8 +45,8 @@ def audit(
 
     The verdict is "depends" if the p-value is at most 0.05 and some part of the effect is surely
     over `margin`, "negligible" if every part is surely under it, and otherwise "inconclusive".
-    Decisions are parts too, unless the scores convict alone. A finding that 3% of wrong labels
-    would explain is "inconclusive".
+    Decisions are parts too, unless the scores alone are over the margin. A finding that 3% of wrong
+    labels would explain is "inconclusive".
     It is "not identifiable" if the concept never varies among rows that may be compared.
     Logits, probabilities, hard predictions and ratings are told from their values. Scores that may
     be on another scale are refused until `scale` names it.
@@ -82,7 +82,7 @@ def audit(
     if random_state is not None:
         require_whole_number(random_state, "The seed", 0)
     if pairs is not None and given is not None:
-        raise InputError("pairs already hold all else fixed, so leave out given.")
+        raise InputError("Pairs already hold all else fixed, so leave out given (--given).")
     rows, reading, notes = read_scores(
         scores, task, concept, classes, probabilities, scale, threshold, predicted
     )
@@ -99,21 +99,22 @@ def audit(
 
     bounds = Bounds(rows, task_gap(rows), margin)
     _require_softmax(bounds)
-    verdict, p, noise, needed, recheck = "not identifiable", np.nan, None, None, tuple[int, ...]()
-    if len(bounds.parts):
+    p, noise, recheck = np.nan, None, tuple[int, ...]()
+    if bounds.parts.empty:
+        verdict = "not identifiable"
+    else:
         p = p_value(resampled(rows, resamples, rng))
         if bounds.lower > margin and p > ALPHA and rows.predicted is not None:
             # A few rows near the threshold can decide much, and hardly move the scores' ranks.
             p = p_value(resampled(replace(rows, outputs=rows.decisions), resamples, rng))
         verdict = "negligible" if bounds.upper < margin else "inconclusive"
         notes += _about(bounds)
-    if verdict == "inconclusive" and p <= ALPHA and not (causal or sure_labels):
-        noise, recheck = explaining_noise(bounds)
-    if verdict == "inconclusive" and not recheck:
-        if bounds.lower > margin and p <= ALPHA:
+    if verdict == "inconclusive" and p <= ALPHA:
+        if not (causal or sure_labels):
+            noise, recheck = explaining_noise(bounds)
+        if bounds.lower > margin and not recheck:
             verdict = "depends"
-        else:
-            needed = bounds.rows_to_settle(as_estimated=p <= ALPHA)
+    needs_rows = verdict == "inconclusive" and not recheck
 
     counts = rows.count()
     return AuditResult(
@@ -131,8 +132,9 @@ def audit(
         effects=_labelled(bounds.parts[_EFFECTS], rows),
         cells=_labelled(_cells(rows), rows),
         notes=tuple(notes),
-        rows_needed=needed,
+        rows_needed=bounds.rows_to_settle(as_estimated=p <= ALPHA) if needs_rows else None,
         recheck=recheck,
+        own_scores=rows.outputs[np.arange(n), rows.task % rows.outputs.shape[1]],
         **reading,
     )
 
@@ -161,8 +163,8 @@ def _encode_clusters(values: Any, name: str, rows: int) -> Any:
     codes, clusters = encode_labels(values, name, rows)
     if len(clusters) < MIN_CLUSTERS:
         raise InputError(
-            f"{name} makes only {len(clusters)} clusters of rows, and an error rate cannot be "
-            f"promised with fewer than {MIN_CLUSTERS}. To hold a few kinds of row fixed, use given."
+            f"{name} makes only {len(clusters)} clusters of rows, and the audit needs "
+            f"{MIN_CLUSTERS}. To compare rows within a few kinds, use --given (given=...)."
         )
     return codes
 
@@ -204,7 +206,7 @@ def _labelled(table: pd.DataFrame, rows: Rows) -> pd.DataFrame:
 def _require_softmax(bounds: Bounds) -> None:
     """What logits share is ignored. Refuse if it says more than they do: no softmax reads these.
 
-    Nor is a model cleared that would be convicted if its outputs were read one at a time.
+    Nor is a model cleared that would depend on the concept if its outputs were read one at a time.
     """
     if bounds.rows.shared is None:
         return
@@ -224,11 +226,11 @@ def _require_softmax(bounds: Bounds) -> None:
 def _about(bounds: Bounds) -> Iterator[str]:
     rows = bounds.rows
     if unused := np.sum(~varies(rows.concept, crossed(rows.task, rows.strata))):
-        yield f"{unused:,} rows have no counterpart that differs in the concept."
+        yield f"{unused:,} rows were compared with nothing: no like row differs in the concept."
     if bounds.unit <= 3 * bounds.gap.error:
         yield (
-            "The scores barely tell the task classes apart, so the effect's unit is uncertain. If "
-            "they are the confidence in a predicted label, give --predicted COL (predicted=...)."
+            "The scores barely tell the task classes apart, so the size of the effect is unsure. "
+            "If they are the confidence in a predicted label, give --predicted COL (predicted=...)."
         )
     elif np.isinf(bounds.upper):
         yield (

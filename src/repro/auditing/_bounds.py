@@ -1,4 +1,4 @@
-"""The effect in task gaps: its bounds, the rows that would settle it, and noise that fits it."""
+"""The effect's bounds, the rows that would settle it, and the wrong labels that would fit it."""
 
 from bisect import bisect_left
 from math import comb
@@ -17,6 +17,7 @@ _GROWTH = np.geomspace(1.1, 1000, 70)  # the multiples of the rows that `rows_to
 _NOISE_RATES = np.arange(801) / 2000
 _ORDINARY_NOISE = 0.03  # the share of wrong labels that any table may have
 _DECISIVE_PARTS = 1000
+_COLUMNS = ["task", "concept", "against", "measure", "output", "value", "error", "units"]
 
 
 class Bounds:
@@ -27,14 +28,14 @@ class Bounds:
     scores, and left out if those are surely over the margin by themselves.
     """
 
+    @np.errstate(divide="ignore", invalid="ignore")  # the gap may be zero
     def __init__(self, rows: Rows, gap: Estimate, margin: float) -> None:
         self.rows, self.gap, self.margin, self.unit = rows, gap, margin, abs(gap.value)
-        names = ["task", "concept", "against", "measure", "output", "value", "error", "units"]
-        parts = pd.DataFrame(compare(rows, gap), columns=names)
-        value, error, units = parts[names[-3:]].to_numpy(float).T
+        parts = pd.DataFrame(compare(rows, gap), columns=_COLUMNS)
+        value, error, units = parts[_COLUMNS[-3:]].to_numpy(float).T
         measure, bounded = parts["measure"].to_numpy(), units >= MIN_UNITS
         self.units, self.is_decision = units, measure == "decision"
-        # A change without its sign never convicts, since a scorer's own noise makes one too.
+        # A change without its sign proves nothing, since a scorer's own noise makes one too.
         self.signed = measure != "change"
         # A few rows cannot show their own error. They count if they stand out from all the rest.
         scatter = centred(rows.outputs, rows.task).std()
@@ -42,9 +43,9 @@ class Bounds:
         self.size = abs(value) * (bounded | (units >= 2) & (abs(value) > 3 * self.error))
 
         radius, narrow, wide = self._radii(1)
-        low, high, effect = value - radius, value + radius, _ratio(value, self.unit, 0)
-        lower = np.where(self.signed, _ratio(low, np.where(low > 0, wide, narrow), -np.inf), 0)
-        upper = _ratio(high, np.where(high < 0, wide, narrow), np.inf)
+        low, high, effect = value - radius, value + radius, np.where(value, value / self.unit, 0)
+        lower = np.where(self.signed, np.fmin(low / wide, low / narrow), 0)
+        upper = np.fmax(high / wide, high / narrow)
         sure = np.maximum(lower, -upper)
         kept = ~self.is_decision | all(sure[~self.is_decision] <= margin)
         self.parts = parts.assign(effect=effect, lower=lower, upper=upper, sure=sure)[kept]
@@ -54,10 +55,10 @@ class Bounds:
         self.lower, self.upper, self.detectable = float(sure[kept].max(initial=0)), np.inf, np.inf
         # Two classes that were never compared could hide anything. Pairs speak of their own edits.
         expected = comb(len(rows.concepts), 2) * len(pd.unique(rows.task))
-        self.complete = rows.paired or 0 < len(parts.drop_duplicates(names[:3])) == expected
+        self.complete = rows.paired or 0 < len(parts.drop_duplicates(_COLUMNS[:3])) == expected
         if self.complete:
             self.upper = float(max(np.maximum(upper, -lower)[kept].max(), self._least_upper(1)))
-            self.detectable = float(_ratio(self._needed(1), self.unit, np.inf)[kept].max())
+            self.detectable = float(max(self._needed(1)[kept] / self.unit))
 
     def rows_to_settle(self, *, as_estimated: bool) -> int | None:
         """How many rows like these would give a verdict four times in five, to two digits.
@@ -147,9 +148,9 @@ def explaining_noise(bounds: Bounds) -> tuple[float | None, tuple[int, ...]]:
     ):
         return None, ()
     if bounds.lower > margin:
-        return rate, mistakes if fits[_NOISE_RATES <= _ORDINARY_NOISE].any() else ()
-    # Bounds that reach the margin fit any rate, so the estimates decide.
-    enough = rate <= _ORDINARY_NOISE and abs(most[best]).max() > bounds.effect / 2
+        enough = fits[_NOISE_RATES <= _ORDINARY_NOISE].any()
+    else:  # bounds that reach the margin fit any rate, so the estimates decide
+        enough = rate <= _ORDINARY_NOISE and abs(most[best]).max() > bounds.effect / 2
     return rate, mistakes if enough else ()
 
 
@@ -178,9 +179,3 @@ def _student(units: Any, level: float) -> Any:
 def _unseen(units: Any, tail: float) -> Any:
     """The largest share of a group that this many draws could all miss: Clopper and Pearson's."""
     return 1 - tail ** (1 / np.maximum(units, 1))
-
-
-@np.errstate(divide="ignore", invalid="ignore")
-def _ratio(top: Floats, bottom: Floats, undefined: float) -> Floats:
-    ratio = top / bottom
-    return np.where(np.isnan(ratio), undefined, ratio)

@@ -76,7 +76,7 @@ class Contrast:
         signs = centred(np.sign(deviations), self.inside)
         found = self.location(NORMAL_SPREAD * deviations * signs)
         # Two rows lie equally far from their own mean: small strata hide a difference in spread.
-        if abs(self.weight[:, 0]) @ self.smallness[:, 0] > 2 / MIN_UNITS:
+        if np.vdot(abs(self.weight), self.smallness) > 2 / MIN_UNITS:
             found.units = min(found.units, MIN_UNITS - 1)
         return found
 

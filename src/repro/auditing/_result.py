@@ -31,7 +31,8 @@ class AuditResult:
     `cells` are those at `threshold`; ratings without one have none. `rows_needed` is about how many
     rows like these would settle an inconclusive verdict, or `None` if no likely number would.
     `recheck` has the positions of the rows whose labels the model contradicts, the grossest first,
-    if ordinary label noise would explain a finding. It is otherwise empty.
+    if ordinary label noise would explain a finding. It is otherwise empty. `own_scores` has each
+    row's score as it was compared: with several outputs, that of the row's own class.
     """
 
     verdict: str
@@ -44,7 +45,7 @@ class AuditResult:
     gap: float
     detectable: float
     label_noise: float | None
-    causal: bool  # whether the rows were counterfactual pairs
+    causal: bool  # whether the rows were edited pairs
     effects: pd.DataFrame = field(repr=False)
     cells: pd.DataFrame = field(repr=False)
     notes: tuple[str, ...] = field(repr=False)  # about these rows
@@ -54,6 +55,7 @@ class AuditResult:
     rows_needed: int | None = None
     reading: str = field(default="", repr=False)
     recheck: tuple[int, ...] = field(default=(), repr=False)
+    own_scores: Any = field(default=None, repr=False)
 
     @property
     def conclusion(self) -> str:
@@ -67,10 +69,11 @@ class AuditResult:
     def _finding(self) -> str:
         if self.verdict == "not identifiable":
             return (
-                "No rows that may be compared differ in the concept, so these data cannot tell "
-                "the concept from the task. This does not clear the model."
+                "Rows that have the same true label, and agree in all else that is held fixed, "
+                "never differ in the concept. So these rows cannot show whether the model depends "
+                "on it, nor that it does not."
             )
-        claim = "Within a task class, the scores differ with the concept"
+        claim = "Among rows with the same true label, the scores differ with the concept"
         if self.causal:
             claim = "Editing the concept changes the scores"
         if self.verdict == "depends":
@@ -78,29 +81,27 @@ class AuditResult:
         if self.verdict == "negligible":
             return f"{claim} by less than the margin, if at all."
         if self.recheck:
-            return f"{claim}, but 3% of wrong task labels, or fewer, would explain that."
+            return f"{claim}, but wrong labels in 3% of the rows, or fewer, would explain that."
         if self.p_value <= ALPHA:
             return f"{claim}, but these rows cannot tell whether by more than the margin."
-        return "These rows show no clear dependence, and cannot rule out one above the margin."
+        return "The scores do not clearly differ with the concept, but more rows might show it."
 
     @property
     def caveats(self) -> tuple[str, ...]:
         """What no audit of this kind can rule out."""
-        signal = (
-            "If the concept goes with the strength of the task's own signal (say, one group writes "
-            "more plainly), a model that ignores the concept is reported to depend on it."
-        )
         if self.causal:
             return (
-                "The causal reading holds only if each edit changed the concept and nothing else.",
-                f"{signal} Pairs rule this out only if the edits leave that signal alone.",
-                "Changes that cancel cannot be told from a scorer's noise: they never convict.",
+                "This shows cause only if each edit changed the concept and nothing else.",
+                "Changes that go both ways and cancel look like a noisy scorer, so they never give "
+                'the verdict "depends".',
             )
         return (
-            "This is dependence, not cause. Only counterfactual pairs show what the model uses.",
-            signal,
-            "Many wrong task labels, or another attribute that goes with the concept, do the same.",
-            "Rows that share an author or a source must be marked as groups.",
+            "A difference does not show that the model uses the concept. To show that, edit the "
+            "concept in each text, and mark each text and its copy with --pairs.",
+            "A model that ignores the concept can still score its classes differently: if one of "
+            "them writes more plainly, say, or the model uses something that goes with the "
+            "concept, or many task labels are wrong.",
+            "If rows share an author or a source, name that column with --groups.",
         )
 
     def largest(self, count: int) -> pd.DataFrame:
@@ -111,15 +112,15 @@ class AuditResult:
 
     def to_dict(self) -> dict[str, Any]:
         """The result for JSON. What is undefined or unbounded is `None`; labels are text."""
-        effects = self.largest(_MAX_PARTS).sort_index()
         content = {
             "format": _FORMAT,
             **asdict(self),
             "conclusion": self.conclusion,
             "caveats": self.caveats,
-            "effects": _records(effects),
+            "effects": _records(self.largest(_MAX_PARTS).sort_index()),
             "cells": _records(self.cells),
         }
+        del content["own_scores"]
         return jsonable(content)
 
 

@@ -55,17 +55,14 @@ class Rows:
         return np.eye(len(self.classes))[np.asarray(self.predicted, int), self.first :]
 
     def take(self, chosen: NDArray[Any]) -> "Rows":
-        columns: dict[str, Any] = {
-            name: value[chosen] for name, value in vars(self).items() if hasattr(value, "shape")
-        }
-        columns["strata"] = renumbered(columns["strata"])
-        return replace(self, **columns)
+        columns = {name: v[chosen] for name, v in vars(self).items() if hasattr(v, "shape")}
+        return replace(self, **columns | {"strata": renumbered(columns["strata"])})
 
-    def count(self, weights: Any = None) -> NDArray[Any]:
-        """Rows, or the sum of their weights, in each task class and concept class."""
-        shape = len(self.classes), len(self.concepts)
-        cell = np.ravel_multi_index((self.task, self.concept), shape)
-        return np.bincount(cell, weights, np.prod(shape)).reshape(shape)
+    def count(self, among: Any = 1) -> NDArray[Any]:
+        """The rows of each task class and concept class, or those for which `among` is true."""
+        counts = np.zeros((len(self.classes), len(self.concepts)), int)
+        np.add.at(counts, (self.task, self.concept), among)
+        return counts
 
     def without_trend(self, values: Floats, cells: Codes) -> Floats:
         """The values less their slope on the quantities, as fitted within `cells`."""
@@ -84,7 +81,7 @@ def task_classes(rows: Rows) -> dict[int, Rows]:
 def encode_given(given: Any, rows: int) -> tuple[Codes, Floats | None]:
     """Labels make strata. A quantity is cut into bands, and kept for its slope within them."""
     strata, quantities = np.zeros(rows, np.intp), []
-    for column in _columns(given, rows):
+    for column in () if given is None else _columns(given, rows):
         values = one_a_row(column, "given", rows)
         if values.dtype.kind not in "iuf":
             strata = crossed(strata, encode_labels(values, "given")[0])
@@ -103,16 +100,13 @@ def encode_given(given: Any, rows: int) -> tuple[Codes, Floats | None]:
     return strata, np.transpose(quantities) if quantities else None
 
 
-def _columns(given: Any, rows: int) -> list[Any]:
+def _columns(given: Any, rows: int) -> Any:
     """One column, a matrix, a table, or a list or mapping of columns."""
-    if given is None:
-        return []
     if isinstance(given, Mapping | pd.DataFrame):
         return [column for _, column in given.items()]
     if isinstance(given, list | tuple) and len(given) != rows:
-        return list(given)
-    array = as_array(given)
-    return list(array.T) if array.ndim == 2 else [given]
+        return given
+    return as_array(given).T if np.ndim(given) == 2 else [given]
 
 
 def repeated_rows(rows: Rows) -> Codes | None:

@@ -13,7 +13,7 @@ import pandas as pd
 from repro.auditing._rows import MAX_LEVELS, Codes, Floats, Rows, centred, sums
 from repro.data import label_key, listing
 from repro.errors import InputError
-from repro.validation import as_array, as_reals, encode_labels, one_a_row, require_choice
+from repro.validation import as_array, as_reals, encode_labels, require_choice
 
 WHOLE_NUMBER = re.compile(r"[-+]?\d+")
 _THRESHOLDS = {  # each scale, and the single score from which it predicts the second class
@@ -24,7 +24,7 @@ _THRESHOLDS = {  # each scale, and the single score from which it predicts the s
     "ratings": None,
     "predictions": None,
 }
-_CERTAINTY = {"probabilities": 1, "percentages": 100}
+_CERTAINTY = {"probabilities": 1, "confidence": 1, "percentages": 100}
 _SURELY, _FEW = 4, 4  # standard errors; and rows of a class, which prove nothing
 _OVERSHOOT = 1e-3  # how far rounding may carry a probability past 0 or 1
 _MAX_TASK_CLASSES, _MAX_CONCEPT_CLASSES = 1000, 250
@@ -52,8 +52,8 @@ def read_scores(
             raise InputError(f"The scores cannot be both {short} and {scale}.")
         scale = short
     require_choice(scale, "scale", [None, *_THRESHOLDS, "outputs"])
-    named, n = scale, len(one_a_row(task, "task"))
-    seen = _encoded(task, "task", _MAX_TASK_CLASSES, n)[1]
+    codes, seen = _encoded(task, "task", _MAX_TASK_CLASSES)
+    named, n = scale, len(codes)
     if predicted is None and scale in (None, "predictions") and are_labels(scores, seen):
         scores, predicted = None, scores
     if predicted is None or scores is not None:
@@ -72,11 +72,10 @@ def read_scores(
     task = _positions(task, "task", classes, n)
 
     notes: list[str] = []
-    is_confidence = predicted is not None and scores is not None
     if predicted is not None:
         chosen = np.eye(width)[_positions(predicted, "predicted", classes, n)]
-        if is_confidence:
-            scores, scale = _share_out(scores, chosen, scale, notes), "probabilities"
+        if scores is not None:
+            scores, scale = _share_out(scores, chosen, scale, notes), "confidence"
         elif scale in (None, "predictions"):
             scores = chosen
         else:
@@ -84,7 +83,7 @@ def read_scores(
     scale = "logits" if scale == "outputs" else scale or _plain_scale(scores)
     outputs = _as_outputs(scores, scale, notes)
     rows = Rows(outputs, task, concept, classes, concepts, 0 * task, predictions(outputs))
-    rows.levels, scale = count_levels(scores), "confidence" if is_confidence else scale
+    rows.levels = count_levels(scores)
 
     sentence = f"The scores were read as {scale}"
     if threshold is not None:
@@ -224,7 +223,7 @@ def _as_outputs(scores: Floats, scale: str, notes: list[str]) -> Floats:
 
     if len(strays := scores[~_within(scores, top)]):
         raise InputError(
-            f"{scale.capitalize()} lie between 0 and {top}, and one score is {strays[0]:g}. "
+            f"Read as {scale}, scores lie between 0 and {top}, and one score is {strays[0]:g}. "
             "Mend it, or name another scale with --scale."
         )
     chances = np.clip(scores / top, 0, 1)
@@ -280,25 +279,25 @@ def _are_hard(scores: Floats) -> bool:
 def _as_scores(values: Any, rows: int) -> Floats:
     """A finite `(rows, columns)` matrix."""
     scores = as_reals(values, "scores")
-    if scores.ndim not in (1, 2) or scores.size == 0:
-        raise InputError(f"scores must have the shape (rows,) or (rows, classes): {scores.shape}.")
-    if len(scores) != rows:
-        raise InputError(f"The lengths differ: {len(scores)} rows of scores, but {rows} of task.")
+    if scores.ndim not in (1, 2) or scores.size == 0 or len(scores) != rows:
+        raise InputError(
+            f"scores must have the shape ({rows},) or ({rows}, classes), to match task. Its shape "
+            f"is {scores.shape}."
+        )
     scores = scores.reshape(rows, -1).astype(float, copy=False)
     if not (usable := (abs(scores) < 1e100).all(1)).all():
         raise InputError(f"scores has NaN, infinity or a huge value in row {usable.argmin()}.")
     return scores
 
 
-def _encoded(values: Any, name: str, limit: int, rows: int) -> tuple[Codes, list[Any]]:
+def _encoded(values: Any, name: str, limit: int, rows: int | None = None) -> tuple[Codes, Any]:
     codes, classes = encode_labels(values, name, rows)
-    if len(classes) > max(2, rows / 2):
+    if len(classes) > np.clip(len(codes) / 2, 2, limit):
         raise InputError(
-            f"The {name} has {len(classes):,} classes in {rows:,} rows, nearly a class per "
-            "row. If it is an identifier, choose another column; if a quantity, cut it into bands."
+            f"The {name} has {len(classes):,} classes in {len(codes):,} rows. The limit is "
+            f"{limit:,}, and nearly a class per row is too many. If it is an identifier, choose "
+            "another column; if a quantity, cut it into bands."
         )
-    if len(classes) > limit:
-        raise InputError(f"The {name} has {len(classes):,} classes, and the limit is {limit:,}.")
     return codes, classes.tolist()
 
 
@@ -311,7 +310,7 @@ def _name_outputs(seen: list[Any], width: int, classes: Sequence[Any] | None) ->
         raise InputError(
             f"The scores are for {width} classes, but the labels are "
             f"{listing(list(map(str, named)))}. Give a score for each class, and name each once, "
-            "in order, with classes. If the score is the confidence in a predicted label, name "
+            "in order, with --classes. If the score is the confidence in a predicted label, name "
             "that with --predicted COL (predicted=...)."
         )
     return named
@@ -320,10 +319,11 @@ def _name_outputs(seen: list[Any], width: int, classes: Sequence[Any] | None) ->
 def _positions(values: Any, name: str, classes: list[Any], rows: int) -> Codes:
     """Each row's position in `classes`."""
     codes, labels = encode_labels(values, name, rows)
-    if unknown := [label for label in labels.tolist() if label not in classes]:
-        raise InputError(
-            f"classes lacks the label {unknown[0]!r} of {name}: it has "
-            f"{listing(list(map(str, classes)))}. Spell the labels as the task does, and name all "
-            "the model's classes in order with --classes."
-        )
-    return np.asarray(np.take([classes.index(label) for label in labels], codes))
+    for label in labels.tolist():
+        if label not in classes:
+            raise InputError(
+                f"classes lacks the label {label!r} of {name}: it has "
+                f"{listing(list(map(str, classes)))}. Spell the labels as the task does, and name "
+                "all the model's classes in order with --classes."
+            )
+    return np.fromiter(map(classes.index, labels), np.intp).take(codes)

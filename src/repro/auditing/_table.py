@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 from repro.auditing._audit import MIN_CLUSTERS, about_repeats, audit
 from repro.auditing._result import AuditResult, jsonable
 from repro.auditing._rows import MAX_LEVELS, Codes
-from repro.auditing._scales import WHOLE_NUMBER, are_labels, read_scores
+from repro.auditing._scales import WHOLE_NUMBER, are_labels
 from repro.data import Table, as_frame, column, label_key, labels, listing, name_of, numbers, texts
 from repro.errors import InputError
 from repro.files import expand
@@ -50,23 +51,26 @@ class TableAudit:
         if result.verdict == "negligible":
             return "None. For rows like these there is nothing to repair."
         if result.verdict == "not identifiable":
-            return "Find or write rows in which the concept varies within a task class."
+            return "Find or write rows that have the same true label, and differ in the concept."
         if result.recheck:
             return (
-                f"Check the task labels of the {len(result.recheck):,} rows that the model "
-                f"contradicts (`recheck` in the JSON), first of rows {list(result.recheck[:10])}. "
-                "Once they are sure, audit again with --sure-labels (sure_labels=True)."
+                f"Check the task labels of the {len(result.recheck):,} rows on which the model "
+                f"disagrees with them, beginning with rows {list(result.recheck[:10])}. The JSON "
+                'lists them all as "recheck". Once they are right, audit again with --sure-labels '
+                "(sure_labels=True)."
             )
         if result.verdict == "depends":
             return (
                 "Rule out the caveats. Then repair the model, if it is a Hugging Face classifier. "
-                "A repair holds only the task fixed. Fill in any word in capitals:"
+                "If it was repaired already, a second repair on the same rows gains nothing: add "
+                "rows, or retrain it on balanced groups. A repair ignores --given. Fill in any "
+                "word in capitals:"
             )
         rarest = result.cells.loc[result.cells["rows"].idxmin()]
         more = f", to about {result.rows_needed:,}," if result.rows_needed else " or edited pairs,"
         return (
-            f"Add rows{more} and audit again. The fewest are those with {rarest['task']!r} and "
-            f"{rarest['concept']!r}."
+            f"Add rows{more} and audit again. The scarcest have the label {rarest['task']!r} and "
+            f"the concept {rarest['concept']!r}."
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -164,7 +168,6 @@ def audit_table(
         with warnings_as_notes(notes):
             scores, _, presumed = run_model(classifier, rows)
         scale = "logits" if scale or probabilities is not None else presumed
-    values = scores.to_numpy() if scores.size else None
     if predicted:  # a pipeline's LABEL_1 is the class named 1, or the second that was listed
         named = respelt(classes or sorted(rows["task"].unique()), rows["task"])
         numbered = {f"label_{i if classes else label}": label for i, label in enumerate(named)}
@@ -174,17 +177,16 @@ def audit_table(
         named = match_classes(scores, rows["task"], classes)
         notes.append(describe_match(list(scores), named))
 
-    reading: dict[str, Any] = {
-        "classes": named,
-        "probabilities": probabilities,
-        "scale": scale,
-        "threshold": threshold,
-        "predicted": rows.get("predicted"),
-    }
-    result = audit_rows(values, rows, **reading, **options)
-    read = read_scores(values, rows["task"], rows["concept"], **reading)[0]
-    rows["score"] = read.outputs[np.arange(len(rows)), read.task % read.outputs.shape[1]]
-
+    result = audit_rows(
+        scores.to_numpy() if scores.size else None,
+        rows,
+        classes=named,
+        probabilities=probabilities,
+        scale=scale,
+        threshold=threshold,
+        **options,
+    )
+    rows["score"] = result.own_scores
     settings = {
         "table": name_of(table),
         **names,
@@ -200,20 +202,15 @@ def audit_table(
     # Rows are known by their numbers in the table, some of which may have been left out.
     result = replace(result, recheck=tuple(rows.index[list(result.recheck)]))
     file = "a table" if isinstance(table, pd.DataFrame) else str(expand(table))
-    command = _command(settings | {"table": file, "model": model})
-    return TableAudit(
-        result,
-        settings,
-        (*notes, *result.notes),
-        rows,
-        command if result.verdict == "depends" else None,
-    )
+    paths = settings | {"table": file, "model": model}
+    command = _command(paths) if result.verdict == "depends" else None
+    return TableAudit(result, settings, (*notes, *result.notes), rows, command)
 
 
 def audit_rows(scores: Any, rows: pd.DataFrame, **options: Any) -> AuditResult:
     """`audit` on rows whose columns are named after their roles."""
     given = rows.filter(like=_GIVEN)
-    roles = rows.filter(["task", "concept", "groups", "pairs"])
+    roles = rows.filter(["task", "concept", "groups", "pairs", "predicted"])
     return audit(scores, **roles, given=None if given.empty else given, **options)
 
 
@@ -364,6 +361,9 @@ def _copied_rows(table: pd.DataFrame, outcomes: pd.DataFrame) -> Codes | None:
 def _command(settings: dict[str, Any]) -> str:
     """The `repro repair` for the same table and columns."""
     classes = pd.DataFrame([settings["classes"]]).to_csv(header=False, index=False).strip()
+    out = "repaired"
+    while Path(out, "model").exists():  # a repair never writes over a model
+        out += "-again"
     options = {
         "--task": settings["task"],
         "--concept": settings["concept"],
@@ -373,7 +373,7 @@ def _command(settings: dict[str, Any]) -> str:
         "--model": settings["model"] or "NAME",
         "--classes": settings["model"] and classes,  # those of scores may be in another order
         "--margin": settings["margin"] != 0.05 and settings["margin"],
-        "--out": "repaired",
+        "--out": out,
     }
     words = [str(word) for flag, value in options.items() if value for word in (flag, value)]
     words += ["--sure-labels"] * settings["sure_labels"]

@@ -48,16 +48,20 @@ def audit(
     threshold: float | None = option(
         "The least score that predicts the second class, for the decisions.", "VALUE"
     ),
-    groups: str | None = column(
-        "Marks rows that share an author or a premise. At least 20 groups."
+    groups: str | None = column("Marks rows that share an author or a source. At least 20 groups."),
+    given: list[str] | None = column(
+        "Compare only rows that agree in this column too. May repeat."
     ),
-    given: list[str] | None = column("Another column to hold fixed. May repeat."),
     pairs: str | None = column("Marks copies of one input that were edited in the concept alone."),
     independent: bool = Option(
         False, "--independent", help="Count rows separately even if they look copied."
     ),
     sure_labels: bool = SURE_LABELS,
-    margin: float = Option(0.05, help="The largest effect that does not matter, in task gaps."),
+    margin: float = Option(
+        0.05,
+        help="The largest effect that does not matter, as a share of the gap between the mean "
+        "scores of the task's classes.",
+    ),
     resamples: int = Option(999, help="Shuffles behind the p-value."),
     random_state: int = SEED,
     device: str | None = DEVICE,
@@ -88,10 +92,10 @@ def example(
         False,
         "--people",
         help="Instead, up to 3,840 remarks, each made of a gay and of a straight person, "
-        "to try `repro repair` on.",
+        "to try repro repair on.",
     ),
 ) -> None:
-    """Write a table of generated film reviews to try `repro audit` on."""
+    """Write a table of generated film reviews to try repro audit on."""
     from repro.auditing import example_people, example_table
 
     create(file, example_people(rows) if people else example_table(rows), "rows")
