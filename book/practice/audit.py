@@ -8,15 +8,20 @@
 #
 # **Does my model depend on this concept?**
 #
-# You need a table of held-out rows with the true label, the concept, and either the model's scores
-# or the texts. This page does what `repro audit` does. To run it on your own table:
+# This part is about your own model. The *audit* on this page tells you whether it depends on a
+# concept, and {doc}`the next page <calibration>` says how far to trust the answer. Then you can
+# {doc}`repair a classifier <repair>`, {doc}`erase a concept from an embedding model <erase>`, or
+# {doc}`scrub it from every layer of a language model <scrub>`.
+#
+# The audit needs only a table of rows that the model was not trained on, with the true label, the
+# concept and the model's score. To try it:
 #
 # ```console
-# $ jupytext --to ipynb -o - book/practice/audit.py | papermill - out.ipynb -k probing-repro \
-#     -p file mine.csv -p task label -p concept dialect -p score logit -p out report
+# $ repro example reviews.csv
+# $ repro audit reviews.csv --task sentiment --concept genre --score shortcut_score --out report
 # ```
 #
-# For a Hugging Face classifier, replace `-p score logit` with `-p text COLUMN -p model NAME`.
+# {doc}`options` shows how to give it other kinds of score, or texts and a Hugging Face model.
 
 # %% tags=["parameters"]
 file = None  # by default, generated film reviews
@@ -43,21 +48,130 @@ device = None
 out = None  # a folder for audit.json and audit.html
 
 # %% tags=["hide-input"]
-import numpy as np
+import matplotlib.pyplot as plt
 
 from repro.study.display import say, show, start
 
 start()
 
 # %% [markdown]
-# ## The verdict
+# ## Compare rows that have the same label
 #
-# In the generated reviews, most comedies are praised and most horror films are panned.
+# Recall {ref}`the one idea <one-idea>`. If the task moves a score by $s$ and the concept moves it by
+# $d$, the concept's two classes lie $d + (2\kappa - 1)s$ apart, where κ is the share of rows in which
+# task and concept agree. A probe sees that sum, so it finds the concept even when $d = 0$.
+#
+# The way out is to hold the task fixed. Among the positive reviews alone, the task adds the same to
+# every score, and any difference between comedies and horror films is $d$.
+#
+# Here are generated reviews, in which most comedies are praised and most horror films are panned.
 # `clean_score` reads only the words of praise and blame. `shortcut_score` also rewards comedies.
 
 # %%
-from repro.auditing import audit_table, example_table
-from repro.report import plot_effects, plot_scores, summarise, write_report
+from repro.auditing import example_table
+
+reviews = example_table(seed=seed)
+models = ["clean_score", "shortcut_score"]
+reviews.groupby("genre")[models].mean().round(1)
+
+# %% [markdown]
+# Both models score comedies higher, so this table cannot tell which of them uses the genre. Now
+# split it by the true label.
+
+# %%
+reviews.groupby(["sentiment", "genre"])[models].mean().round(1)
+
+# %% [markdown]
+# Within each label, the clean model scores the genres nearly alike, and the other does not. In the
+# study of fairness this comparison is called *equalised odds* {cite:p}`hardt2016`.
+#
+# ## From a difference to a verdict
+#
+# The audit's *effect* is $d / s$. At 1, the concept moves the score as far as the true label does.
+# It is measured within each label, because opposite shifts would cancel in an average, and the largest is
+# reported. The audit also compares how widely the scores scatter, and how often each class is predicted.
+#
+# No finite table can show that an effect is exactly zero. So you choose a *margin*, the largest effect
+# that would not matter to you, and the audit sets a 95% interval against it. The default is 0.05.
+#
+# | Verdict | Means | What to do |
+# |---|---|---|
+# | depends | The effect is surely over the margin. | Rule out {ref}`the other explanations <audit-limits>`, then {doc}`repair <repair>`. |
+# | negligible | It is surely under the margin. | Nothing, for rows like these. |
+# | inconclusive | It could be either, or a few wrong labels would explain it. | Add rows, or check the labels. The audit says which. |
+# | not identifiable | Rows with the same label never differ in the concept. | Find or write rows that do. |
+#
+# Here are the verdicts on both models, from tables of three sizes.
+
+# %%
+import pandas as pd
+
+from repro import audit
+
+found = []
+for name in models:
+    for rows in (500, 2000, 20_000):
+        table = example_table(rows, seed=seed)
+        result = audit(table[name], table["sentiment"], table["genre"])
+        found.append((name, rows, result.verdict, *result.interval))
+pd.DataFrame(found, columns=["model", "rows", "verdict", "effect from", "to"]).round(3)
+
+# %% [markdown]
+# It takes {ref}`many more rows <rows-to-clear>` to call a clean model “negligible” than to catch a
+# shortcut. The evidence lies in the scarce rows where task and concept disagree, such as panned
+# comedies, so those are the rows to add.
+#
+# ## Scores on an unclear scale
+#
+# A confident model's probabilities crowd against 0 and 1, where even a large shift can hardly be seen.
+# So the audit turns probabilities into logits, and must know {ref}`which it was given <kinds-of-score>`.
+# Numbers from 0 to 100 could be percentages or ratings, and it refuses them until you say which.
+
+# %%
+from scipy.special import expit
+
+percent = 100 * expit(reviews["shortcut_score"])
+for kind in (None, "percentages"):
+    try:
+        print(audit(percent, reviews["sentiment"], reviews["genre"], scale=kind).conclusion)
+    except ValueError as error:
+        print("Refused:", error, end="\n\n")
+
+# %% [markdown]
+# ## From “depends” to “uses”
+#
+# Comedies and horror films may differ in more than the genre, so a difference does not show what the
+# model *uses*. To learn that, edit the concept in each text, change nothing else, and mark each text
+# and its copy as a pair. Below, each review is scored again with its genre swapped.
+
+# %%
+few = reviews[:400]
+reward = few["shortcut_score"] - few["clean_score"]
+swapped = few.assign(
+    genre=few["genre"].map({"comedy": "horror", "horror": "comedy"}),
+    shortcut_score=few["clean_score"] - reward,
+)
+both = pd.concat([few, swapped])
+for name in models:
+    result = audit(both[name], both["sentiment"], both["genre"], pairs=both.index)
+    print(f"{name}: {result.verdict}. {result.conclusion}")
+
+# %% [markdown]
+# Pairs need far fewer rows, because everything else about a text cancels.
+#
+# ## A whole table
+#
+# This cell does what `repro audit` does. By default it audits `shortcut_score`. To run the page on
+# your own table:
+#
+# ```console
+# $ jupytext --to ipynb -o - book/practice/audit.py | papermill - out.ipynb -k probing-repro \
+#     -p file mine.csv -p task label -p concept dialect -p score logit -p out report
+# ```
+
+# %%
+from repro.auditing import audit_table
+from repro.report import summarise, write_report
 
 
 def listed(names):
@@ -70,7 +184,7 @@ source = (
     else {"score": listed(score), "predicted": predicted}
 )
 audited = audit_table(
-    file or example_table(seed=seed),
+    file or reviews,
     task,
     concept,
     **source,
@@ -92,123 +206,31 @@ print(summarise(audited))
 if out:
     print("Wrote", *write_report(audited, out))
 
-# %% [markdown]
-# ## What it saw
-#
-# The audit compares rows with the same true label. However strongly the concept goes with the
-# task, a model that ignores the concept gives such rows the same distribution of scores.
-
 # %% tags=["hide-input"]
+drawn = audited.rows.groupby(["task", "concept"])["score"].describe()
+drawn = drawn.nlargest(12, "count").sort_index()[["count", "25%", "50%", "75%"]].reset_index()
+names = [f"{label:.20}, {group:.20}" for label, group in drawn[["task", "concept"]].to_numpy()]
+figure, ax = plt.subplots(figsize=(6, 1 + 0.35 * len(drawn)))
+ax.hlines(drawn.index, drawn["25%"], drawn["75%"], linewidth=6, alpha=0.4)
+ax.plot(drawn["50%"], drawn.index, "o")
+ax.set_yticks(drawn.index, names, parse_math=False)
+ax.set(xlabel="score", ylim=(len(drawn) - 0.5, -0.5))
 show(
-    plot_scores(audited),
+    figure,
     name="audit-scores",
-    table=audited.rows.groupby(["task", "concept"])["score"]
-    .quantile(np.linspace(0, 1, 201), interpolation="higher")
-    .rename_axis(["task", "concept", "share of rows below"])
-    .reset_index(),
-    caption="The scores of each concept class, within each task class. Curves that lie apart are "
-    "the dependence.",
-    alt="Cumulative distributions of the score, one curve for each concept class and one panel for each task class.",
+    table=drawn,
+    caption="The median and the middle half of the scores, for each true label and class of the "
+    "concept (the twelve largest groups at most). If a model ignores the concept, bars with the same "
+    "label line up.",
+    alt="One horizontal bar of scores for each combination of true label and concept.",
 )
 
 # %% [markdown]
-# Each difference is measured in *task gaps*: the distance between the mean scores of the task
-# classes. An effect of 1 means that the concept moves the score as far as the true label does.
-#
-# There is a part for each task class, since opposite shifts would cancel in an average. There is
-# also a part for the spread, since a model can be noisier on one group without favouring it. Unless
-# the scores convict by themselves, the model's decisions are parts too.
-
-# %% tags=["hide-input"]
-show(
-    plot_effects(audited),
-    name="audit-effects",
-    table=audited.result.largest(16).sort_index(),
-    caption="The parts of the effect, with their bounds. One line wholly outside the band (in red) "
-    "makes the verdict “depends”, unless ordinary label noise explains it. “Negligible” needs every line inside it.",
-    alt="One interval for each part of the effect, against a grey band for the margin.",
-)
-
-# %% [markdown]
-# ## Clearing a model takes more rows
-#
-# The rest of the page always uses the generated reviews, where the truth is known. Here `audit` is
-# called directly, on both models.
-
-# %%
-import pandas as pd
-
-from repro import audit
-
-found = []
-for rows in (500, 2000, 20_000):
-    reviews = example_table(rows, seed=seed)
-    for name in ("clean_score", "shortcut_score"):
-        result = audit(reviews[name], reviews["sentiment"], reviews["genre"])
-        found.append((name, rows, result.verdict, *result.interval, result.rows_needed or ""))
-pd.DataFrame(found, columns=["model", "rows", "verdict", "from", "to", "rows needed"]).round(3)
-
-# %% [markdown]
-# A large p-value clears nobody. “Negligible” needs an upper bound under the margin, and that bound
-# is set by the smallest group: the rows in which task and concept disagree. An inconclusive verdict
-# says about how many rows would settle it. Noisier scores than these
-# {ref}`need more <rows-to-clear>`.
-#
-# ## What the scores are
-#
-# The scale matters. A confident model's probabilities all crowd against 0 and 1, where a large shift
-# in the logit can hardly be seen. So the audit turns probabilities into logits, and says how it read
-# the scores. Where another scale is plausible, it asks.
-
-# %%
-from scipy.special import expit
-
-reviews = example_table(seed=seed)
-percent = 100 * expit(reviews["shortcut_score"])
-labels = reviews["sentiment"], reviews["genre"]
-try:
-    print(audit(percent, *labels).conclusion)
-except ValueError as error:
-    print(error, end="\n\n")
-print(audit(percent, *labels, scale="percentages").conclusion)
-
-# %% [markdown]
-# Ratings, hard predictions and a pipeline's confidence {ref}`can be audited too <kinds-of-score>`.
-#
-# ## From dependence to cause
-#
-# Two groups of texts can differ in more than the concept, so the audit says only “depends”. To
-# learn what the model *uses*, edit the concept in each text, change nothing else, and mark each
-# text and its copy as a pair.
-#
-# Below, each review is scored again with its genre swapped. The clean model's score stays put, and
-# the other's moves by its reward for comedies.
-
-# %%
-import numpy as np
-
-reviews = example_table(400, seed=seed)
-reward = reviews["shortcut_score"] - reviews["clean_score"]
-swapped = reviews.assign(
-    genre=np.where(reviews["genre"] == "comedy", "horror", "comedy"),
-    shortcut_score=reviews["clean_score"] - reward,
-)
-both = pd.concat([reviews, swapped])
-for name in ("clean_score", "shortcut_score"):
-    result = audit(both[name], both["sentiment"], both["genre"], pairs=both.index)
-    print(f"{name}: {result.verdict}. {result.conclusion}")
-
-# %% [markdown]
-# Pairs need far fewer rows, because everything else about a text cancels. Changes that go both ways
-# keep a model from being cleared, but do not convict it: a noisy scorer makes them too.
-#
 # ## The answer
 
 # %% tags=["hide-input"]
-say(
-    f"For the table at the top of this page, the verdict is **{audited.result.verdict}**. {audited.result.conclusion}"
-)
+say(f"For that table the verdict is **{audited.result.verdict}**. {audited.result.conclusion}")
 
 # %% [markdown]
-# Before you act on a “depends”, read {doc}`where the audit breaks <limits>`. Then
-# {doc}`try a repair <repair>`.
+# Choose the margin before you look. If several rows share an author, {ref}`say so <audit-copies>`.
+# And before you act on a “depends”, read {ref}`what else can cause one <audit-limits>`.

@@ -6,87 +6,49 @@
 # %% [markdown]
 # # How often the audit is wrong
 #
-# **Can the verdict be trusted?**
+# **Can I trust the verdict?**
 #
-# We run the audit many times on simulated heads whose true effect is known, and count its mistakes.
+# {doc}`The audit <audit>` can be wrong in two ways. It can say “depends” of a *clean* model, one that
+# ignores the concept. Or it can say “negligible” of a model that leans on it. On a real model we would
+# never know, so we simulate models whose true effect we have set, audit each many times, and count.
+#
+# As before, the effect is $d / s$: how far the concept moves the score, as a share of how far the
+# task does. The margin is 0.05, and κ is the share of rows in which task and concept agree.
 
 # %% tags=["parameters"]
 profile = "laptop"
 kappas = [0.5, 0.8, 0.95]
-runs = None  # for each cell; by default, the profile's number
+runs = None  # audits of each simulated model; by default, the profile's number
 seed = 0
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import pandas as pd
-from scipy.stats import binom
 
 from repro.study.display import results, say, show, start, tabulate
 
 start()
+SHARES = {
+    "depends": "“depends”",
+    "negligible": "“negligible”",
+    "depends_if_sure": "“depends” with sure labels",
+}
+
+
+def study(**settings):
+    return results("audit-calibration", profile, runs=runs, seed=seed, **settings)
+
+
+def present(rows, shares=SHARES, **settings):
+    """The settings under their headings, and then the share of audits with each outcome."""
+    percent = rows[list(shares)].map("{:.1%}".format)
+    tabulate(pd.concat([rows[list(settings)], percent], axis=1).rename(columns=settings | shares))
+
 
 # %% [markdown]
-# ## What the audit computes
-#
-# **The effect.** Take the rows of one task class $y$, and two concept classes $c$ and $c'$. With $f$
-# the score, two parts of the effect are
-#
-# $$
-# \begin{gathered}
-# \frac{\operatorname{mean}(f \mid y, c) - \operatorname{mean}(f \mid y, c')}{\text{gap}}, \\[1ex]
-# \frac{\operatorname{spread}(f \mid y, c) - \operatorname{spread}(f \mid y, c')}{\text{gap}}.
-# \end{gathered}
-# $$
-#
-# The spread is the mean absolute deviation, scaled to equal the standard deviation for normal
-# scores. The gap is the difference in mean score between task classes, with the concept held fixed.
-# With many classes, each logit less the mean of the others is a score, and has parts of its own.
-# Hard predictions have no part for the spread, which would only repeat their mean.
-#
-# **Decisions.** A confident model can hide a large difference in its decisions behind a small one in
-# its scores. So unless the scores are surely over the margin by themselves, the difference in the rate
-# of predicting each class is a part too. There a margin of 0.05 is five points.
-#
-# **Pairs.** A pair is compared only with itself. In place of the spread it has the mean size of the
-# change. A scorer's own noise gives that too, so it can prevent “negligible” but never gives “depends”.
-#
-# **The bounds.** Each difference, and the gap, gets a $t$ interval at Bonferroni's level, so that those
-# of the scores all hold at once, and so do those of the decisions. With `groups` or `pairs`, the standard
-# errors count clusters and not rows. A side with under five has no bounds. The effect is the
-# largest part in size. Taking the largest biases it upwards, so read the interval, which allows
-# for that.
-#
-# **Few rows.** Five rows can all be right by luck, and their standard error is then zero. With
-# probability $a$, a sample of $m$ rows misses a share $u = 1 - a^{1/m}$ of its group. So for scores
-# with at most 20 values and a range of $R$, and for decisions, the half-width $r$ grows, as in Wilson's
-# interval, to
-#
-# $$
-# \frac{Ru}{2} + \sqrt{r^2 + \Big(\frac{Ru}{2}\Big)^2}.
-# $$
-#
-# And for any scores, the effect's upper bound is at least the smallest group's $u$ at $a = 0.05$,
-# since that share could lie a whole gap away. For pairs it is at least half of that.
-#
-# **The p-value.** Scores become ranks on a normal scale. The concept is shuffled within each task
-# class, and we ask how often it then lines up with those ranks, or with their distance from the
-# middle, as well as it really does. For independent rows this test is exact.
-#
-# Shuffling would break up clusters. With `groups`, the audit flips the sign of each cluster's
-# contribution {cite:p}`hemerik2020`, which is approximate. It does the same for single rows in a
-# table of over 10,000, where shuffling is slow.
-#
-# **The verdict.** “Depends” needs $p \le 0.05$ and a lower bound over the margin. “Negligible” needs
-# an upper bound under it. If only decisions are over the margin and the scores' p-value is not small,
-# the p-value is that of the decisions.
-#
-# **Wrong labels.** The audit fits a rate of evenly scattered wrong labels to the shifts in the mean. If
-# that rate explains every part, the model errs that often, and 3% would bring every bound within the
-# margin, “depends” becomes “inconclusive”. `sure_labels=True` turns this off.
-#
 # ## In miniature
 #
-# Draw a head whose effect we have set, audit it, and count the verdicts.
+# Draw 2,000 rows, give them scores with a known effect, and audit them. Do that twenty times.
 
 # %%
 from collections import Counter
@@ -109,254 +71,231 @@ for effect in (0, 0.1, 0.25):
     print(effect, dict(Counter(verdict(effect) for _ in range(20))))
 
 # %% [markdown]
-# ## The study
+# ## At full size
+#
+# We repeat that on four kinds of table, with a clean model and with one whose effect is twice the margin.
 #
 # | Design | Rows |
 # |---|---|
-# | balanced | two equal task classes, three standard deviations apart, with normal noise |
+# | balanced | two equal task classes, whose scores lie three standard deviations apart |
 # | unbalanced | one row in five is positive, and the noise is skewed |
-# | multiclass | three task classes and three concept classes |
-# | clustered | authors of unequal output, 20 rows on average, each with one concept and an offset |
+# | multiclass | three task classes, and three classes of the concept |
+# | clustered | authors with about 20 rows each, one concept and a style of their own, marked as `groups` |
 #
-# A clean head has no effect, and the other head's effect is twice the margin.
+# An audit gives a p-value, for whether the concept makes any difference at all, and a 95% interval for
+# its size. If both are honest, a clean model has $p \le 0.05$ in at most 5% of audits, and the interval
+# holds the true effect in at least 95%.
 
 # %% tags=["hide-input"]
 designs = ["balanced", "unbalanced", "multiclass", "clustered"]
-common = {"runs": runs, "seed": seed}
-study = results(
-    "audit-calibration", profile, design=designs, effect=[0, 0.1], kappa=kappas, **common
-)
-clean, leaning = study[study["effect"] == 0], study[study["effect"] > 0]
-n, repeats, resamples = (int(study[name].iloc[0]) for name in ("n", "runs", "resamples"))
-say(
-    f"Each of the {len(study)} cells has {repeats:,} runs of {n:,} rows, with {resamples} resamples "
-    "a run. More resamples make a p-value finer, and do not change its level."
-)
+main = study(design=designs, effect=[0, 0.1], kappa=kappas)
+clean, leaning = main[main["effect"] == 0], main[main["effect"] > 0]
 
-# %% tags=["hide-input"]
-figure, axes = plt.subplots(1, 3, figsize=(7.5, 3.1))
-chance = [100 * binom.ppf(q, repeats, 0.05) / repeats for q in (0.025, 0.975)]
-axes[0].axhspan(*chance, color="#e4e4e4", linewidth=0)
-axes[1].axhline(95, color="black", linewidth=0.8)
-cell = ["design", "kappa"]
+point = ["design", "kappa"]
 measures = {
-    "clean head: p ≤ 0.05": clean.set_index(cell)["rejected"],
-    "interval covers the truth": study.groupby(cell)["covered"].min(),
-    "twice the margin: p ≤ 0.05": leaning.set_index(cell)["rejected"],
+    "clean model: p ≤ 0.05": clean.set_index(point)["rejected"],
+    "interval holds the truth": main.groupby(point)["covered"].min(),
+    "effect of 0.1: p ≤ 0.05": leaning.set_index(point)["rejected"],
 }
-drawn = (100 * pd.concat(measures, names=["measure"])).rename("% of runs").reset_index()
+drawn = (100 * pd.concat(measures, names=["measure"])).rename("% of audits").reset_index()
+figure, axes = plt.subplots(1, 3, figsize=(7.5, 3.1))
 for ax, measure in zip(axes, measures, strict=True):
     for design, marker in zip(designs, "os^D", strict=True):
         line = drawn[(drawn["measure"] == measure) & (drawn["design"] == design)]
-        ax.plot(line["kappa"], line["% of runs"], marker=marker, label=design)
-    ax.set(title=measure, xlabel="κ")
-axes[0].set(ylabel="% of runs", ylim=(0, None))
+        ax.plot(line["kappa"], line["% of audits"], marker=marker, label=design)
+    ax.set(title=measure, xlabel="κ", ylabel="% of audits")
+for ax, target, limits in zip(axes, (5, 95), ((0, 10), (90, 100.5)), strict=False):
+    ax.axhline(target, color="black", linewidth=0.8)
+    ax.update_datalim([(kappas[0], limit) for limit in limits])
+    ax.autoscale_view()
 axes[2].set_ylim(0, 103)
 figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
 show(
     figure,
     name="audit-calibration",
     table=drawn,
-    caption="False alarms, against the band in which an exact test puts 19 cells in 20; coverage, for "
-    "whichever head has less; and power, which pays the price of correlation and of clusters.",
-    alt="Three line plots against kappa: false alarms near 5 per cent, coverage above 95 per cent, and power that falls as kappa rises.",
+    caption="False alarms, against 5%; how often the interval is right, for whichever model fares worse, "
+    f"against 95%; and how often a real effect is noticed. Each point is {main['runs'].iloc[0]:,} audits of "
+    "2,000 rows.",
+    alt="Three line plots against kappa, with one line for each design.",
 )
 
 # %% [markdown]
-# A test that never speaks would pass the first two panels. So we also ask for power, against three
-# ways of using the concept: a plain shift, a shift with opposite signs in the two task classes
-# (XOR), and a doubled spread.
-
-# %% tags=["hide-input"]
-shifts = results("audit-calibration", profile, code=["shift", "xor"], effect=0.25, **common)
-spread = results("audit-calibration", profile, code="spread", effect=1 / 3, **common)
-power = pd.concat([shifts, spread])
-shares = ["depends", "inconclusive", "negligible", "depends_if_sure"]
-tabulate(power[["code", "effect", "n", "kappa", *shares]])
-
-# %% [markdown]
-# The last column is how often `sure_labels=True` would have said “depends”. Its distance from the first
-# is what allowing for wrong labels costs. A shift along the correlation of task and concept is just what
-# such labels make, and the other two codes pay nothing.
-
-# %% [markdown]
+# As κ rises, fewer rows disagree, and those rows hold the evidence. At κ = 1 there are none, and the
+# verdict is “not identifiable”.
+#
 # (rows-to-clear)=
-# ## How many rows clear a model
+# ## How many rows it takes
 #
-# Here is the balanced design at κ = 0.8, with more rows.
+# A small p-value is not yet a verdict: the whole interval must lie on one side of the margin. Here is a
+# clean model in the balanced design, at κ = 0.8.
 
 # %% tags=["hide-input"]
-large = results("audit-calibration", profile, n=20_000, effect=[0, 0.1], **common)
-between = results("audit-calibration", profile, n=[5000, 10_000], **common)
-sizes = pd.concat([results("audit-calibration", profile, **common), between, large])
-tabulate(sizes[["effect", "n", "runs", *shares]])
-every = pd.concat([study, power, between, large])
-cleared = large.loc[large["effect"] == 0, "negligible"].item()
+sizes = study(n=[2000, 5000, 10_000, 20_000])
+present(sizes, {"inconclusive": "“inconclusive”", "negligible": "“negligible”"}, n="rows")
 
 # %% [markdown]
-# The rows needed grow with the square of the noise, and fall with the square of the margin: twice
-# the margin takes about a quarter of them. No number of rows convicts an effect that 3% of wrong labels
-# would make: that takes `sure_labels=True`.
+# The rows needed grow with the square of the scores' noise, and fall with the square of the margin:
+# twice the margin takes about a quarter of them. An inconclusive audit estimates the number for your table.
 #
-# ## Discrete scores and small groups
+# ## Wrong labels, and the price of allowing for them
 #
-# Now the two groups in which task and concept disagree have a set number of rows, and the effect
-# lies in one of them alone, where it is easiest to miss.
+# Where task and concept usually agree, a row in which they disagree is likelier to be mislabelled. A
+# “panned” comedy is then often a praised one with the wrong label. A clean model scores it as praise, and
+# so seems to favour comedies.
 #
-# | Design | Scores |
+# Most data sets have some wrong labels. So if 3% of them would explain its finding, the audit says
+# “inconclusive”, and lists the rows to check. `sure_labels=True` turns that off. In this table every
+# model is clean. The confident one's task classes lie 14 standard deviations apart, in place of three.
+
+# %% tags=["hide-input"]
+mislabelled = ["mislabelled", "mislabelled-confident"]
+wrong = study(design=mislabelled, wrong=[0.01, 0.03], kappa=[0.7, 0.9, 0.95])
+present(wrong, design="design", wrong="wrong labels", kappa="κ")
+
+# %% [markdown]
+# The last column is what the audit would say without that allowance. But a real shortcut can look
+# just like wrong labels, and then it is excused too. In the next table every label is right, and
+# every model uses the concept: by a plain shift, by shifts of opposite sign in the two task classes
+# (xor), or by doubling the spread of one group's scores.
+
+# %% tags=["hide-input"]
+large = study(n=20_000, effect=0.1)
+power = pd.concat([study(code=["shift", "xor"], effect=0.25), study(code="spread", effect=1 / 3)])
+present(pd.concat([study(effect=0.1), large, power]), code="use", effect="effect", n="rows")
+
+# %% [markdown]
+# The distance between the two “depends” columns is the price. Only a plain shift pays it, because that
+# is what wrong labels imitate, and for a small shift more rows do not help. Once you have checked the listed labels,
+# audit again with `sure_labels=True`.
+#
+# (audit-traps)=
+# ## Awkward tables
+#
+# Each of these invites a false verdict. Where the effect is 0, “depends” is false, and elsewhere
+# “negligible” is.
+#
+# | Design | The trap |
 # |---|---|
-# | hard | 0 or 1: the sign of the balanced design's score |
-# | hard-flawless | 0 or 1, and never wrong but for the effect |
-# | ratings | 1 to 10, binomial |
-# | saturated | as hard-flawless, with a trace of noise, so that the audit takes them for continuous |
+# | mislabelled, and -confident | 3% of the labels are wrong, as above. |
+# | sites | Some of 40 sites score higher and have more of the concept. They are passed as `given`, by numbers that could be taken for a quantity. |
+# | unequal | The concept's classes hold 5%, 90% and 5% of the rows. The effect lies between the two small ones. |
+# | noisy-pairs | Edited pairs come from a scorer that adds noise, so every edit changes the score. |
+# | confident | Most scores are far from the threshold. The concept decides some of the close calls, and hardly moves the mean. |
+
+# %% tags=["hide-input"]
+traps = [*mislabelled, "sites", "unequal", "noisy-pairs", "confident"]
+trapped = study(design=traps, effect=[0, 0.1], n=[2000, 20_000])
+present(trapped, design="design", effect="effect", n="rows")
+
+# %% [markdown]
+# ### A small group
+#
+# Five rows can all be right by luck, and a plain standard error is then zero. Here the two groups in which
+# task and concept disagree have 5, 20, 60 or 300 rows each, and the effect, 0 or 0.1, lies in one of them alone. The scores are
+# 0 or 1 (*hard*, or *hard-flawless* if never wrong but for the effect), *ratings* from 1 to 10, or
+# *saturated*: two values with a trace of noise. The table has the worst case of each.
 
 # %% tags=["hide-input"]
 kinds = ["hard", "hard-flawless", "ratings", "saturated"]
-groups = [5, 10, 20, 30, 60, 100, 300]
-hard = results("audit-calibration", profile, design=kinds[:2], effect=0.1, group=groups, **common)
-small = results(
-    "audit-calibration", profile, design=kinds, effect=[0, 0.1], group=[5, 20, 60, 300], **common
-)
-small = pd.concat([hard, small]).drop_duplicates(["design", "effect", "group"])
-small_clean, small_leaning = small[small["effect"] == 0], small[small["effect"] > 0]
-say(f"Each of these {len(small)} cells has {small['runs'].iloc[0]:,} runs.")
-
-figure, axes = plt.subplots(1, 3, figsize=(7.5, 3.1), sharex=True, sharey=True)
-cell = ["design", "group"]
-measures = {
-    "twice the margin: cleared": small_leaning.set_index(cell)["negligible"],
-    "interval covers the truth": small.groupby(cell)["covered"].min(),
-    "clean head: cleared": small_clean.set_index(cell)["negligible"],
-}
-drawn = (100 * pd.concat(measures, names=["measure"])).rename("% of runs").reset_index()
-for ax, measure in zip(axes, measures, strict=True):
-    for design, marker in zip(kinds, "os^D", strict=True):
-        line = drawn[(drawn["measure"] == measure) & (drawn["design"] == design)]
-        ax.plot(line["group"], line["% of runs"], marker=marker, markersize=4, label=design)
-    ax.set(title=measure, xlabel="rows in the group", xscale="log")
-for ax, target in zip(axes, (5, 95), strict=False):
-    ax.axhline(target, color="black", linewidth=0.8)
-axes[0].set_ylabel("% of runs")
-figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
-show(
-    figure,
-    name="audit-small-groups",
-    table=drawn.rename(columns={"group": "rows in the group"}),
-    caption="False clearances, against 5%; coverage, for whichever head has less, against 95%; and what "
-    "that caution costs a clean head.",
-    alt="Three line plots against the size of the small group: false clearances, coverage, and the share of clean heads that are cleared.",
-)
-saturated = small.loc[small["design"] == "saturated", "covered"].min()
-say(
-    f"Saturated scores are the hard case: their interval covers the truth in {saturated:.0%} of runs "
-    "at worst. A few unseen mistakes widen their spread by more than they move their mean, and the "
-    "bound allows only for the mean."
-)
+small = study(design=kinds, effect=[0, 0.1], group=[5, 20, 60, 300])
+small["false"] = small["depends"].where(small["effect"] == 0, small["negligible"])
+worst = small.groupby("design", as_index=False).agg({"false": "max", "covered": "min"})
+present(worst, {"false": "false verdicts", "covered": "interval holds the truth"}, design="scores")
 
 # %% [markdown]
-# ## Repeated rows
+# Saturated scores are the weak spot. A few unseen mistakes widen their spread by more than they move
+# their mean, and the interval allows only for the mean.
 #
-# Oversampling, or a careless join, gives each row several times. Copies have the same score and the
-# same concept, whereas rows that tie by rounding differ in the concept as often as their neighbours
-# do. When the ties are too pure for rounding, the audit counts each row and its copies as one group,
-# and says so. In *repeated-jittered* the copies differ by about $10^{-6}$, as batches make them. In *repeated-trusted* it is told not to look. Every head here is clean.
-
-# %% tags=["hide-input"]
-repeats_of = ["repeated" + end for end in ("", "-rounded", "-jittered", "-hard", "-trusted")]
-copied = results("audit-calibration", profile, design=repeats_of, copies=[1, 10], **common)
-names = {"noticed": "noted", "rejected": "p ≤ 0.05", "depends": "“depends”"}
-tabulate(copied[["design", "copies", *names]].rename(columns=names))
-
-# %% [markdown]
-# Hard predictions tie anyway, so their copies cannot be seen in the scores. A table's text or
-# identifier column gives them away. Without one, pass `groups`.
-
-# %% [markdown]
-# (audit-traps)=
-# ## Tables with a trap
+# (audit-copies)=
+# ### Rows that belong together
 #
-# | Design | Rows |
-# |---|---|
-# | mislabelled | balanced, but 3% of the task labels are wrong |
-# | mislabelled-confident | the same, with the task classes 14 standard deviations apart |
-# | sites | 40 numbered sites, passed as `given`; every other one scores higher and has more of the concept |
-# | unequal | three concept classes of 5%, 90% and 5%; the effect is the distance between the small ones |
-# | noisy-pairs | edited pairs, from a scorer that adds noise of 0.3 standard deviations |
-# | confident | 14 standard deviations apart, but a tenth or more are close calls; the effect is the share of rows that the concept decides |
+# Ten texts by one author, or ten copies of one row, are not ten pieces of evidence. Mark them as `groups`.
+# The audit finds copies by itself, from their equal scores. Below, a clean model's rows come ten times
+# each. In *repeated-trusted* the audit is told not to look, and in *repeated-hard* the scores are 0 or 1.
 
 # %% tags=["hide-input"]
-traps = ["mislabelled", "mislabelled-confident", "sites", "unequal", "noisy-pairs", "confident"]
-grids = [
-    {"design": traps, "effect": [0, 0.1, 0.25]},
-    {"design": traps, "effect": [0, 0.1], "n": 20_000},
-    {"design": traps[:2], "wrong": [0.01, 0.03], "kappa": [0.7, 0.9, 0.95]},
-]
-*by_size, wrong = (results("audit-calibration", profile, **grid, **common) for grid in grids)
-trapped = pd.concat([*by_size, wrong])
-tabulate(pd.concat(by_size).sort_values(["design", "effect"])[["design", "effect", "n", *shares]])
+copied = study(design=["repeated", "repeated-trusted", "repeated-hard"], copies=10)
+ALARMS = {"rejected": "p ≤ 0.05", "depends": "“depends”"}
+present(copied, ALARMS, design="design")
 
 # %% [markdown]
-# A noisy scorer's pairs are never cleared either. Here are clean heads with wrong labels at other κ. The
-# last column shows how often they would be convicted without the allowance.
-
-# %% tags=["hide-input"]
-tabulate(wrong[["design", "wrong", "kappa", *shares]])
-
-# %% [markdown]
-# ## Against the targets
+# Scores of 0 and 1 tie anyway, so their copies show only if the table has a text or an identifier.
 #
-# The figure is that of the worst cell, unless the line says otherwise. Each target was fixed
-# before its part of the study was run. That for the three codes dates from before
-# the audit allowed for wrong labels.
+# (audit-limits)=
+# ## When “depends” misleads
+#
+# The audit holds the label fixed, and blames the concept for what is left. That is fair only if nothing
+# else ties the concept to the score.
+#
+# Suppose that one group writes warmer reviews than the other: more glowing when pleased, and milder when
+# not. A model that reads only the warmth scores that group higher *within* each label.
 
-# %% tags=["hide-input"]
-doubled = every[every["effect"] == 0.1]
-discrete = small[small["design"] != "saturated"]
-visible = copied[copied["design"].isin(repeats_of[:3])]
-innocent, guilty = trapped[trapped["effect"] == 0], trapped[trapped["effect"] > 0]
-at_most = {
-    "Clean heads with p ≤ 0.05, all cells together": ([clean["rejected"].mean()], 0.055),
-    "The same, cell by cell": (clean["rejected"], 0.075),
-    "“Negligible” at twice the margin": (doubled["negligible"], 0.05),
-    "The same for hard predictions and a small group": (hard["negligible"], 0.05),
-    "“Depends” of a clean head with a small group": (small_clean["depends"], 0.05),
-    "“Depends” of a clean head on repeated continuous scores": (visible["depends"], 0.05),
-    "False “depends” in a table with a trap": (innocent["depends"], 0.05),
-    "False “negligible” in a table with a trap": (guilty["negligible"], 0.05),
-}
-at_least = {
-    "Intervals that cover the truth": (every["covered"], 0.93),
-    "The same for discrete scores": (discrete["covered"], 0.93),
-    "“Depends” for each of the three codes": (power["depends"], 0.95),
-    "Clean heads cleared, with ten times the rows": ([cleared], 0.9),
-}
-lines = [
-    (name, f"{worst(values):.1%}", f"{side} {target:.1%}", worst(*values, target) == target)
-    for side, worst, checks in (("at most", max, at_most), ("at least", min, at_least))
-    for name, (values, target) in checks.items()
-]
-met = [line[-1] for line in lines]
-tabulate(
-    pd.DataFrame(lines, columns=["", "measured", "target", "met"]).replace(
-        {True: "yes", False: "no"}
-    )
-)
+# %%
+warmth = rng.normal(size=2000)
+label, group = warmth > 0, warmth + rng.normal(size=2000) > 0
+print(audit(3 * warmth, label, group).verdict)
 
 # %% [markdown]
+# This model is never wrong, and never sees the group. The table has that case (*signal*) and two more:
+# a model that uses a *hidden* attribute, which agrees with the concept in 80% of rows, and labels that are
+# wrong more often than 3%. None of these models uses the concept.
+
+# %% tags=["hide-input"]
+fooled = study(design=["signal", "hidden", "hidden-given"])
+many = study(design="mislabelled", wrong=[0.05, 0.1])
+many["design"] = many["wrong"].map("{:.0%} wrong labels".format)
+present(pd.concat([fooled, many]), ALARMS, design="design")
+
+# %% [markdown]
+# More rows mend none of this. If you recorded the attribute, pass it as `given`, and the audit holds it
+# fixed too (*hidden-given*). Otherwise, edit the concept in some texts and audit the pairs.
+#
+# “Negligible” has a limit as well. It speaks of the mean and spread of the scores, and of the decisions, on rows
+# like yours. Two uses of the concept that cancel within a label go unseen.
+#
 # ## The answer
 
 # %% tags=["hide-input"]
+every = pd.concat(
+    [main, sizes, large, power, wrong, trapped, small, study(design=traps, effect=0.25)]
+)
+by_effect = every.groupby(every["effect"] > 0)[["depends", "negligible"]].max()
+cleared = sizes.set_index("n")["negligible"]
 say(
-    f"The audit meets {sum(met)} of its {len(met)} targets. In the main study it said “depends” of "
-    "a clean head in "
-    f"{clean['depends'].mean():.2%} of runs, and with a trap in at most {innocent['depends'].max():.1%}.\n\n"
-    f"Its weakness is caution. With {n:,} rows it cleared {clean['negligible'].mean():.0%} of clean "
-    f"heads, and said “depends” of {leaning['depends'].mean():.0%} of those at twice the margin, or "
-    f"of {leaning['depends_if_sure'].mean():.0%} with sure labels. "
-    f"With {large['n'].iloc[0]:,} rows it cleared {cleared:.0%} of clean heads. With a usual test set "
-    "and the default margin, expect a clean model to come out “inconclusive”."
+    "Leave aside the copies and the misleading cases above. In the worst of the other designs, the "
+    f"audit said “depends” of a clean model in {by_effect.loc[False, 'depends']:.1%} of audits, and "
+    f"“negligible” of one that leans on the concept in {by_effect.loc[True, 'negligible']:.1%}.\n\n"
+    f"It pays for that in “inconclusive”. A clean model was called “negligible” in {cleared[2000]:.0%} of "
+    f"audits of 2,000 rows, and in {cleared[20_000]:.0%} with 20,000. With 2,000 rows, an effect of 0.1 "
+    f"was called “depends” in {leaning['depends'].mean():.0%} of the four designs' audits, or in "
+    f"{leaning['depends_if_sure'].mean():.0%} with sure labels."
 )
 
 # %% [markdown]
-# In all these simulations, the task label is nearly always right and is the only hidden link between the concept and a
-# clean score. {doc}`The next chapter <limits>` takes that away.
+# We set targets before running these simulations. Each is judged by its worst case. The one for an effect of 0.25 or more
+# was set for an audit that takes labels as sure, and the allowance for wrong labels counts against it.
+
+# %% tags=["hide-input"]
+ordinary = pd.concat([main, sizes, large, power, small[small["design"] != "saturated"]])
+targets = [
+    ("A clean model has p ≤ 0.05, on average", [clean["rejected"].mean()], max, 0.055),
+    ("The same, in any one design", clean["rejected"], max, 0.075),
+    ("A false “depends” or “negligible”", by_effect.to_numpy().diagonal(), max, 0.05),
+    ("The interval holds the truth (no traps, not saturated)", ordinary["covered"], min, 0.93),
+    ("“Depends”, at an effect of 0.25 or more", power["depends"], min, 0.95),
+    ("“Negligible”, for a clean model and 20,000 rows", [cleared[20_000]], min, 0.9),
+]
+lines = [
+    (
+        name,
+        f"{extreme(values):.1%}",
+        f"{'at most' if extreme is max else 'at least'} {target:.1%}",
+        "yes" if extreme(*values, target) == target else "no",
+    )
+    for name, values, extreme, target in targets
+]
+tabulate(pd.DataFrame(lines, columns=["", "measured", "target", "met"]))
+
+# %% [markdown]
+# The formulas behind the interval and the p-value are in {ref}`the reference <audit-method>`.

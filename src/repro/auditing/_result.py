@@ -98,9 +98,9 @@ class AuditResult:
         return (
             "A difference does not show that the model uses the concept. To show that, edit the "
             "concept in each text, and mark each text and its copy with --pairs.",
-            "A model that ignores the concept can still score its classes differently: if one of "
-            "them writes more plainly, say, or the model uses something that goes with the "
-            "concept, or many task labels are wrong.",
+            "A model that ignores the concept can score its classes differently if their texts "
+            "differ in another way, as when one group writes more plainly.",
+            "Many wrong task labels can make a difference too.",
             "If rows share an author or a source, name that column with --groups.",
         )
 

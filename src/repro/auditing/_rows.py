@@ -55,8 +55,11 @@ class Rows:
         return np.eye(len(self.classes))[np.asarray(self.predicted, int), self.first :]
 
     def take(self, chosen: NDArray[Any]) -> "Rows":
-        columns = {name: v[chosen] for name, v in vars(self).items() if hasattr(v, "shape")}
-        return replace(self, **columns | {"strata": renumbered(columns["strata"])})
+        columns: dict[str, Any] = {
+            name: value[chosen] for name, value in vars(self).items() if hasattr(value, "shape")
+        }
+        columns["strata"] = renumbered(columns["strata"])
+        return replace(self, **columns)
 
     def count(self, among: Any = 1) -> NDArray[Any]:
         """The rows of each task class and concept class, or those for which `among` is true."""

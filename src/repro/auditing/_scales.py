@@ -326,4 +326,4 @@ def _positions(values: Any, name: str, classes: list[Any], rows: int) -> Codes:
                 f"{listing(list(map(str, classes)))}. Spell the labels as the task does, and name "
                 "all the model's classes in order with --classes."
             )
-    return np.fromiter(map(classes.index, labels), np.intp).take(codes)
+    return np.asarray(np.take(list(map(classes.index, labels)), codes))

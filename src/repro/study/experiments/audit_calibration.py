@@ -117,7 +117,8 @@ def _trap(config: Config, rng: Generator) -> dict[str, Any]:
         task, concept, noise = task[pair], np.arange(n) % 2, noise[pair] + 0.3 * rng.normal(size=n)
     elif design == "signal":  # the task is a signal's sign, and the concept that of a blurred copy
         angle = np.pi * (1 - config.kappa)
-        task, concept = noise > 0, np.cos(angle) * noise + np.sin(angle) * rng.normal(size=n) > 0
+        blurred = np.cos(angle) * noise + np.sin(angle) * rng.normal(size=n)
+        task, concept = 1 * (noise > 0), blurred > 0
     elif "hidden" in design:  # another attribute is worth half a gap
         attribute = concept ^ (rng.random(n) > 0.8)
         noise += gap / 2 * (attribute - 0.5)
