@@ -23,7 +23,7 @@
 #
 # {doc}`options` shows how to give it other kinds of score, or texts and a Hugging Face model.
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 file = None  # by default, generated film reviews
 task = "sentiment"
 concept = "genre"
@@ -61,10 +61,10 @@ start()
 # $d$, the concept's two classes lie $d + (2\kappa - 1)s$ apart, where κ is the share of rows in which
 # task and concept agree. A probe sees that sum, so it finds the concept even when $d = 0$.
 #
-# The way out is to hold the task fixed. Among the positive reviews alone, the task adds the same to
-# every score, and any difference between comedies and horror films is $d$.
+# The way out is to hold the task fixed. Among rows with the same true label, the task adds the same
+# to every score, and the difference between the concept's classes is $d$ alone.
 #
-# Here are generated reviews, in which most comedies are praised and most horror films are panned.
+# Here are generated film reviews. The task is the sentiment and the concept is the genre. Most comedies are praised and most horror films are panned.
 # `clean_score` reads only the words of praise and blame. `shortcut_score` also rewards comedies.
 
 # %%
@@ -72,14 +72,14 @@ from repro.auditing import example_table
 
 reviews = example_table(seed=seed)
 models = ["clean_score", "shortcut_score"]
-reviews.groupby("genre")[models].mean().round(1)
+reviews.groupby("genre", as_index=False)[models].mean().round(1)
 
 # %% [markdown]
 # Both models score comedies higher, so this table cannot tell which of them uses the genre. Now
 # split it by the true label.
 
 # %%
-reviews.groupby(["sentiment", "genre"])[models].mean().round(1)
+reviews.groupby(["sentiment", "genre"], as_index=False)[models].mean().round(1)
 
 # %% [markdown]
 # Within each label, the clean model scores the genres nearly alike, and the other does not. In the
@@ -128,14 +128,17 @@ pd.DataFrame(found, columns=["model", "rows", "verdict", "effect from", "to"]).r
 # Numbers from 0 to 100 could be percentages or ratings, and it refuses them until you say which.
 
 # %%
+from textwrap import fill
+
 from scipy.special import expit
 
 percent = 100 * expit(reviews["shortcut_score"])
 for kind in (None, "percentages"):
     try:
-        print(audit(percent, reviews["sentiment"], reviews["genre"], scale=kind).conclusion)
+        result = audit(percent, reviews["sentiment"], reviews["genre"], scale=kind)
+        print(f"As {kind}: {result.verdict}, with an effect of {result.effect:.3f}")
     except ValueError as error:
-        print("Refused:", error, end="\n\n")
+        print(fill(f"Refused: {error}", 80), end="\n\n")
 
 # %% [markdown]
 # ## From “depends” to “uses”
@@ -154,22 +157,22 @@ swapped = few.assign(
 both = pd.concat([few, swapped])
 for name in models:
     result = audit(both[name], both["sentiment"], both["genre"], pairs=both.index)
-    print(f"{name}: {result.verdict}. {result.conclusion}")
+    print(f"{name}: {result.verdict}, with an effect of {result.effect:.3f}")
 
 # %% [markdown]
 # Pairs need far fewer rows, because everything else about a text cancels.
 #
-# ## A whole table
+# ## What the command prints
 #
-# This cell does what `repro audit` does. By default it audits `shortcut_score`. To run the page on
-# your own table:
+# Below is the output of `repro audit`, by default for `shortcut_score`. To have it for your own table,
+# run this page with other parameters:
 #
 # ```console
 # $ jupytext --to ipynb -o - book/practice/audit.py | papermill - out.ipynb -k probing-repro \
 #     -p file mine.csv -p task label -p concept dialect -p score logit -p out report
 # ```
 
-# %%
+# %% tags=["hide-input"]
 from repro.auditing import audit_table
 from repro.report import summarise, write_report
 
@@ -229,7 +232,7 @@ show(
 # ## The answer
 
 # %% tags=["hide-input"]
-say(f"For that table the verdict is **{audited.result.verdict}**. {audited.result.conclusion}")
+say(f"For the table just above, the verdict is **{audited.result.verdict}**. {audited.result.conclusion}")
 
 # %% [markdown]
 # Choose the margin before you look. If several rows share an author, {ref}`say so <audit-copies>`.

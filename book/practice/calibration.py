@@ -298,4 +298,34 @@ lines = [
 tabulate(pd.DataFrame(lines, columns=["", "measured", "target", "met"]))
 
 # %% [markdown]
-# The formulas behind the interval and the p-value are in {ref}`the reference <audit-method>`.
+# (audit-method)=
+# ## The method
+#
+# :::{dropdown} How the interval, the p-value and the verdict are computed
+# **Differences.** Within each task class, every two classes of the concept are compared in their mean score, and in their spread:
+# the mean absolute deviation, scaled to equal a normal's standard deviation. Each difference is divided by $s$, the *gap* between the
+# task classes' mean scores with the concept held fixed. With many
+# classes, each logit less the mean of the others is a score. Unless the scores are surely over the margin already, the rates of predicting each
+# class are compared too, and there a margin of 0.05 is five points.
+#
+# **Pairs.** A pair is compared only with itself, and in place of the spread has the mean size of its change. A noisy scorer gives that
+# too, so it can prevent “negligible” but never gives “depends”.
+#
+# **The interval.** Each difference, and the gap, gets a $t$ interval at Bonferroni's level, so that those of the scores all hold at once, and
+# so do those of the decisions. With groups or pairs, the standard errors count those and not rows. A side with under five has no bounds.
+# Taking the largest difference biases the effect upwards, so read the interval, which allows for that.
+#
+# **Few rows.** With probability $a$, a sample of $m$ rows misses a share $u = 1 - a^{1/m}$ of its group. So for decisions, and for scores with at most
+# 20 values and a range of $R$, a half-width $r$ grows, as in Wilson's interval, to $Ru/2 + \sqrt{r^2 + (Ru/2)^2}$. For any scores, the upper
+# bound is at least the smallest group's $u$ at $a = 0.05$, since that share could lie a whole gap away. For pairs it is at least half of that.
+#
+# **The p-value.** Scores become ranks on a normal scale. The concept is shuffled within each task class, and we count how often it
+# then lines up with those ranks, or with their distance from the middle, as well as it really does. For independent rows this is exact. With groups,
+# or over 10,000 rows, the sign of each group's or row's contribution is flipped instead {cite:p}`hemerik2020`, which is approximate. If only the
+# decisions are over the margin and the scores' p-value is not small, the p-value is that of the decisions.
+#
+# **The verdict.** “Depends” needs $p \le 0.05$ and a lower bound over the margin. “Negligible” needs an upper bound under it.
+#
+# **Wrong labels.** A rate of evenly scattered wrong labels is fitted to the differences in the mean. If that rate explains every difference, the
+# model errs that often, and 3% would bring every bound within the margin, “depends” becomes “inconclusive”.
+# :::
