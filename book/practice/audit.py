@@ -232,7 +232,9 @@ show(
 # ## The answer
 
 # %% tags=["hide-input"]
-say(f"For the table just above, the verdict is **{audited.result.verdict}**. {audited.result.conclusion}")
+say(
+    f"For the table just above, the verdict is **{audited.result.verdict}**. {audited.result.conclusion}"
+)
 
 # %% [markdown]
 # Choose the margin before you look. If several rows share an author, {ref}`say so <audit-copies>`.
