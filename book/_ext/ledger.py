@@ -31,14 +31,14 @@ class Claims(SphinxDirective):
         return [self.row(claim) for claim in json.loads("\n".join(self.content))]
 
     def row(self, claim):
-        """It is open on the claim's own page, and folded to a line or two elsewhere."""
+        """It is folded to its source, verdict and claim."""
         at_home = claim["page"] == self.env.docname
         text = {name: escape(value) for name, value in claim.items() if isinstance(value, str)}
         facts = "".join(f"<dt>{name}</dt><dd>{escape(fact)}</dd>" for name, fact in claim["facts"])
         paper = re.match(r"Kumar|Dobrzeniecka|", claim["source"])[0] or "this book"
         details = (
             f'<details data-paper="{paper}" data-verdict="{text["verdict"]}" '
-            f'data-revised="{text["revised"]}"{" open" if at_home else ""}>'
+            f'data-revised="{text["revised"]}">'
             f"<summary><b>{text['cited']}</b> <mark>{text['verdict']}</mark> "
             f"<small>{text['revision']}</small> <span>{text['claim']}</span></summary> "
             f"<dl>{facts}</dl></details>"

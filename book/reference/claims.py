@@ -8,37 +8,23 @@
 #
 # **What does each paper claim, and did it hold?**
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "remove-cell"]
 paper = ""  # "Kumar" or "Dobrzeniecka" narrows the ledger
 
 # %% tags=["remove-input"]
-from collections import Counter
-
-from repro.study.claims import Verdict
-from repro.study.display import claims_of, ledger, say, start
+from repro.study.display import claims_of, ledger, main_claims, start
 
 start()
+main_claims(paper)
 
 
 def rows(folder=""):
     return [row for row in claims_of(folder) if row.source.startswith(paper)]
 
 
-main = {}
-for row in rows():
-    if row.main:
-        main.setdefault((row.source.split()[0], row.main), []).append(row)
-
-lines = ["| Paper | Main claim | Verdict |", "|---|---|---|"]
-for (author, claim), found in sorted(main.items(), key=lambda item: item[0][0] != "Kumar"):
-    counts = Counter(row.verdict for row in found)
-    tally = "; ".join(f"**{name}** ({counts[name]})" for name in Verdict if name in counts)
-    lines.append(f"| {author} | {{doc}}`{claim} </{found[0].page}>` | {tally} |")
-say("\n".join(lines))
-
 # %% [markdown]
-# A number in brackets counts the rows below that reach the verdict: a theorem has a row for each
-# part, and an experiment may have one for each corpus. {ref}`The last section <verdicts>` says what
+# A main claim may rest on several of the rows below: one for each part of a theorem, or for each
+# corpus. Where they differ, the brackets count them. {ref}`The last section <verdicts>` says what
 # the verdicts mean.
 #
 # ## Find a claim

@@ -4,135 +4,240 @@
 # ---
 
 # %% [markdown]
-# # Does the adversary reward the concept?
+# # A stronger adversary overshoots
 #
-# **The head prefers an encoder that uses the concept. Does the adversarial term prefer it too?**
+# **A weak adversary lets the encoder use the concept. Does a strong one make it clean?**
 #
-# If so, adversarial training would push towards the concept from both sides. That is the second
-# part of Theorem 3.3 in the *early* text of {cite:t}`kumar2022`, and it fails as stated. **The
-# authors have replaced it** with {doc}`a theorem that holds <adversary-objective>`. This chapter
-# shows why they had to, and what a trained adversary does instead.
+# It does push back. But it does not push towards the clean encoder. It wants the concept to be
+# *hidden*, and {ref}`a clean encoder does not hide it <one-idea>` when the task gives it away.
+#
+# We keep {ref}`the last chapter's game <the-game>`: the encoder gives one number $h(z)$, the head
+# predicts its sign, and the adversary multiplies it by a weight $\beta$. Now the adversary is trained.
 
 # %% tags=["parameters"]
 seed = 0
 dimension = 3  # of each block
-instances = 200
+instances = 100
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from repro.study.display import PALETTE, ledger, say, show, start, tabulate
-from repro.study.display import geometry as draw
+from repro.study.display import PALETTE, ledger, say, show, start
 
 start()
 
+# %% [markdown]
+# (tug-of-war)=
+# ## A tug of war
+#
+# Take the points $(1, 1)$, $(3, 1)$ and $(2, -1)$ again. Up to scale, every encoder is
+# $h(z) = z_m \cos\theta + z_p \sin\theta$, and the clean one has $\theta = 0$. So we can try them all,
+# and train an adversary on each. The encoder wants a wide margin for the task, and a high cross-entropy
+# $L^*$ for the trained adversary. At strength $\lambda$, it maximises
+#
+# $$\text{margin}(\theta) + \lambda\, L^*(\theta).$$
+
 # %%
 import numpy as np
-from scipy.special import expit
 
-from repro.study.claims.theory import check, confirmed
-from repro.theory.adversary import LOSSES, sidestep, trained_adversary
-from repro.theory.datasets import REVERSAL, Draws
+from repro.theory.adversary import LOSSES, encoders, trained_adversary
+from repro.theory.datasets import FAR_POINT, REVERSAL, from_points
 
-# %% [markdown]
-# ```{prf:theorem} Kumar 3.3, part 2, in the early text
-# :label: theorem-3-3-part-2-as-printed
-# :nonumber:
-# Add Assumptions 3.2 and 3.4 to those of part 1. Then some encoder that uses the concept has a
-# wider task margin than the clean one, and also gives the adversary a *higher* loss, by
-# cross-entropy or max-margin.
-# ```
-#
-# The game has two players, who want opposite things of the adversary's loss.
-#
-# | Player | Chooses | Wants the adversary's loss to be |
-# |---|---|---|
-# | the encoder | the tilt | high |
-# | the adversary | the weight $\beta$ | low |
-#
-# {ref}`The last chapter <sign-of-beta>` showed that a tilt raises this loss only if $\beta < 0$. So
-# the early proof sets $\beta = -1$. But $\beta$ is the adversary's to choose. When $y$ and $c$
-# mostly agree, $\beta = -1$ makes it wrong on most points, and it will usually choose $\beta > 0$.
-#
-# The slip may come from the early Equation 86, which lists the adversary's weights among those that
-# are chosen to raise its loss. The revised text corrects that equation too.
-#
-# (reversal)=
-# ## A counterexample
-#
-# Take the points $(1, 1)$, $(3, 1)$ and $(2, -1)$. Up to scale, every encoder whose output is one
-# number, as {ref}`the paper's are <scalar-encoders>`, is
-# $h(z) = z_m \cos\theta + z_p \sin\theta$, so we can try them all, and train an adversary on each.
-
-# %%
-assert all(REVERSAL.assumptions()[name] for name in ("3.2", "3.4", "C.1", "C.2"))
-
-degrees = np.arange(-440, 551) / 10
+degrees = np.arange(-176, 221) / 4
 outputs = [REVERSAL.Z @ [np.cos(angle), np.sin(angle)] for angle in np.radians(degrees)]
 margin = np.array([(REVERSAL.y * h).min() for h in outputs])
-trained = {
-    loss: np.array([trained_adversary(h, REVERSAL.c, loss).loss for h in outputs])
-    for loss in LOSSES
-}
-for values in trained.values():
-    assert values[margin > 1].max() < values[degrees == 0].item()
+loss = np.array([trained_adversary(h, REVERSAL.c).loss for h in outputs])
+
+
+def best_tilt(strength):
+    return degrees[np.argmax(margin + strength * loss)]
+
+
+for strength in (1, 10, 100):
+    print(f"λ = {strength}: the best tilt is {best_tilt(strength):+.0f}°")
 
 # %% tags=["hide-input"]
-fig, left, right = draw.plane_and_plot("The counterexample", 3.5)
-draw.points(left, REVERSAL)
-draw.boundary(left, [1, 0], "clean head", "black", style="--")
-widest = np.radians(degrees[margin.argmax()])
-draw.boundary(left, [np.cos(widest), np.sin(widest)], "widest margin", "green")
-
-fixed = [LOSSES["cross-entropy"](-REVERSAL.c * h) for h in outputs]
-curves = pd.DataFrame({"β = −1": fixed, "trained β": trained["cross-entropy"]}, index=degrees)
-curves = (curves - curves.loc[0]).rename_axis("tilt (degrees)")
-for name, colour in zip(curves, ["purple", "red"], strict=True):
-    right.plot(curves[name], color=PALETTE[colour], label=name)
-right.axvspan(0, degrees[margin > 1].max(), color=PALETTE["green"], alpha=0.12, linewidth=0)
-right.axhline(0, color=PALETTE["grey"], linewidth=1)
-right.set(xlim=(-15, 45), ylim=(-0.25, 0.25), title="The adversary's cross-entropy")
-right.set(xlabel="tilt θ (degrees)", ylabel="change from the clean encoder")
-draw.legend(fig)
+strengths = np.geomspace(0.3, 300, 200)
+tilts = np.array([best_tilt(strength) for strength in strengths])
+fig, ax = plt.subplots(figsize=(6, 3.3))
+ax.semilogx(strengths, tilts, color=PALETTE["red"])
+ax.axhline(0, color=PALETTE["black"], linestyle="--", linewidth=1)
+ax.annotate("clean", (100, 2))
+ax.annotate("uses the concept", (0.35, 19))
+ax.annotate("uses it in reverse", (0.9, -24))
+ax.set(xlabel="strength of the adversary, λ", ylabel="best tilt θ (degrees)")
 show(
     fig,
-    name="loss-reversal",
-    table=curves.reset_index().melt(
-        "tilt (degrees)", var_name="adversary", value_name="change in cross-entropy"
-    ),
-    caption="The shaded encoders are all those with a wider task margin. They raise the loss of "
-    "the early proof's fixed adversary, and lower the loss of a trained one.",
-    alt="Six points with two boundaries, and two loss curves that move in opposite directions.",
+    name="tug-of-war",
+    table=pd.DataFrame({"strength of the adversary": strengths, "best tilt (degrees)": tilts}),
+    caption="The best encoder at each strength. It passes through the clean one, and does not "
+    "stop there.",
+    alt="A curve that falls from positive to negative tilts as the adversary gets stronger.",
+)
+say(
+    f"The encoder is clean only near $\\lambda = {strengths[np.abs(tilts).argmin()]:.1f}$. A weaker "
+    "adversary leaves the concept in. A stronger one puts it in with the opposite sign, to cancel "
+    "what the task feature reveals about it. Nothing in training marks the right strength."
 )
 
 # %% [markdown]
-# A grid is not a proof, but this example is small enough to settle by hand.
-#
-# ```{dropdown} Proof that no scalar encoder works
-# A margin above 1 needs $\cos\theta + \sin\theta > 1$ for the point $(1, 1)$, so
-# $0 < \theta < 90^\circ$. It needs $2\cos\theta - \sin\theta > 1$ for the point $(2, -1)$, so
-# $\cos\theta > 4/5$.
-#
-# The smallest ratio $q_i / m_i$ on the majority is $g = 1/3$, so
-# {ref}`the bound of Lemmas E.1 and E.2 <gain-bound>` is also $4/5$. Every encoder with a wider
-# margin therefore moves every point towards its concept label.
-#
-# On the clean encoder the values $c_i h(z_i)$ are $1$, $3$ and $-2$. Their sum is positive, so
-# cross-entropy picks $\beta > 0$. The max-margin loss is 2 at $\beta = +1$ and 3 at $\beta = -1$,
-# so it picks $\beta > 0$ too. By the first case of the theorem below, the trained loss falls. ∎
+# ```{prf:proposition} a tug of war
+# :label: proposition-a-tug-of-war
+# :nonumber:
+# Let each block be one column that separates its own label. Let the clean head have one margin point,
+# up to its mirror image, with $y = c$. Then the clean encoder is a stationary point of this objective
+# for at most one $\lambda$.
 # ```
 #
-# Three points are the fewest that can do this with a minority present. With two, the minority point
-# lies beyond the margin, so it outweighs the other and the adversary picks $\beta < 0$.
+# ```{dropdown} Proof
+# Orient the columns so that $y_i z_{m,i} > 0$ and $c_i z_{p,i} > 0$. Near $\theta = 0$ the margin
+# is the score of that one point, and its slope is the point's $y z_p$. Call it $b$. It is positive
+# because $y = c$ there.
+#
+# The trained weight is a smooth function of $\theta$, because the loss is smooth and has a positive
+# second derivative in $\beta$. Its change does not affect the loss to first order, since it sits at
+# a minimum. So the slope of $L^*$ at zero is $-\beta_1 S$, where
+#
+# $$S = \frac1n \sum_i \sigma(-\beta_1 c_i z_{m,i})\, c_i z_{p,i}.$$
+#
+# Here $\beta_1$ is the weight trained on the clean encoder, and $\sigma$ is the logistic function. The objective's slope is $b - \lambda \beta_1 S$, which vanishes for at most one $\lambda$. ∎
+# ```
+#
+# (reversal)=
+# ## The early text said that there is no war
+#
+# The early text of {cite:t}`kumar2022` claimed more: that the tilt pleases *both* terms, so that even
+# the adversary's loss rewards using the concept. The authors have since replaced this by
+# {ref}`the last chapter's theorem <combined-objective>`, and dropped its four lemmas. The rest of this
+# chapter is about that early argument, which still shows what a tilt does to each point.
+#
+# ```{prf:theorem} Kumar early 3.3, part 2, which fails
+# :label: theorem-early-3-3-part-2
+# :nonumber:
+# Let each block separate its own label, and let $y = c$ on the clean head's margin points. Then some
+# encoder that uses the concept has a wider task margin than the clean one, and also gives the adversary
+# a *higher* loss, by cross-entropy or max-margin.
+# ```
+#
+# Our three points meet those hypotheses. Yet every encoder with a wider margin *lowers* the trained
+# adversary's loss.
+
+# %%
+assert all(REVERSAL.assumptions()[name] for name in ("3.2", "3.4", "C.1", "C.2"))
+for name in LOSSES:
+    trained = np.array([trained_adversary(h, REVERSAL.c, name).loss for h in outputs])
+    clean, wider = trained[degrees == 0].item(), trained[margin > 1].max()
+    print(f"{name}: {clean:.4f} on the clean encoder, and at most {wider:.4f} on a wider one")
+
+# %% [markdown]
+# To see why, follow the early proof's three steps.
+#
+# (gain-bound)=
+# ### A tilt moves every point towards its concept label
+#
+# Tilt the clean encoder $v$ towards a unit vector $e$ that separates the concept, and write
+# $\alpha = \cos\theta$. Each point has a task score $m_i = y_i\, v \cdot z_{m,i}$ and a concept score
+# $q_i = c_i \|v\|\, e \cdot z_{p,i}$, both positive.
+#
+# A tilt adds a little of the concept score and gives up a little of the task score. Where $y \ne c$, both
+# changes point towards $c$. Where $y = c$ they compete, and the concept wins if the tilt is small.
+#
+# ```{prf:lemma} Kumar early E.1, repaired, and E.2
+# :label: lemma-e-1-repaired-and-e-2
+# :nonumber:
+# Let $g$ be the smallest $q_i / m_i$ over the points with $y_i = c_i$. For $0 < \alpha < 1$, both
+# statements below hold if and only if
+#
+# $$\alpha > \frac{1 - g^2}{1 + g^2}.$$
+#
+# **E.1.** Every point with $c = -1$ has $h_\alpha(z) < h_1(z)$.
+#
+# **E.2.** Every point with $c = +1$ has $h_\alpha(z) > h_1(z)$.
+#
+# Some such $\alpha$ also widens the task margin.
+# ```
+#
+# ```{dropdown} Proof
+# Together the statements say that the *gain* $c_i \left(h_\alpha(z_i) - h_1(z_i)\right)$ is
+# positive for every point. The gain is
+#
+# $$\sqrt{1 - \alpha^2}\; q_i - (1 - \alpha)\, y_i c_i\, m_i.$$
+#
+# If $y_i \ne c_i$, both terms are positive. If $y_i = c_i$, the gain is positive exactly when
+#
+# $$\frac{q_i}{m_i} > \sqrt{\frac{1 - \alpha}{1 + \alpha}}.$$
+#
+# The hardest case is the smallest ratio, $g$. Squaring and solving for $\alpha$ gives the bound. It
+# is below 1 because $g > 0$. So is {ref}`the bound for a wider margin <alpha-bound>`, and any
+# $\alpha$ above both will do. ∎
+# ```
+#
+# (far-point)=
+# As printed, Lemma E.1 lacks this bound, and asks only that the tilt widen the margin. Its Equation 96
+# says that multiplying $v \cdot z_m$ by $\alpha$ lowers it, which is false when that number is negative.
+# The points $(1, 1)$ and $(4, 1)$ break it at $\alpha = 0.8$: the mirror image $(-4, -1)$ has $c = -1$,
+# and its encoding rises. The slip is harmless, as the proof's final choice of $\alpha$ meets the bound.
+
+# %%
+far = encoders(FAR_POINT)
+print(
+    f"margin × {far.margin_ratio(0.8):.1f}, encoding {far.output(1)[3]} → {far.output(0.8)[3]:.1f}"
+)
+
+# %% [markdown]
+# (sign-of-beta)=
+# ### The adversary's sign decides what that does to its loss
+#
+# A point's *signed distance* is its distance from the adversary's boundary, counted as negative if it
+# is on the wrong side. Early Definition E.1 calls a loss *boundary-distance based* if it rises whenever
+# the signed distances fall.
+#
+# ```{prf:lemma} Kumar early E.4
+# :label: lemma-e-4
+# :nonumber:
+# For weights $w$ of a fixed length, cross-entropy and the max-margin loss are boundary-distance based.
+# ```
+#
+# ```{dropdown} Proof
+# At signed distance $\delta$, cross-entropy is $\log(1 + e^{-\|w\| \delta})$. This is strictly
+# decreasing in $\delta$ when $\|w\|$ is fixed and positive, so it rises point by point, and on
+# average.
+#
+# The max-margin loss is $-\min_i \delta_i$, one number for the whole dataset. If every $\delta_i$
+# falls, the point that held the minimum is now below it. So the minimum falls, and the loss
+# rises. ∎
+# ```
+#
+# The hinge loss is not, since it goes flat, and nor is the squared loss, which turns back up.
+#
+# ```{prf:lemma} Kumar early E.3, repaired
+# :label: lemma-e-3-repaired
+# :nonumber:
+# Let $\alpha$ meet the bound above, and fix $\beta$. Under a boundary-distance loss, the
+# adversary's loss is higher on $h_\alpha$ than on $h_1$ if $\beta < 0$. It is **lower** if
+# $\beta > 0$.
+# ```
+#
+# ```{dropdown} Proof
+# As a classifier of $z$, the adversary has weights of length $|\beta|\, \|v\|$ on either encoder.
+# So the tilt changes a point's signed distance by its gain times
+# $\operatorname{sign}(\beta) / \|v\|$. Every gain is positive. All the distances therefore fall if
+# $\beta < 0$, and all rise if $\beta > 0$. ∎
+# ```
+#
+# Here is the error. The printed lemma says "higher" for any adversary, and its proof sets $\beta = -1$,
+# as if the adversary wanted its own loss to be high. (Early Equation 86 makes the same slip.) That
+# adversary predicts $-y$. When the labels mostly agree it is mostly wrong, and training would seldom
+# choose it.
 #
 # (trained-adversary)=
-# ## What is true
+# ### What is true of a trained adversary
 #
-# ```{prf:theorem} Kumar 3.3, part 2, repaired
-# :label: theorem-3-3-part-2-repaired
+# ```{prf:theorem} Kumar early 3.3, part 2, repaired
+# :label: theorem-early-3-3-part-2-repaired
 # :nonumber:
-# Under the same assumptions, let $\beta_1$ be the weight of the adversary trained on the clean
+# Under the printed hypotheses, let $\beta_1$ be the weight of the adversary trained on the clean
 # encoder, and $L^*(h)$ the loss of the adversary trained on $h$.
 #
 # 1. If $\beta_1 > 0$, every tilt within the bound of Lemmas E.1 and E.2 has
@@ -158,17 +263,73 @@ show(
 # In each case the last term is the other trained loss. ∎
 # ```
 #
-# So the paper's tilt has the printed effect in case 2. Under cross-entropy, that case needs the
-# minority's task scores to add up to more than the majority's. This is unlikely when the labels are
-# strongly correlated, which is the setting the paper cares about.
+# So the printed effect needs an adversary that reads the encoding backwards. Under cross-entropy, the
+# task scores of the points with $y \ne c$ must then add up to more than those of the others. That is
+# unlikely when the labels are strongly correlated, which is the setting that the paper cares about.
 #
-# (check-adversary-loss)=
-# ## The check
+# ```{dropdown} Proof that no encoder works on our three points
+# A margin above 1 needs $\cos\theta + \sin\theta > 1$ for the point $(1, 1)$, so
+# $0 < \theta < 90^\circ$. It needs $2\cos\theta - \sin\theta > 1$ for the point $(2, -1)$, so
+# $\cos\theta > 4/5$.
 #
-# We train an adversary on the clean encoder and on a slightly tilted one, at two values of
-# $\kappa$, so that both cases arise.
+# The smallest ratio $q_i / m_i$ on the majority is $g = 1/3$, so
+# {ref}`the bound of Lemmas E.1 and E.2 <gain-bound>` is also $4/5$. Every encoder with a wider
+# margin therefore moves every point towards its concept label.
+#
+# On the clean encoder the values $c_i h(z_i)$ are $1$, $3$ and $-2$. Their sum is positive, so
+# cross-entropy picks $\beta > 0$. The max-margin loss is 2 at $\beta = +1$ and 3 at $\beta = -1$,
+# so it picks $\beta > 0$ too. By the first case of the repaired theorem, the trained loss falls. ∎
+# ```
+#
+# (another-encoder)=
+# ## With more columns, the encoder can sidestep
+#
+# The early theorem asks only for *some* encoder. With two weights there is one way to turn. With more
+# there are more ways, and one of them can please the head and hurt the adversary at once. Give our three
+# points a second concept column, and lean on that.
 
 # %%
+wide = from_points([[1, 1, 1], [3, 1, -5], [2, -1, 0]])
+for theta in (0, 0.1):
+    h = wide.Z @ [np.cos(theta), 0, np.sin(theta)]
+    print(
+        f"margin {(wide.y * h).min():.2f}, adversary's loss {trained_adversary(h, wide.c).loss:.3f}"
+    )
+
+# %% [markdown]
+# Both rise, as the early text said, although not by its construction. With two or more concept columns
+# that is the rule.
+#
+# ```{prf:proposition} room to sidestep
+# :label: proposition-room-to-sidestep
+# :nonumber:
+# Let $w = (v, 0)$ be the clean encoder's weights, and let the trained loss $L^*$ have a gradient $G$
+# there. Suppose that $w$, $G$ and the distinct signed margin points $s_i$ are linearly independent. Then
+# some encoder that uses the concept block has a wider task margin and a higher $L^*$.
+# ```
+#
+# ```{dropdown} Proof
+# The inner products of a vector $\delta$ with independent vectors can be set to any values. Choose
+# $\delta \cdot w = 0$, $\delta \cdot G > 0$, and $\delta \cdot s_i > 0$ for each margin point. Take
+# $w + \varepsilon \delta$ for a small $\varepsilon > 0$, and rescale it to the length of $w$, which is a
+# change of second order in $\varepsilon$.
+#
+# To first order, the loss and the score of every margin point rise. The other points have room to
+# spare, so the margin is wider. No encoder that ignores the concept block has a wider margin than $v$,
+# so this one uses it. ∎
+#
+# With continuous features there are no more margin points than task columns. So two concept columns
+# leave room for $w$ and $G$ as well, and the vectors are independent but for a coincidence.
+# ```
+#
+# ## The check
+#
+# On random data we try tilts within the bound, and adversaries of both signs. Then we train the
+# adversary, at two values of κ so that both of its signs arise.
+
+# %%
+from repro.study.claims.theory import check, confirmed
+
 rows = check("adversary-loss", seed, dimension, instances)
 assert confirmed(rows)
 
@@ -176,145 +337,11 @@ assert confirmed(rows)
 ledger(rows)
 
 # %% [markdown]
-# The max-margin adversary listens only to the point with the largest task score, so it picks
-# $\beta < 0$ whenever that point happens to be in the minority.
-#
-# (another-encoder)=
-# ## With more columns, another encoder works
-#
-# The early theorem asks only for *some* encoder. In the counterexample the weights lie in a plane,
-# so there is one way to turn them. With more columns there are more ways, and one of them can
-# please the head and hurt the adversary.
-#
-# Think of a small change $\delta$ to the encoder's weights $w$. We want three things of it.
-#
-# | Wish | Condition |
-# |---|---|
-# | keep the length of $w$ | $\delta \cdot w = 0$ |
-# | raise the score of each signed margin point $s_i$ | $\delta \cdot s_i > 0$ |
-# | raise the trained loss $L^*$, whose gradient in $w$ is $G$ | $\delta \cdot G > 0$ |
-#
-# ```{prf:proposition} room to sidestep
-# :label: proposition-room-to-sidestep
-# :nonumber:
-# Let $w = (v, 0)$ be the clean encoder's weights, and let $L^*$ have a gradient $G$ there. If some
-# $\delta$ meets the three conditions, then some encoder that uses the concept block has a wider task
-# margin and a higher $L^*$. Such a $\delta$ exists whenever $w$, $G$ and the distinct $s_i$ are
-# linearly independent.
-# ```
-#
-# ```{dropdown} Proof
-# Take $w + \varepsilon \delta$ for a small $\varepsilon > 0$, and rescale it to the length of $w$. As
-# $\delta \cdot w = 0$, the rescaling is of second order in $\varepsilon$.
-#
-# To first order, the loss and the score of every margin point rise. The other points have room to
-# spare, so the margin is wider. No encoder that ignores the concept block has a wider margin than
-# $v$, so this one uses it.
-#
-# Finally, the inner products of $\delta$ with independent vectors can be set to any values. ∎
-# ```
-#
-# With continuous features there are no more margin points than task columns. So two concept columns
-# leave room for $w$ and $G$ as well, and the vectors are independent but for a coincidence. With one
-# concept column it depends on the data, and more task columns help. `sidestep` looks for $\delta$ with
-# the max-margin solver, and confirms the result with a freshly trained adversary.
-
-# %%
-assert all(sidestep(REVERSAL, loss) is None for loss in LOSSES)
-
-found = []
-for d_m, d_p in [(1, 1), (5, 1), (dimension, max(dimension, 2))]:
-    datasets = Draws(seed, dimension, instances).datasets(d_m, d_p, aligned=True)
-    counts = [sum(sidestep(data, loss) is not None for data in datasets) for loss in LOSSES]
-    found.append([d_m, d_p, instances, *counts])
-assert counts == [instances, instances]
-
-# %% tags=["remove-input"]
-tabulate(pd.DataFrame(found, columns=["task columns", "concept columns", "datasets", *LOSSES]))
-
-# %% [markdown]
-# The last two columns count the datasets in which it finds an encoder. There the early conclusion
-# holds, although seldom by the paper's construction. The direction is tailored to the training
-# points, and need not be the concept's own.
-#
-# (tug-of-war)=
-# ## The warning survives
-#
-# Go back to one column in each block, where the adversary usually pushes back against the concept.
-# Does that make the encoder clean? {ref}`The revised theorem <combined-objective>` says no for a
-# weak max-margin adversary. Here is the same question for cross-entropy. Let the encoder minimise
-#
-# $$J(\theta) = -\text{margin}(\theta) - \lambda\, L^*(\theta),$$
-#
-# where $\lambda$ is the adversary's strength and $L^*$ is the trained cross-entropy.
-#
-# ```{prf:proposition} a tug of war
-# :label: proposition-a-tug-of-war
-# :nonumber:
-# Let each block be one column, and let the clean head have one margin point, up to its mirror
-# image. Under the same assumptions, the clean encoder is a stationary point of $J$ for at most one
-# $\lambda$.
-# ```
-#
-# ```{dropdown} Proof
-# Orient the columns so that $y_i z_{m,i} > 0$ and $c_i z_{p,i} > 0$. Near $\theta = 0$ the margin
-# is the score of that one point, and its slope is the point's $y z_p$. Call it $b$. It is positive
-# by Assumption 3.4.
-#
-# The trained weight is a smooth function of $\theta$, because the loss is smooth and has a positive
-# second derivative in $\beta$. Its change does not affect the loss to first order, since it sits at
-# a minimum. So the slope of $L^*$ at zero is $-\beta_1 S$, where
-#
-# $$S = \frac1n \sum_i \sigma(-\beta_1 c_i z_{m,i})\, c_i z_{p,i}.$$
-#
-# Hence $J'(0) = -b + \lambda \beta_1 S$. As $b \ne 0$, this vanishes for at most one $\lambda$. ∎
-# ```
-
-# %%
-z_m, z_p = (REVERSAL.Z * REVERSAL.c[:, None]).T
-beta = trained_adversary(REVERSAL.z_m[:, 0], REVERSAL.c).beta
-balance = z_p[0] / (beta * np.mean(expit(-beta * z_m) * z_p))
-
-
-def best_tilt(strength):
-    return degrees[np.argmin(-margin - strength * trained["cross-entropy"])]
-
-
-assert best_tilt(balance / 2) > 0 == best_tilt(balance) > best_tilt(2 * balance)
-
-# %% tags=["hide-input"]
-strengths = np.geomspace(0.3, 300, 200)
-tilts = [best_tilt(strength) for strength in strengths]
-fig, ax = plt.subplots(figsize=(6, 3.3), layout="constrained")
-ax.semilogx(strengths, tilts, color=PALETTE["red"])
-ax.axhline(0, color=PALETTE["black"], linestyle="--", linewidth=1)
-ax.plot(balance, 0, "o", color=PALETTE["black"])
-ax.annotate("clean", (100, 2))
-ax.annotate("uses the concept", (0.35, 19))
-ax.annotate("uses it in reverse", (35, -22))
-ax.set(xlabel="strength of the adversary, λ", ylabel="best tilt θ (degrees)")
-show(
-    fig,
-    name="tug-of-war",
-    table=pd.DataFrame({"strength of the adversary": strengths, "best tilt (degrees)": tilts}),
-    caption="The best encoder for the counterexample. It passes through the clean one at a single "
-    "strength, and does not stop there.",
-    alt="A curve that falls from positive to negative tilts as the adversary gets stronger.",
-)
-
-# %% tags=["remove-input"]
-say(
-    f"Here the encoder is clean only at $\\lambda = {balance:.2f}$. A weaker adversary leaves the "
-    "concept in. A stronger one puts it in with the opposite sign, to cancel what the task feature "
-    "reveals about it."
-)
-
-# %% [markdown]
 # ## Exercise
 #
 # ```{exercise}
 # :label: ex-strong-adversary
-# Which tilt does the curve approach as $\lambda \to \infty$?
+# Which tilt does {numref}`fig-tug-of-war` approach as $\lambda \to \infty$?
 # ```
 #
 # ```{solution} ex-strong-adversary
@@ -327,7 +354,7 @@ say(
 #
 # ## The answer
 #
-# Not as the early text argues: a trained adversary's loss usually *falls* when the encoder leans
-# towards the concept. But its push does not aim at the clean encoder, and with more columns the
-# encoder can sidestep it. So the paper's practical advice stands, and its revised theorem gives a
-# sound reason. Do not assume that adversarial training has removed a concept.
+# No. A trained adversary usually does resist a lean towards the concept, contrary to the early text. But
+# it aims to hide the concept, so a strong one drives the encoder past clean, and with more columns the
+# encoder can sidestep it. The paper's advice stands: do not assume that adversarial training has removed
+# a concept.

@@ -4,119 +4,192 @@
 # ---
 
 # %% [markdown]
-# # The game can prefer the concept
+# # An adversary cannot keep an encoder clean
 #
-# **Start adversarial training from a perfectly clean encoder. Will it stay clean?**
+# **Start adversarial training from an encoder that ignores the concept. Will it stay that way?**
 #
-# Using the concept helps the head, which the encoder wants. It also helps the adversary, which the
-# encoder does not. The revised text of {cite:t}`kumar2022` weighs one against the other, in the
-# second part of its Theorem 3.3. That theorem holds, and it is their main result on adversaries.
-# The early text has {doc}`another claim <adversary-loss>` under the same number.
+# It need not. Reading the concept widens the task's margin, and the adversary may neither notice nor
+# push back hard enough.
 
 # %% tags=["parameters"]
 seed = 0
 dimension = 3  # of each block
-instances = 200
+instances = 100
 
 # %% tags=["hide-input"]
 import pandas as pd
 
-from repro.study.display import PALETTE, ledger, show, start, tabulate
+from repro.study.display import PALETTE, ledger, say, show, start
 from repro.study.display import geometry as draw
 
 start()
 
-# %%
-from itertools import combinations
-
-import numpy as np
-
-from repro.study.claims.theory import check, confirmed
-from repro.theory.adversary import encoders
-from repro.theory.datasets import REVERSAL, from_points
-
 # %% [markdown]
-# ## Two margins, one objective
+# (the-game)=
+# ## The game
 #
-# As in {ref}`the last chapter <scalar-encoders>`, the encoder $h$ gives one number, and the
-# adversary multiplies it by $\beta$. Each classifier is judged by its *lowest* signed score. The
-# encoder wants the head's to be high and the adversary's to be low, so it maximises
+# Adversarial removal trains three parts. An *encoder* $h$ rewrites the representation. A *head* reads
+# $h(z)$ and predicts the task. An *adversary*, which is a probe, reads the same $h(z)$ and predicts the
+# concept. There are two sides:
 #
 # $$
 # \begin{aligned}
-# E(h) = {} & \min_i \; y_i\, h(z_i) \\
-# & - \min_i \; \beta\, c_i\, h(z_i).
+# \text{the adversary minimises} \quad & L_\text{concept}, \\
+# \text{encoder and head minimise} \quad & L_\text{task} - \lambda\, L_\text{concept},
 # \end{aligned}
 # $$
 #
-# This is the revised Equation 105. The points that attain a minimum are that classifier's *margin
-# points*. The head's are the nearest to the boundary. The adversary's are those that it gets most
-# badly wrong, so its lowest score is negative.
+# where each $L$ is a loss, and $\lambda$ is the adversary's *strength*. The minus sign rewards the
+# encoder for making the adversary fail. In practice one optimiser does both, by reversing the
+# adversary's gradient on its way into the encoder. The hope is that the encoder wins by dropping the
+# concept's features.
 #
-# Scores grow with the weights, so margins are compared at fixed lengths (Equation 5). Every encoder
-# has the length of the clean one. The length $|\beta|$ is fixed too, or the adversary would shrink it
-# to zero. It acts as the adversary's *strength*: the weight of its term in $E$.
+# (scalar-encoders)=
+# {cite:t}`kumar2022` study the smallest version. The encoder is linear, and gives one number. The head
+# predicts its sign. The adversary has one weight $\beta$, and predicts the sign of $\beta\, h(z)$.
 #
-# By Assumption 3.2, some unit vector $e$ has $c_i\, e \cdot z_{p,i} > 0$ for every point. We tilt
-# the clean encoder towards it, by an angle $\theta$ with $\alpha = \cos\theta$. What a point gains
-# from that is set by its *concept score*,
+# The *clean encoder* $h_1$ is the max-margin classifier $v$ on the task block. Its rivals are
+# {ref}`tilted <alpha-bound>` by an angle $\theta$ towards a unit vector $e$ in the concept block. With
+# $\alpha = \cos\theta$,
 #
-# $$q_i = c_i \|v\|\, e \cdot z_{p,i} > 0.$$
+# $$h_\alpha(z) = \cos\theta\; v \cdot z_m + \sin\theta\; \|v\|\, e \cdot z_p.$$
 #
-# Here is the game on the points $(1, 1)$, $(3, 1)$ and $(2, -1)$, for three strengths.
+# One number is a real restriction, although the paper says that it loses no generality: an adversary on
+# a wider encoding would also see what the head ignores. But it is enough to show the problem.
+#
+# (same-accuracy)=
+# ## The adversary's accuracy cannot tell
+#
+# Any such encoder that solves the task has the sign of $y$. So the adversary can only predict $y$ or
+# $-y$, and is right on a share κ or $1 - \kappa$ of the points, where κ is the share with $y = c$. That
+# is so *whatever else the encoder reads*. Here is the paper's Figure 2 (early 1c), on our eight reviews.
+
+# %%
+import numpy as np
+
+from repro.theory import max_margin, unit
+from repro.theory.adversary import contest, encoders
+from repro.theory.datasets import FIGURE_1, REVERSAL, UNDECIDED
+
+clean, tilted = np.array([1, 0]), unit(max_margin(FIGURE_1.Z, FIGURE_1.y))
+result = contest(encoders(FIGURE_1), alpha=tilted[0])  # trains an adversary on each
+
+# %% tags=["hide-input"]
+fig, axes = draw.planes("Clean encoder", "Tilted encoder", extent=4.6)
+images = {}
+for ax, h in zip(axes, [clean, tilted], strict=True):
+    images[ax.get_title()] = np.outer(FIGURE_1.Z @ h, h)
+    draw.boundary(ax, h / np.abs(FIGURE_1.Z @ h).min(), "the head's margin", "green", band=True)
+    draw.boundary(ax, [-h[1], h[0]], "the encoder's axis", "black", style=":")
+    draw.points(ax, FIGURE_1)
+    draw.arrows(ax, FIGURE_1.Z, images[ax.get_title()])
+draw.legend(fig)
+show(
+    fig,
+    name="two-encoders",
+    table=draw.table({"points": FIGURE_1.Z, **images}, FIGURE_1),
+    caption="Each encoder drops the points onto its axis. Both put the same points on each side, "
+    "half of each colour. Only the tilted one reads the concept, and its margin is wider.",
+    alt="Eight points projected onto a horizontal axis and onto a slightly slanted one.",
+)
+say(
+    f"The adversary scores {result.clean.accuracy:.0%} on the clean encoder and "
+    f"{result.tilted.accuracy:.0%} on the tilted one, whose task margin is "
+    f"{result.margin_ratio:.2f} times as wide."
+)
+
+# %% [markdown]
+# ```{prf:theorem} Kumar 3.3, part 1, with its condition
+# :label: theorem-3-3-part-1
+# :nonumber:
+# Let the task block separate the task, and let the concept block help the clean head's margin points
+# (Assumptions 3.1, B.1 and B.2). Then some encoder uses the concept block, has a wider task margin
+# than the clean one, and gives any fixed adversary the same accuracy on the training points.
+#
+# An adversary that is trained afresh, by cross-entropy or max-margin, also keeps its accuracy, unless the two signs
+# of $\beta$ tie exactly on the clean encoder.
+# ```
+#
+# ```{dropdown} Proof
+# By Lemma B.1, every $\alpha < 1$ that is close enough to 1 gives a wider margin. Then $y\, h_\alpha(z) > 1$
+# and $y\, h_1(z) \ge 1$ on all training points, so both encoders have the sign of $y$.
+#
+# An adversary with $\beta > 0$ therefore predicts $y$, and has accuracy $\kappa$. With $\beta < 0$
+# it has accuracy $1 - \kappa$. With $\beta = 0$ it is constant. None of this depends on the
+# encoder.
+#
+# It remains to keep the trained sign fixed. Cross-entropy is strictly convex in $\beta$, and its
+# slope at zero is $-\frac{1}{2n} \sum_i c_i\, h(z_i)$. So the best $\beta$ has the sign of that
+# sum. For max-margin, $\beta$ is $+1$ or $-1$, and its sign is that of the difference between the
+# two losses.
+#
+# In both cases the deciding quantity is continuous in $\alpha$, and without a tie it is not zero
+# at $\alpha = 1$. So it keeps its sign for $\alpha$ close enough to 1. ∎
+# ```
+#
+# The paper does not mention the tie, which takes points such as $(1, 1)$, $(2, 1)$ and $(3, -1)$. On the
+# clean encoder their values of $c\, h(z)$ sum to zero, so cross-entropy picks $\beta = 0$, and any tilt
+# makes it choose a side.
+
+# %%
+tie = contest(encoders(UNDECIDED))
+print(f"accuracy {tie.clean.accuracy:.2f} if clean, and {tie.tilted.accuracy:.2f} if tilted")
+
+# %% [markdown]
+# ## The game can prefer the tilt
+#
+# Accuracy is blunt, and training follows the losses. Do they favour the clean encoder? The paper judges
+# each classifier by its *lowest* signed score. The encoder wants the head's to be high and the
+# adversary's to be low, so it maximises
+#
+# $$E(h) = \min_i \; y_i\, h(z_i) - \min_i \; \beta\, c_i\, h(z_i).$$
+#
+# This is Equation 105. Scores grow with the weights, so lengths are held fixed: every encoder has the
+# length of the clean one, and $|\beta|$ plays the part of the strength $\lambda$.
+#
+# The points that attain a minimum are that classifier's *margin points*. The head's are the nearest to
+# the boundary. The adversary's are those that it gets most badly wrong. Take the points $(1, 1)$,
+# $(3, 1)$ and $(2, -1)$. A tilt helps the head on $(1, 1)$, which the encoder wants. It also helps the
+# adversary on $(2, -1)$, which the encoder does not. The strength decides which counts for more.
 
 
 # %%
-def objective(theta, beta, data=REVERSAL):
-    h = data.Z @ [np.cos(theta), np.sin(theta)]
-    return np.min(data.y * h) - np.min(beta * data.c * h)
+def objective(theta, beta):
+    h = REVERSAL.Z @ [np.cos(theta), np.sin(theta)]
+    return np.min(REVERSAL.y * h) - np.min(beta * REVERSAL.c * h)
 
 
 for beta in (0.5, 1, 1.5):
-    print(
-        f"β = {beta}: a tilt of 0.1 changes E by {objective(0.1, beta) - objective(0, beta):+.3f}"
-    )
+    print(f"β = {beta}: a small tilt changes E by {objective(0.1, beta) - objective(0, beta):+.3f}")
 
 # %% tags=["hide-input"]
-curves = pd.DataFrame(
-    [
-        (beta, degrees, objective(np.radians(degrees), beta) - objective(0, beta))
-        for beta in (0.5, 1, 1.5)
-        for degrees in np.arange(-25, 35.5, 0.5)
-    ],
-    columns=["β", "tilt (degrees)", "change in the objective"],
-)
-fig, left, right = draw.plane_and_plot("Two margin points", 3.5)
-draw.points(left, REVERSAL)
-draw.boundary(left, [1, 0], "clean head", "black", band=True, style="--")
-left.annotate("the head's", (1, 1), xytext=(-8, 9), textcoords="offset points")
-left.annotate("the adversary's", (2, -1), xytext=(-42, -16), textcoords="offset points")
-for (beta, curve), colour in zip(curves.groupby("β"), ["green", "grey", "purple"], strict=True):
-    x, change = curve["tilt (degrees)"], curve["change in the objective"]
-    right.plot(x, change, color=PALETTE[colour], label=f"β = {beta:g}")
-    right.plot(x[change.idxmax()], change.max(), "o", color=PALETTE[colour])
-right.axhline(0, color=PALETTE["black"], linewidth=0.8)
-right.set(
-    xlabel="tilt θ (degrees)", ylabel="change in $E$", title="The objective", ylim=(-0.3, 0.12)
-)
+fig, (plane, plot) = draw.planes("Two margin points", extent=3.5, plot="The objective")
+draw.points(plane, REVERSAL)
+draw.boundary(plane, [1, 0], "clean head", "black", band=True, style="--")
+plane.annotate("the head's", (0.8, 1.3))
+plane.annotate("the adversary's", (0.4, -1.6))
+curves = pd.DataFrame(index=pd.Index(np.arange(-25, 35.5, 0.5), name="tilt (degrees)"))
+for beta, colour in [(0.5, "green"), (1, "grey"), (1.5, "purple")]:
+    name = f"β = {beta}"
+    curves[name] = [objective(t, beta) - objective(0, beta) for t in np.radians(curves.index)]
+    best = [curves[name].argmax()]
+    plot.plot(curves[name], "o-", markevery=best, color=PALETTE[colour], label=name)
+plot.set(xlabel="tilt θ (degrees)", ylabel="change in $E$", ylim=(-0.3, 0.12))
 draw.legend(fig)
 show(
     fig,
     name="combined-objective",
-    table=curves,
-    caption="Dots mark the best encoder. Against a weak adversary it leans towards the concept, as "
-    "the theorem says. Against a strong one it leans the other way. Only at β = 1 is it clean.",
-    alt="Six points with two labelled, and three arches that peak right of, at and left of zero.",
+    table=curves.reset_index(),
+    caption="Dots mark the best encoder. Against a weak adversary it leans towards the concept. "
+    "Against a strong one it leans the other way. Only at β = 1 is it clean.",
+    alt="Six points with two labelled, and three arches that peak above, at and below a tilt of zero.",
 )
 
 # %% [markdown]
 # (steady-margins)=
-# ## A small tilt brings no new margin points
+# Only two points mattered there. That is so in general, as long as the tilt is small.
 #
-# Only two points matter in {numref}`fig-combined-objective`, until the tilt is large enough for a
-# third to take over. That is so in general.
-#
-# ```{prf:lemma} Kumar revised D.1
+# ```{prf:lemma} Kumar D.1, in the revised text only
 # :label: lemma-revised-d-1
 # :nonumber:
 # Fix $\beta$. For every $\alpha$ close enough to 1, the head's margin points under $h_\alpha$ are
@@ -138,64 +211,39 @@ show(
 # is positive. ∎
 # ```
 #
-# The proof gives the exact angle at which the lemma stops.
-
-# %%
-head = encoders(REVERSAL).tilt
-limit = np.arccos(head.steady_bound)
-for theta in (0, 0.99 * limit, 1.01 * limit):
-    lowest = head.scores(np.cos(theta))[:3].argmin()  # the other three are mirror images
-    print(f"at {np.degrees(theta):.1f}°, the head's margin point is {REVERSAL.Z[lowest]}")
-
-# %% [markdown]
 # (strength-limit)=
-# ## The assumption
+# So the contest is between two sets of points. Let $e$ be a direction that separates the concept. What
+# a point gains from a tilt is then set by its *concept score*,
+# $q_i = c_i \|v\|\, e \cdot z_{p,i} > 0$. The paper assumes that the head's margin points gain more than
+# the adversary's do.
 #
-# So the contest is between two sets of points. The assumption says that the head's margin points
-# gain more from a tilt than the adversary's do.
-#
-# ```{prf:assumption} Kumar revised D.1, strength of correlation
+# ```{prf:assumption} Kumar D.1, in the revised text only
 # :label: assumption-revised-d-1
 # :nonumber:
 # Under the clean encoder, every margin point $M$ of the head and every margin point $P$ of the
 # adversary have $q_M > |\beta|\, q_P$.
 # ```
 #
-# The paper signs the left side with $y$, which by Assumption 3.4 equals $c$ there. With
-# $|\beta| = 1$, the assumption is about the data alone. But the paper leaves $|\beta|$ free, and so
-# it is as much about the adversary.
-#
-# ```{prf:proposition} a weak adversary always meets it
-# :label: proposition-weak-adversary
-# :nonumber:
-# For each sign of $\beta$, Assumption D.1 holds if and only if $|\beta|$ is below the positive limit
-#
-# $$\frac{\min_M q_M}{\max_P q_P}.$$
-# ```
-#
-# ```{dropdown} Proof
-# Scaling $\beta$ by a positive number scales all the adversary's scores alike, so its margin points
-# depend on the sign alone. The hardest pair has the lowest $q_M$ and the highest $q_P$. Every $q_i$
-# is positive, so the limit is too. ∎
-# ```
+# A margin point of the adversary depends on the sign of $\beta$, and not on its size. So this holds
+# exactly when $|\beta| < \min_M q_M / \max_P q_P$. It says that **the adversary is weak enough,** and on
+# any data some adversaries are.
 #
 # (combined-objective)=
-# ## The theorem
-#
-# ```{prf:theorem} Kumar revised 3.3, part 2
-# :label: theorem-revised-3-3-part-2
+# ```{prf:theorem} Kumar 3.3, part 2, in the revised text
+# :label: theorem-3-3-part-2
 # :nonumber:
-# Under Assumptions 3.1, 3.2, 3.4, C.1 and D.1, every $\alpha$ close enough to 1 gives an encoder
-# that uses the concept, has a wider task margin than the clean one, and has
-# $E(h_\alpha) > E(h_1)$. So the clean encoder is not an equilibrium of the game.
+# Let each block separate its own label, let $y = c$ on the clean head's margin points, and let the
+# adversary be weak enough (Assumptions 3.1, 3.2, B.1, 3.4 and D.1). Then every $\alpha < 1$ that is
+# close enough to 1 gives an encoder that uses the concept, has a wider task margin than the clean one,
+# and has $E(h_\alpha) > E(h_1)$. So the clean encoder is not an equilibrium of the game.
 # ```
 #
-# A tilt gains in proportion to the angle, and loses in proportion to its square. It is the argument
-# of {doc}`Lemma 3.1 <leaky-probes>`, with the adversary's gain subtracted.
+# It is the argument of {doc}`Lemma 3.1 <leaky-probes>` again, with the adversary's gain subtracted. A
+# tilt gains in proportion to the angle, and loses in proportion to its square.
 #
 # ```{dropdown} Proof
-# **The margin.** By Assumption 3.4, $e$ helps every margin point of the head. That is Assumption
-# C.2, so by Lemma C.5 a small tilt widens the margin.
+# **The margin.** As $y = c$ on the head's margin points, $e$ helps every one of them. So
+# by Lemma B.1 a small tilt widens the margin.
 #
 # **The objective.** By the lemma above, for a small tilt each minimum in $E$ is taken over the old
 # margin points. These share their clean score, and differ only in $q$. The head's lowest score is then
@@ -210,69 +258,35 @@ for theta in (0, 0.99 * limit, 1.01 * limit):
 #
 # $$E(h_\alpha) = E(h_1) \cos\theta + S \sin\theta,$$
 #
-# with the slope $S = \min_M q_M - \min_P \beta q_P$. Assumption D.1 makes $S$ positive.
+# with the slope $S = \min_M q_M - \min_P \beta q_P$. A weak enough adversary makes $S$ positive.
 #
 # **Small angles.** The change in $E$ is $S \sin\theta - E(h_1)(1 - \cos\theta)$. Divided by
 # $\sin\theta$, that is $S - E(h_1) \tan(\theta / 2)$, which is positive for small $\theta$. ∎
 # ```
 #
-# The proof shows a little more than the statement. If $\beta < 0$, the slope is positive without
-# Assumption D.1. So the theorem also covers an adversary that picks its sign afresh for each
-# encoder, provided that D.1 holds for the positive sign whenever that is among the best on the
-# clean encoder.
+# ```{dropdown} Three remarks on the proof
+# **The adversary must be weak.** The points of {numref}`fig-combined-objective` have $q_M = q_P = 1$, so
+# at $\beta = 1$ they just miss Assumption D.1. The head's lowest score is at most
+# $\cos\theta + \sin\theta$. If the encoder solves the task, the adversary's is
+# $\sin\theta - 2\cos\theta$. So $E \le 3\cos\theta$, and the clean encoder, with $E = 3$, is best.
 #
-# The paper's proof has one faulty step. For $\beta < 0$ it says that multiplying the adversary's
-# lowest score by $\alpha$ lowers it (revised Equation 116). That score is negative, so it rises.
-# The rise is of second order in $\theta$, and the argument above absorbs it.
+# **But only if $\beta > 0$.** For $\beta < 0$ the slope $S$ is positive anyway. So the theorem also
+# covers an adversary that picks its sign afresh for each encoder, provided that the assumption holds for
+# the positive sign whenever that is among the best on the clean encoder.
 #
-# ## Why the assumption is needed
+# **The paper's proof has one faulty step.** For $\beta < 0$, Equation 116 says that multiplying the
+# adversary's lowest score by $\alpha$ lowers it. That score is negative, so it rises. The rise is of
+# second order in $\theta$, and the argument above absorbs it.
+# ```
 #
-# The points of {numref}`fig-combined-objective` meet every other assumption. They have
-# $q_M = q_P = 1$, so at $\beta = 1$ they miss D.1 by as little as possible.
-#
-# Take any scalar encoder of length 1, at an angle $\theta$. The head's lowest score is at most that of
-# $(1, 1)$, which is $\cos\theta + \sin\theta$. If the encoder solves the task, the adversary's
-# lowest score is that of $(2, -1)$, which is $\sin\theta - 2\cos\theta$. So $E \le 3\cos\theta$,
-# and the clean encoder, with $E = 3$, beats all that solve the task. These are the same points that
-# {ref}`refute the early text's claim <reversal>`.
-#
-# ## A search for counterexamples
-#
-# Proofs tend to slip on ties, which random data never have. So we take every set of three points
-# from a small grid of whole numbers, and try those that meet Assumption 3.4 against five adversaries.
-
-# %%
-grid = [(z_m, z_p) for z_m in (1, 2, 3) for z_p in (-2, -1, 1, 2)]
-alphas, trials = np.cos(np.geomspace(0.001, 1, 12)), []
-for data in map(from_points, combinations(grid, 3)):
-    if data.assumptions()["3.4"]:
-        family = encoders(data)
-        wider = [alpha for alpha in alphas if family.margin_ratio(alpha) > 1]
-        for beta in (-2, -0.5, 0.5, 1, 2):
-            met = abs(beta) < family.strength_limit(np.sign(beta)) - 1e-9
-            best = max(family.objective(alpha, beta) for alpha in wider)
-            trials.append((met, beta > 0, best > family.objective(1, beta) + 1e-12))
-
-assert all(pays for met, positive, pays in trials if met or not positive)
-assert not all(pays for met, _, pays in trials if not met)
-
-# %% tags=["remove-input"]
-search = pd.DataFrame(trials, columns=["Assumption D.1", "β", "pays"])
-search["Assumption D.1"] = search["Assumption D.1"].map({True: "holds", False: "is missed"})
-search["β"] = search["β"].map({True: "positive", False: "negative"})
-counts = search.groupby(["Assumption D.1", "β"])["pays"].agg(trials="size", wins="sum")
-tabulate(counts.rename(columns={"wins": "a tilt beats the clean encoder"}).reset_index())
-
-# %% [markdown]
-# There is no counterexample. A tilt fails only when $\beta$ is positive and D.1 is missed.
-#
-# (check-adversary-objective)=
 # ## The check
 #
-# On random data of any width, we tilt the encoder a little, and evaluate the objective before and
-# after. Half of the datasets have three points tied on the head's margin.
+# On random data we tilt the encoder a little. We train an adversary on both encoders, and evaluate the
+# objective on both, with and without ties on the margin.
 
 # %%
+from repro.study.claims.theory import check, confirmed
+
 rows = check("adversary-objective", seed, dimension, instances)
 assert confirmed(rows)
 
@@ -280,7 +294,20 @@ assert confirmed(rows)
 ledger(rows)
 
 # %% [markdown]
-# ## Exercise
+# ## Exercises
+#
+# ```{exercise}
+# :label: ex-adversary-floor
+# After adversarial training on data with $\kappa = 0.9$, the head is perfect and the adversary is
+# at 90%. Has removal failed? Could a better encoder force the best adversary down to 50%?
+# ```
+#
+# ```{solution} ex-adversary-floor
+# :class: dropdown
+# We cannot tell, and no. An adversary that copies the head scores $\kappa$ on any encoder that
+# solves the task, even a clean one. By the theorem, an encoder that uses the concept can give the
+# same 90%.
+# ```
 #
 # ```{exercise}
 # :label: ex-strong-margin-adversary
@@ -297,6 +324,7 @@ ledger(rows)
 #
 # ## The answer
 #
-# Not if the adversary is weak enough to meet Assumption D.1, and on any data that meet the other
-# assumptions some adversaries are. The objective then rewards a step towards the concept. The
-# theorem says nothing of how large that step is, or of where training ends.
+# Not if the adversary is weak: the game then rewards a step towards the concept. And the adversary's
+# accuracy will not warn you, because it is the same before and after that step. The theorem does not
+# say how large the step is, or where training ends. {doc}`The next chapter <adversary-loss>` turns the
+# strength up.

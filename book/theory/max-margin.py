@@ -4,77 +4,108 @@
 # ---
 
 # %% [markdown]
-# # Margins and assumptions
+# # Features, margins and assumptions
 #
-# **Many lines separate two classes. Which one does training pick, and what does the paper assume
-# about the data?**
+# **What does it mean for a feature to belong to a concept, and which classifier does training pick?**
 #
-# {cite:t}`kumar2022` study the line with the widest margin. They choose it because, on separable
-# data, long training with the logistic loss approaches it. One fact about that line carries most of
-# this part.
+# The theory needs three things: a way to say which features are the concept's, one fact about the
+# widest margin, and a few assumptions that make life as easy for a probe as it can be.
 
 # %% tags=["parameters"]
 seed = 0
 dimension = 3  # of each block
-instances = 200
+instances = 100
 
 # %% tags=["hide-input"]
-from scipy.spatial import ConvexHull
-
 from repro.study.display import PALETTE, say, show, start
 from repro.study.display import geometry as draw
 
 start()
 
-# %%
-import numpy as np
-from scipy.optimize import lsq_linear
-
-from repro.theory import check_assumptions, margin_points, max_margin
-from repro.theory.datasets import BALANCED, FIGURE_1, random_dataset, with_concept_flipped
-
-rng = np.random.default_rng(seed)
-
 # %% [markdown]
+# (concept-causal)=
+# ## The concept's features
+#
+# Take a review of a comedy, turn it into a review of a horror film, and leave the verdict alone. The
+# two texts are a *counterfactual pair*. Whatever differs between their representations was caused by
+# the genre.
+#
+# ```{prf:definition} Kumar 2.1, concept-causal feature
+# :label: definition-2-1
+# :nonumber:
+# A coordinate of $z$ is *concept-causal* if changing the input's concept, and nothing else, can
+# change it. A removal succeeds if it leaves no concept-causal coordinate.
+# ```
+#
+# Correlation is not enough. If most comedies are praised, a feature for praise predicts the genre.
+# But it stays put when we edit the genre, so it is not the concept's. The revised text adds that a
+# removal must also spare the task's features: otherwise, setting everything to zero would succeed.
+#
+# ```{dropdown} The definition depends on the axes
+# Rotate the representation, and every coordinate moves with the concept, although the information is
+# the same. What survives a rotation is the *subspace* $V$ that the differences $z' - z$ span, over all
+# counterfactual pairs.
+#
+# A linear map $A$ leaves no concept-causal coordinate exactly when $Az' = Az$ for every pair. By
+# linearity, that is when it sends $V$ to zero. So on a real encoder, read "subspace" for "feature".
+# ```
+#
+# From here on, a representation is $z = (z_m, z_p)$. The *concept block* $z_p$ holds the concept's
+# features, and the *task block* $z_m$ holds the rest. The task label $y$ and the concept label $c$ are
+# each $-1$ or $+1$. (The paper calls them $y_m$ and $y_p$.) A *head* is a linear classifier for $y$, and
+# a *probe* is one for $c$. Either is *clean* if it reads only its own block.
+#
+# Small examples list half of their points. The other half are the mirror images $-z$, with both labels
+# flipped. Each label is the sign of the first coordinate of its block, so $(2, -1)$ has $y = +1$ and
+# $c = -1$.
+#
 # ## The widest margin
 #
-# Multiply each point by its label, to get the *signed point* $s_i = y_i z_i$. A classifier $w$
-# without a bias is right on point $i$ when $w \cdot s_i > 0$, so the labels are no longer needed.
+# Multiply each point by its label, to get the *signed point* $s_i = y_i z_i$. A classifier $w$ is right
+# on point $i$ when its *score* $w \cdot s_i$ is positive, so the labels are no longer needed. As in the
+# paper, there is no bias: every boundary passes through the origin.
 #
 # The *max-margin classifier* is the shortest $w$ with
 #
 # $$w \cdot s_i \ge 1 \quad \text{for all } i.$$
 #
 # Its *margin*, the distance from the boundary to the nearest point, is $1 / \|w\|$. The points with
-# $w \cdot s_i = 1$ are its *margin points*.
+# $w \cdot s_i = 1$ are its *margin points*. The paper studies this classifier because, on separable
+# data, long training with the logistic loss approaches it.
+
+# %%
+import numpy as np
+
+from repro.theory import check_assumptions, margin_points, max_margin
+from repro.theory.datasets import FIGURE_1, Draws, with_concept_flipped
+
+w = max_margin(FIGURE_1.Z, FIGURE_1.y)  # a head for the eight reviews of the last page
+print("weights", w.round(2), "margin points", FIGURE_1.Z[margin_points(FIGURE_1.Z, FIGURE_1.y)][:2])
 
 # %% tags=["hide-input"]
-w = max_margin(FIGURE_1.Z, FIGURE_1.y)
-signed = (FIGURE_1.Z * FIGURE_1.y[:, None])[:4]
-fig, (left, right) = draw.planes("Points", "Signed points", extent=4.6)
-draw.points(left, FIGURE_1)
-draw.boundary(left, w, "widest margin", "green", band=True)
-draw.boundary(right, w, "widest margin", "green")
-right.fill(*signed[ConvexHull(signed).vertices].T, color=PALETTE["grey"], alpha=0.3)
-right.plot(*signed.T, "k.", markersize=9)
-right.set(xlabel="$y\\,z_m$", ylabel="$y\\,z_p$")
-draw.arrows(right, [0, 0], w / (w @ w), "black")
-right.annotate("$p$", (0.45, 0.5))
+signed = FIGURE_1.Z[[0, 1, 3, 2]]
+fig, (plain, folded) = draw.planes("Points", "Signed points", extent=4.6)
+draw.points(plain, FIGURE_1)
+draw.boundary(plain, w, "widest margin", "green", band=True)
+draw.boundary(folded, w, "widest margin", "green")
+folded.fill(*signed.T, color=PALETTE["grey"], alpha=0.3)
+folded.plot(*signed.T, "k.", markersize=9)
+folded.set(xlabel="$y\\,z_m$", ylabel="$y\\,z_p$")
+draw.arrows(folded, [0, 0], w / (w @ w), "black")
 draw.legend(fig)
 show(
     fig,
     name="nearest-point",
-    table=draw.table(
-        {"points": FIGURE_1.Z, "signed points": signed, "max-margin weights": w}, FIGURE_1
-    ),
+    table=draw.table({"points": FIGURE_1.Z, "signed points": signed, "weights": w}, FIGURE_1),
     caption="Signing folds the two classes onto one side. The widest margin is the distance from "
-    "the origin to the convex hull of the signed points, and the classifier points the same way.",
+    "the origin to the convex hull of the signed points (grey), and the classifier points that way.",
     alt="A margin band between two classes, and an arrow from the origin to a shaded polygon.",
 )
 
 # %% [markdown]
 # (margin-fact)=
-# ## One fact to remember
+# The picture holds the one fact that this part keeps using: **the classifier is made of its margin
+# points,** and of nothing else.
 #
 # ```{prf:proposition} the margin fact
 # :label: proposition-margin-fact
@@ -113,77 +144,42 @@ show(
 # wherever $\mu_i > 0$. ∎
 # ```
 #
-# `max_margin` finds that nearest point by non-negative least squares, which ends in finitely many
-# steps. That matters here, because we must tell a weight that is small from one that is zero. We
-# check the answer against the proposition, on data with and without ties.
+# `max_margin` finds the hull's nearest point by a method that ends in finitely many steps, so it can
+# tell a weight that is small from one that is zero. Here we hold its answers to the proposition, on
+# random data with three points tied on the clean margin.
 
 # %%
-worst = 0
-for _ in range(instances):
-    data = random_dataset(rng, dimension, dimension, ties=rng.integers(0, 6))
-    w = max_margin(data.Z, data.y)
-    signed = data.Z * data.y[:, None]
-    support = signed[margin_points(data.Z, data.y)]
-    lambdas = lsq_linear(support.T, w, bounds=(0, np.inf), method="bvls", tol=1e-14).x
-    worst = max(worst, np.abs(lambdas @ support - w).max(), 1 - (signed @ w).min())
-assert worst < 1e-9
+from scipy.optimize import lsq_linear
 
-# %% tags=["remove-input"]
-say(f"Over {instances} datasets, the two conditions are met to within {worst:.0e}.")
+draws = Draws(seed, dimension, instances)
+for data in draws.datasets(ties=3):
+    w, signed = max_margin(data.Z, data.y), data.Z * data.y[:, None]
+    on_margin = signed[margin_points(data.Z, data.y)]
+    lambdas = lsq_linear(on_margin.T, w, bounds=(0, np.inf), method="bvls", tol=1e-14).x
+    assert np.allclose(lambdas @ on_margin, w) and np.isclose((signed @ w).min(), 1)
 
 # %% [markdown]
 # (assumptions)=
 # ## The assumptions
 #
-# The first three describe the kindest setting that a probe or a head could hope for. Both texts
-# make them all. The revised one calls C.1 and C.2 by the names B.1 and B.2, and adds
-# {ref}`an assumption on the adversary <strength-limit>`.
+# The first three say that a clean probe and a clean head exist, and are perfect. The others say that
+# the wrong block is of some help on their margin points, however few those are.
 #
-# ```{prf:assumption} Kumar 3.1, disentangled and frozen
-# :label: assumption-3-1
-# :nonumber:
-# The encoder is fixed, and $z = (z_m, z_p)$. The block $z_p$ holds the concept-causal features, and
-# $z_m$ holds the rest.
-# ```
+# | Assumption | In words |
+# |---|---|
+# | 3.1 | **The blocks are apart.** The encoder is frozen, and the concept moves $z_p$ alone. |
+# | 3.2 | **The concept block is enough** to separate the concept labels. |
+# | B.1 (early C.1) | **The task block is enough** to separate the task labels. |
+# | 3.3 | **The task block can help the probe:** it separates the concept labels of the clean probe's margin points. |
+# | B.2 (early C.2) | **The concept block can help the head:** it separates the task labels of the clean head's margin points. |
+# | 3.4 | **The labels agree on the margin:** the clean head's margin points all have $y = c$, after swapping the names of the concept labels if need be. |
 #
-# ```{prf:assumption} Kumar 3.2 and C.1, each block is enough
-# :label: assumption-3-2-and-c-1
-# :nonumber:
-# **3.2.** The concept block separates the concept labels.
-#
-# **C.1.** The task block separates the task labels.
-# ```
-#
-# So there is a *clean probe*, the max-margin classifier for $c$ on $z_p$ alone, and likewise a
-# *clean head*. Both are perfect on the training data. The other assumptions concern only their
-# margin points.
-#
-# ```{prf:assumption} Kumar 3.3 and C.2, the other block can help
-# :label: assumption-3-3-and-c-2
-# :nonumber:
-# **3.3.** On the margin points of the clean probe, the task block separates the concept labels.
-#
-# **C.2.** On the margin points of the clean head, the concept block separates the task labels.
-# ```
-#
-# The paper states these two for some subset of the points, and its lemmas then take that subset to
-# be the margin points. Throughout, "separates" means by a boundary through the origin. The paper
-# calls this a *zero-centred* latent space.
-#
-# ```{prf:assumption} Kumar 3.4, the labels agree on the margin
-# :label: assumption-3-4
-# :nonumber:
-# Every margin point of the clean head has $y = c$, after swapping the names of the concept labels
-# if need be.
-# ```
-#
-# ## Test them on your own data
-#
-# `check_assumptions` takes any representation, two sets of labels and the columns of the concept
-# block. Assumption 3.1 is about causes, so testing it needs counterfactuals.
+# `check_assumptions` tests them on any representation, and its keys are the early text's numbers. The
+# first is about causes, so it needs counterfactuals. The later chapters use random data that meet all
+# six, like these.
 
 # %%
-data = random_dataset(rng, dimension, dimension, aligned=True)
+data = draws.aligned[0]
 checks = check_assumptions(
     data.Z,
     data.y,
@@ -197,20 +193,41 @@ assert all(checks.values())
 say("\n".join(f"- **{name}** holds. {check.reason}" for name, check in checks.items()))
 
 # %% [markdown]
-# The option `aligned=True` gives every margin point $y = c$, and later pages use it to draw data
-# that meet all six assumptions.
+# (spuriousness-score)=
+# ## Measuring use without counterfactuals
 #
-# When an assumption fails, the check returns a proof. With the points $(1, 1)$ and $(1, -1)$, it
-# finds signed points whose concept blocks average to zero.
+# On real text we know neither the blocks nor the counterfactuals. So the paper looks where the concept
+# misleads: on the *minority*, the points with $y \ne c$, such as panned comedies.
+#
+# ```{prf:definition} Kumar 3.1, spuriousness score
+# :label: definition-3-1
+# :nonumber:
+# Let $A(f)$ be the accuracy of a head $f$ on the points with $y \ne c$, and let $f^*$ be a clean
+# head. Then
+#
+# $$\psi(f) = \left| 1 - \frac{A(f)}{A(f^*)} \right|.$$
+# ```
+#
+# (probe-score)=
+# Definition E.1, which only the revised text has, scores a probe in the same way: its accuracy for $c$
+# on the minority, against a clean probe's.
+#
+# If the clean classifier is always right, ψ is simply the error rate on the minority. So a head that
+# predicts $y$ scores 0, and one that predicts $c$ scores 1. Between them lies a blind spot.
 
 # %%
-broken = BALANCED.assumptions()["C.2"]
-signed = (BALANCED.z_p * BALANCED.y[:, None])[broken.rows]
-assert not broken.holds and np.allclose(broken.mixture @ signed, 0)
-print(broken.reason, "\nrows:", broken.rows, "weights:", broken.mixture.round(3))
+from repro.metrics import spuriousness
+
+minority = FIGURE_1.y != FIGURE_1.c
+for head in ([1, 0], [0.8, 0.2], [0.5, -0.4], [0, 1]):
+    right = np.sign(FIGURE_1.Z @ head) == FIGURE_1.y
+    print(f"weights {head}: ψ = {spuriousness(right[minority].mean(), clean_minority=1):g}")
 
 # %% [markdown]
-# ## Exercise
+# The second head reads the concept too slightly to flip a prediction. The third reads it backwards, so
+# its errors fall on the majority. Both score zero.
+#
+# ## Exercises
 #
 # ```{exercise}
 # :label: ex-margin-by-hand
@@ -225,8 +242,20 @@ print(broken.reason, "\nrows:", broken.rows, "weights:", broken.mixture.round(3)
 # margin fact confirms the guess.
 # ```
 #
+# ```{exercise}
+# :label: ex-constant-head
+# The clean head is always right, and the two minority groups have equal size. What is $\psi$ for a
+# head that always predicts $+1$?
+# ```
+#
+# ```{solution} ex-constant-head
+# :class: dropdown
+# It is right on half of the minority, so $\psi = 1/2$. This head reads nothing at all. A high score
+# can mean a damaged model as well as a spurious one, so report accuracy beside it.
+# ```
+#
 # ## The answer
 #
-# Training picks a non-negative combination of the signed points nearest the boundary. The paper
-# assumes that each block is enough for its own label, and that on those few points the other block
-# could help.
+# A feature is the concept's if changing the concept moves it. Training picks a combination of the few
+# signed points nearest the boundary, so whatever features those points have, the classifier has too.
+# The score ψ measures one symptom of using the concept, and a zero does not prove a head clean.

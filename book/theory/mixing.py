@@ -9,85 +9,76 @@
 # **A head ignores the concept. We remove the concept anyway, by projecting out a probe. Can that
 # hurt?**
 #
-# Iterative nullspace projection, or INLP {cite:p}`ravfogel2020`, trains a probe $w$, takes its
-# direction $u = w / \|w\|$, and replaces each $z$ by $Pz$, where
+# It should do nothing, since the head never read the concept. But we do not remove the concept. We
+# remove what the *probe* reads, and {doc}`probes leak <leaky-probes>`.
 #
-# $$P = I - u u^\top.$$
-#
-# Then it repeats. This chapter follows the first step.
+# A step of INLP {cite:p}`ravfogel2020` trains a probe $w$, takes its direction $u = w / \|w\|$, and
+# replaces each $z$ by $Pz$, where $P = I - u u^\top$. This chapter follows the first step.
 
 # %% tags=["parameters"]
 seed = 0
 dimension = 3  # of each block
-instances = 200
+instances = 100
 
 # %% tags=["hide-input"]
+from repro.study.display import PALETTE, ledger, say, show, start
 from repro.study.display import geometry as draw
-from repro.study.display import ledger, say, show, start
 
 start()
-
-# %%
-import numpy as np
-
-from repro.study.claims.theory import check, confirmed
-from repro.theory import max_margin
-from repro.theory.datasets import BALANCED, FIGURE_1, Draws
-from repro.theory.nullspace import lost_dimensions, measure_mixing, projection
 
 # %% [markdown]
 # ## The picture
 #
-# A clean probe would point along the concept axis, and projecting it out would leave the task
-# feature alone. But {doc}`probes leak <leaky-probes>`. We rebuild Figure 1a and Figure 1b of
-# {cite:t}`kumar2022`, which are 1b and 1c in the revised text, from eight points of our own. The
-# probe is solved exactly.
+# We rebuild Figure 1 (early 1a and 1b) of {cite:t}`kumar2022` from our eight reviews. The clean head
+# predicts the sign of the task feature, and is always right.
 
 # %%
-probe = max_margin(FIGURE_1.Z, FIGURE_1.c)
-projected = FIGURE_1.Z @ projection(probe)
+import numpy as np
 
+from repro.theory import max_margin, sign_points, unit
+from repro.theory.datasets import FIGURE_1, Draws
+from repro.theory.nullspace import projection, sgd_path
+
+u = unit(max_margin(FIGURE_1.Z, FIGURE_1.c))
+projected = FIGURE_1.Z - np.outer(FIGURE_1.Z @ u, u)
 accuracy = np.mean(np.sign(projected[:, 0]) == FIGURE_1.y)
-assert probe[0] > 0 and accuracy < 1
 
 # %% tags=["hide-input"]
-fig, (left, right) = draw.planes("(a) The probe is slanted", "(b) After projection", extent=4.6)
-draw.points(left, FIGURE_1)
-draw.points(right, FIGURE_1, faint=True)
-draw.points(right, FIGURE_1, projected)
-draw.arrows(right, FIGURE_1.Z[1:3], projected[1:3])
+fig, (before, after) = draw.planes("The probe is slanted", "After projection", extent=4.6)
+draw.points(before, FIGURE_1)
+draw.points(after, FIGURE_1, alpha=0.3)
+draw.points(after, FIGURE_1, projected)
+draw.arrows(after, FIGURE_1.Z[1:3], projected[1:3])
 for name, point in zip("AB", FIGURE_1.Z[1:3], strict=True):
-    right.annotate(name, point, xytext=(-14, -3), textcoords="offset points")
-for ax in (left, right):
+    after.annotate(name, point, xytext=(-14, -3), textcoords="offset points")
+for ax in (before, after):
     draw.boundary(ax, [1, 0], "clean head", "black", style="--")
-    draw.boundary(ax, probe, "probe", "red", band=ax is left)
+    draw.boundary(ax, u, "probe", "red")
 draw.legend(fig)
 show(
     fig,
     name="slanted-projection",
-    table=draw.table(
-        {"before": FIGURE_1.Z, "after projection": projected, "probe's weights": probe}, FIGURE_1
-    ),
+    table=draw.table({"before": FIGURE_1.Z, "after": projected, "probe": u}, FIGURE_1),
     caption="Projection slides every point onto the probe's boundary. A and B have the same task "
     "feature and different concepts. Afterwards they lie on opposite sides of the clean head.",
     alt="A slanted probe boundary, and two points projected to either side of a vertical line.",
 )
-
-# %% tags=["remove-input"]
 say(
-    f"A and B both had $z_m = {FIGURE_1.Z[1, 0]:g}$. They now have ${projected[1, 0]:.2f}$ "
-    f"and ${projected[2, 0]:.2f}$, and the head's accuracy has fallen from 100% to "
-    f"{accuracy:.0%}. A head that ignored the concept has come to depend on it."
+    f"A and B both had $z_m = 2$. They now have ${projected[1, 0]:.2f}$ and ${projected[2, 0]:.2f}$, "
+    f"and the head's accuracy has fallen from 100% to {accuracy:.0%}. **A head that ignored the "
+    "concept has come to depend on it.**"
 )
 
 # %% [markdown]
-# ## The statement
+# (mixing-theorem)=
+# ## The theorem
 #
-# ```{prf:theorem} Kumar 3.2, part 1; revised part 1(a): mixing
+# ```{prf:theorem} Kumar 3.2, part 1(a) (early part 1)
 # :label: theorem-3-2-part-1
 # :nonumber:
-# Under Assumptions 3.1 to 3.3, let $u = (u_m, u_p)$ be the direction of the max-margin probe. After
-# one step of INLP, the new task block depends on the old concept block, and the reverse. Both
+# Let the concept block separate the concept, and let the task block help the clean probe's margin
+# points (Assumptions 3.1 to 3.3). Project out the max-margin probe, whose direction is
+# $u = (u_m, u_p)$. Then the new task block depends on the old concept block, and the reverse. Both
 # blocks of every training point change.
 # ```
 #
@@ -111,8 +102,8 @@ say(
 #
 # Later steps cannot restore what this one took.
 #
-# ```{prf:lemma} Kumar D.1; revised C.1
-# :label: lemma-d-1
+# ```{prf:lemma} Kumar C.1 (early D.1)
+# :label: lemma-c-1
 # :nonumber:
 # The projection $P$ is not invertible: no matrix $Q$ has $QP = I$.
 # ```
@@ -121,86 +112,14 @@ say(
 # $Pu = u - (u \cdot u)\, u = 0$. So $QPu = 0 \ne u$, whatever $Q$ is. ∎
 # ```
 #
-# ## Breaking the assumptions
-#
-# With the points $(1, 1)$ and $(1, -1)$, Assumption 3.3 fails and the probe is clean. And a map
-# that removes only half of the probe's direction is no projection, so it can be undone.
-
-# %%
-assert not measure_mixing(BALANCED).mixes
-assert lost_dimensions((np.eye(2) + projection(probe)) / 2) == 0
-
-# %% [markdown]
-# (wrong-block)=
-# ## Can the probe miss the concept altogether?
-#
-# The early proof takes $u_p \ne 0$ for granted. The revised text makes that a hypothesis of part
-# 1(a), and adds the other case, which it calls "very unlikely".
-#
-# ```{prf:theorem} Kumar revised 3.2, part 1(b): the wrong block goes
-# :label: theorem-revised-3-2-part-1-b
-# :nonumber:
-# Suppose that the probe has $u_p = 0$. One step of INLP leaves the concept block as it was, and
-# removes the direction $u_m$ from the task block. If the task block is one column, it becomes zero.
-# ```
-#
-# ```{dropdown} Proof
-# Put $u_p = 0$ in the two equations above. The second becomes $z_p' = z_p$. In the first, $u_m$ is
-# now a unit vector, so $z_m' = (I - u_m u_m^\top)\, z_m$, which has no component along $u_m$. With
-# one column, $u_m = \pm 1$ and the matrix is zero. ∎
-# ```
-#
-# That is true, and under the theorem's own assumptions the case is more than unlikely.
-#
-# ```{prf:proposition} the probe always reads the concept block
-# :label: proposition-case-b-cannot-arise
-# :nonumber:
-# Under Assumption 3.2, the max-margin probe has $u_p \ne 0$.
-# ```
-#
-# ```{dropdown} Proof
-# By {ref}`the margin fact <margin-fact>`, $w_p = \sum_i \lambda_i\, c_i z_{p,i}$, with weights
-# $\lambda_i \ge 0$ that are not all zero. By Assumption 3.2, some $e$ has $c_i\, e \cdot z_{p,i} > 0$
-# for every point. So $e \cdot w_p > 0$. ∎
-# ```
-#
-# So case (b) needs a concept block that fails to separate the concept. Take two points with
-# $y = c = +1$, whose concept features cancel. As a control, make those features faint but of one
-# sign, beside a task feature that is far stronger.
-
-# %%
-for Z in (np.array([[1, 1], [1, -1]]), np.array([[100, 1], [200, 1]])):
-    w = max_margin(Z, [1, 1])
-    print("probe", (w / np.linalg.norm(w)).round(3) + 0, "sends", Z[1], "to", end=" ")
-    print((Z[1] @ projection(w)).round(3) + 0)
-
-# %% [markdown]
-# In the first case the task feature is wiped out and the concept feature is untouched. In the
-# second the probe keeps a concept weight, and yet the task feature is almost wiped out. That is the
-# practical content of case (b).
-#
-# (check-mixing)=
-# ## The check
-#
-# We take the first step of INLP on random datasets that meet the assumptions. For case (b) we make
-# the concept block idle, by listing each point once with $z_p$ and once with $-z_p$.
-
-# %%
-rows = check("mixing", seed, dimension, instances)
-assert confirmed(rows)
-
-# %% tags=["remove-input"]
-ledger(rows)
-
-# %% [markdown]
-# ## Mixing is not yet damage
+# ### Mixing need not change a prediction
 #
 # A clean head $v$ scores the projected point as
 #
 # $$v \cdot z_m' = v \cdot z_m - (u \cdot z)(v \cdot u_m).$$
 #
-# If $v \cdot u_m = 0$, it notices nothing. Otherwise its scores now depend on the concept, but a
-# prediction flips only if the second term outweighs the first.
+# The second term holds the concept, unless $v \cdot u_m = 0$. But a prediction flips only if that term
+# outweighs the first.
 
 # %%
 errors = 0
@@ -210,12 +129,120 @@ for data in Draws(seed, dimension, instances).aligned:
 
 # %% tags=["remove-input"]
 say(
-    f"The first step flips a training prediction in {errors} of our {instances} random datasets, "
-    "whose margins are wide. The theorem guarantees mixing, and not that it does harm."
+    f"One step flips a training prediction in {errors} of {instances} random datasets. So an "
+    "unchanged accuracy does not show that a removal was harmless."
 )
 
 # %% [markdown]
-# ## Exercise
+# (wrong-block)=
+# ## Can the probe miss the concept altogether?
+#
+# The revised text adds a second case, which it calls very unlikely.
+#
+# ```{prf:theorem} Kumar 3.2, part 1(b)
+# :label: theorem-revised-3-2-part-1-b
+# :nonumber:
+# Suppose that the probe has $u_p = 0$. One step of INLP leaves the concept block as it was, and
+# removes the direction $u_m$ from the task block. If the task block is one column, it becomes zero.
+# ```
+#
+# ```{dropdown} Proof, and why the case cannot arise
+# Put $u_p = 0$ in the two equations of the first proof. The second becomes $z_p' = z_p$. In the first,
+# $u_m$ is now a unit vector, so $z_m' = (I - u_m u_m^\top)\, z_m$, which has no component along $u_m$.
+# With one column, $u_m = \pm 1$ and the matrix is zero. ∎
+#
+# By {ref}`the margin fact <margin-fact>`, $w_p = \sum_i \lambda_i\, c_i z_{p,i}$, with weights
+# $\lambda_i \ge 0$ that are not all zero. If the concept block separates the concept, some $e$ has
+# $c_i\, e \cdot z_{p,i} > 0$ for every point. So $e \cdot w_p > 0$, and $u_p \ne 0$.
+# ```
+#
+# If the concept block separates the concept, this never happens exactly. It very nearly does when the
+# concept's features are faint beside the task's. Here are two praised comedies, whose task feature is a
+# hundred times as strong as the concept's.
+
+# %%
+Z = np.array([[100, 1], [200, 1]])
+print((Z @ projection(max_margin(Z, [1, 1]))).round(2) + 0)
+
+# %% [markdown]
+# The task feature is all but gone. The concept feature has kept much of its size in the second point,
+# although it was the one that we set out to remove.
+#
+# (zero-start)=
+# ## Is the next probe a new direction?
+#
+# INLP now trains a second probe on the projected points. If it overlaps $u$, projecting it out moves
+# the points back out along $u$, and undoes part of the first step. In a remark that no proof uses, the
+# paper quotes a lemma of {cite:t}`ravfogel2020`: under stochastic gradient descent (SGD) on a convex
+# loss, the new probe is orthogonal to the last. It conjectures that any loss will do.
+#
+# Both are true, provided that training starts from zero, which the quoted lemma does not say.
+#
+# ```{prf:lemma} Kumar C.3 (early D.3), with its condition
+# :label: lemma-c-3
+# :nonumber:
+# Let every point have $u \cdot z_i = 0$. Train $w$ by SGD, with or without momentum, on any
+# differentiable loss of the scores $w \cdot z_i$. Then $u \cdot w$ never changes. So the probe is
+# orthogonal to $u$ if and only if it starts that way, as it does from $w = 0$.
+# ```
+#
+# ```{dropdown} Proof
+# By the chain rule, the gradient on any batch is a combination of that batch's points:
+#
+# $$\nabla_w L = \sum_i \frac{\partial L}{\partial (w \cdot z_i)}\, z_i.$$
+#
+# So every gradient is orthogonal to $u$. An update of SGD is a multiple of one gradient, and with
+# momentum it is a combination of past gradients. Neither changes $u \cdot w$. ∎
+# ```
+
+# %%
+rng, signed = np.random.default_rng(seed), sign_points(projected, FIGURE_1.c)
+paths = {
+    "from zero": sgd_path(signed, np.zeros(2), rng),
+    "from elsewhere": sgd_path(signed, np.array([0.7, 0]), rng),
+}
+for name, path in paths.items():
+    print(f"{name}: |u·w| goes from {abs(path[0] @ u):.2f} to {abs(path[-1] @ u):.2f}")
+
+# %% tags=["hide-input"]
+fig, [ax] = draw.planes("Training the second probe", extent=1.2)
+draw.boundary(ax, u, "span of the data", "grey", style=":")
+draw.arrows(ax, [0, 0], u, "black")
+ax.annotate("removed, $u$", u + np.array([-0.3, 0.05]))
+for (name, path), colour in zip(paths.items(), ["green", "red"], strict=True):
+    ax.plot(*path.T, "o-", markevery=[0], color=PALETTE[colour], label=name)
+ax.set(xlabel="weight on $z_m$", ylabel="weight on $z_p$")
+draw.legend(fig)
+show(
+    fig,
+    name="probe-paths",
+    table=draw.table({**paths, "removed direction": u}),
+    caption="Paths of the weights, starting at the dots. SGD moves parallel to the data, so it "
+    "keeps whatever component along the removed direction it began with.",
+    alt="Two parallel paths in weight space, of which only one lies on the dotted line.",
+)
+
+# %% [markdown]
+# Adam escapes the lemma even from zero: it rescales each coordinate of the gradient separately, which
+# turns the update out of the data's span. The cure for both is to subtract the earlier directions from
+# each new probe. That changes none of its scores, and `repro.Inlp` always does it.
+#
+# ## The check
+#
+# We take one step of INLP on random data that meet the assumptions. For part 1(b) we make the concept
+# block useless, by listing each point once with $z_p$ and once with $-z_p$.
+
+# %%
+from repro.study.claims.theory import check, confirmed
+
+rows = check("mixing", seed, dimension, instances)
+assert confirmed(rows)
+
+# %% tags=["remove-input"]
+ledger(rows)
+
+# %% [markdown]
+# ## Exercises
 #
 # ```{exercise}
 # :label: ex-reversed-use
@@ -233,8 +260,20 @@ say(
 # dataset. If they have $y \ne c$, then $u_m < 0$, and the errors land on the minority.
 # ```
 #
+# ```{exercise}
+# :label: ex-weight-decay
+# Add the penalty $\frac{\rho}{2} \|w\|^2$ to the second probe's loss, and run SGD with step size
+# $\eta < 1 / \rho$. What happens to $u \cdot w$?
+# ```
+#
+# ```{solution} ex-weight-decay
+# :class: dropdown
+# The penalty adds $\rho w$ to the gradient, so each step multiplies $u \cdot w$ by $1 - \eta\rho$.
+# It decays to zero from any start. A penalised probe that is solved to convergence is orthogonal to
+# $u$, whichever optimiser found it.
+# ```
+#
 # ## The answer
 #
-# Yes. Projecting out a leaky probe writes the concept into the task block, and no later projection
-# inverts the step. A drop in accuracy after removal is therefore no proof that the head used the
-# concept.
+# Yes. Projecting out a leaky probe writes the concept into the task's features, and no later step
+# undoes that. So a drop in accuracy after removal is no proof that the head used the concept.

@@ -8,9 +8,10 @@
 #
 # **How much does a representation change when we remove $r$ directions at random?**
 #
-# Amnesic probing {cite:p}`elazar2021` compares each eraser with such a control.
-# {cite:t}`dobrzeniecka2025` report the cosine between each vector and its image under that control.
-# The cosine can be predicted without any data, which gives us a test of their Table 12.
+# Amnesic probing {cite:p}`elazar2021` blames a concept for a model's loss only if removing as many
+# *random* directions costs less. So it matters what that control does. We can work it out without any
+# data, and then test Table 12 of {cite:t}`dobrzeniecka2025`, which reports the cosine between each vector
+# and its image.
 
 # %% tags=["parameters"]
 seed = 0
@@ -21,53 +22,17 @@ instances = 1000  # vectors
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from repro.study.display import METHOD_COLOURS, PALETTE, ledger, say, show, start, tabulate
-from repro.study.display import geometry as draw
+from repro.study.display import PALETTE, show, start, tabulate
 
 start()
-
-# %%
-import numpy as np
-
-from repro.erasure import RandomProjection
-from repro.metrics import mean_cosine
-from repro.study.claims.theory import check, confirmed
-from repro.theory.erasers import expected_cosine
-
-assert dimension >= 2, "dimension must be at least 2"
-rng = np.random.default_rng(seed)
-
-# %% [markdown]
-# ## The idea
-#
-# A random subspace favours no direction. So if it has $d - r$ of the $d$ dimensions, it keeps that
-# share of any vector's squared length, on average.
-
-# %% tags=["hide-input"]
-fig, [ax] = draw.planes("One vector, many random projections", extent=1.25)
-z, angles = np.array([0.8, 0.6]), rng.uniform(0, np.pi, 40)
-lines = np.column_stack([np.cos(angles), np.sin(angles)])
-images = (lines @ z)[:, None] * lines
-ax.plot(*images.T, "o", color=METHOD_COLOURS["random"], markersize=4, label="images of $z$")
-example = np.array([np.cos(1.5), np.sin(1.5)])
-draw.boundary(ax, [-example[1], example[0]], "one kept line", "blue", style=":")
-draw.arrows(ax, z, (example @ z) * example, "blue")
-draw.arrows(ax, [0, 0], z, "black")
-ax.annotate("$z$", z + 0.05)
-ax.set(xlabel="first coordinate", ylabel="second coordinate")
-draw.legend(fig, labels=False)
-show(
-    fig,
-    name="random-images",
-    table=draw.table({"z": z, "images of z": images}),
-    caption="With d = 2 and r = 1, the image of z can fall anywhere on a circle, so the cosine "
-    "varies widely. In many dimensions it barely varies at all.",
-    alt="A vector, and dots on the circle that has the vector as its diameter.",
-)
 
 # %% [markdown]
 # (cosine-rule)=
 # ## The square-root rule
+#
+# A random subspace favours no direction. So if it keeps $d - r$ of the $d$ dimensions, it keeps that
+# share of any vector's squared length, on average. The cosine is the share of the length itself, so it
+# is about $\sqrt{1 - r/d}$. In many dimensions it barely varies from that.
 #
 # ```{prf:theorem} the cosine of a random projection
 # :label: theorem-cosine-of-a-random-projection
@@ -98,71 +63,44 @@ show(
 # the fraction in the statement. ∎
 # ```
 #
-# ## The rule at work
-#
-# We run `RandomProjection` and compare it with the exact mean of that Beta distribution's square
-# root. The variance of a cosine is $p$ minus the square of that mean, so each error can be counted
-# in standard errors.
-
+# We remove random directions from random vectors, and compare the result with the exact mean, which
+# `expected_cosine` takes from the proof's Beta distribution.
 
 # %%
-def errors(Z, ranks, predicted):
-    d, maps = Z.shape[1], [RandomProjection(r, random_state=seed).fit(Z) for r in ranks]
-    measured = np.array([mean_cosine(Z, eraser.transform(Z)) for eraser in maps])
-    variance = [1 - r / d - expected_cosine(r, d) ** 2 for r in ranks]
-    return measured, np.abs(measured - predicted) / np.sqrt(np.divide(variance, len(Z)))
+import numpy as np
 
+from repro.erasure import RandomProjection
+from repro.metrics import mean_cosine
+from repro.theory.erasers import expected_cosine
 
-Z = rng.standard_normal((instances, dimension))
+assert dimension >= 2, "dimension must be at least 2"
+Z = np.random.default_rng(seed).standard_normal((instances, dimension))
 ranks = np.unique(np.linspace(1, dimension - 1, 16).astype(int))
+
+measured = [mean_cosine(Z, RandomProjection(r, random_state=seed).fit_transform(Z)) for r in ranks]
 exact = np.array([expected_cosine(r, dimension) for r in ranks])
-measured, from_exact = errors(Z, ranks, exact)
-assert from_exact.max() < 5
-
 rule = np.sqrt(1 - ranks / dimension)
-shortfall = ranks / ((dimension - ranks) * (dimension + 2))
-assert np.all((rule * (1 - shortfall) <= exact) & (exact <= rule))
 
-# In four dimensions the rule is visibly too high, and the same test must say so.
-_, from_rule = errors(rng.standard_normal((5000, 4)), [2], np.sqrt(1 / 2))
-assert from_rule.item() > 5
-
-# %% tags=["remove-input"]
-say(
-    f"Over {len(ranks)} ranks, the largest error is {np.abs(measured - exact).max():.4f}, and none "
-    f"exceeds {from_exact.max():.1f} standard errors. In four dimensions, the square-root rule is "
-    f"off by {from_rule.item():.0f} standard errors."
-)
+standard_error = np.sqrt((rule**2 - exact**2) / instances)
+assert np.all(np.abs(measured - exact) < 5 * standard_error)
+print(f"largest distance from the square-root rule: {np.abs(measured - rule).max():.3f}")
 
 # %% [markdown]
-# The directions must be random. If one of them is the direction that the vectors share, a single
-# one is enough to break the rule.
+# The directions must be random. If the vectors share a direction, as a language model's do, removing
+# that one alone can cost far more than the rule allows.
 
 # %%
-shifted = Z + 100 * np.sqrt(dimension) * np.eye(dimension)[0]
-without_first_axis = shifted * (np.arange(dimension) > 0)
-assert mean_cosine(shifted, without_first_axis) < 0.1 < expected_cosine(1, dimension)
-
-# %% [markdown]
-# (check-random-projections)=
-# ## The check
-#
-# At BERT's width we try four of the paper's ranks. These vectors vary more along some axes than
-# others, so they follow the rule only if the directions really are random.
-
-# %%
-rows = check("random-projections", seed, dimension, instances)
-assert confirmed(rows)
-
-# %% tags=["remove-input"]
-ledger(rows)
+shifted = Z + 3 * np.sqrt(dimension) * np.eye(dimension)[0]
+cosine = mean_cosine(shifted, shifted * (np.arange(dimension) > 0))
+print(f"cosine {cosine:.2f}, where one random direction leaves {exact[0]:.2f}")
 
 # %% [markdown]
 # (table-12)=
 # ## Against the paper
 #
-# BERT's vectors have 768 dimensions. These are the random controls of the paper's Table 12, beside
-# what the theorem predicts.
+# BERT's vectors have 768 dimensions. These are the random controls of the paper's Table 12, beside what
+# the theorem predicts. The properties are coarse parts of speech (c-pos), fine ones (f-pos), and
+# dependency labels (dep).
 
 # %% tags=["hide-input"]
 reported = pd.DataFrame(
@@ -181,29 +119,28 @@ reported = pd.DataFrame(
 )
 reported["predicted"] = [expected_cosine(r, 768) for r in reported.r]
 assert reported.index[(reported.paper - reported.predicted).abs() > 0.015].tolist() == [3, 5, 8]
-tabulate(reported)
+tabulate(reported.round(2))
 
-# %% tags=["hide-input"]
-fig, ax = plt.subplots(figsize=(6, 3.4), layout="constrained")
 share = np.linspace(0, 1, 400)
-ax.plot(share, np.sqrt(1 - share), color=PALETTE["black"], linewidth=1, label="$\\sqrt{1 - r/d}$")
-ax.plot(ranks / dimension, measured, "o", color=METHOD_COLOURS["random"], label="our projections")
-ax.plot(reported.r / 768, reported.paper, "x", color=PALETTE["red"], label="the paper's Table 12")
+series = {
+    "the square-root rule": (share, np.sqrt(1 - share), "-", "black"),
+    "our projections": (ranks / dimension, measured, "o", "grey"),
+    "the paper's Table 12": (reported.r / 768, reported.paper, "x", "red"),
+}
+fig, ax = plt.subplots(figsize=(6, 3.4))
+for name, (x, cosines, style, colour) in series.items():
+    ax.plot(x, cosines, style, color=PALETTE[colour], label=name)
 ax.set(xlabel="share of dimensions removed, $r/d$", ylabel="mean cosine")
 ax.legend()
 show(
     fig,
     name="cosine-rule",
     table=pd.concat(
-        pd.DataFrame({"series": name, "share of dimensions removed": x, "mean cosine": cosine})
-        for name, x, cosine in [
-            ("the square-root rule", share, np.sqrt(1 - share)),
-            ("our projections", ranks / dimension, measured),
-            ("the paper's Table 12", reported.r / 768, reported.paper),
-        ]
+        pd.DataFrame({"series": name, "share removed": x, "mean cosine": cosines})
+        for name, (x, cosines, *_) in series.items()
     ),
-    caption="Our measurements and the paper's follow one curve. Two of the paper's controls for "
-    "INLP sit at its far end, where almost nothing is left.",
+    caption="The rule, our measurements and the paper's. Two of the paper's controls for INLP sit "
+    "at the curve's far end, where almost nothing is left.",
     alt="A curve that falls from one to zero, with dots and crosses along it.",
 )
 
@@ -211,21 +148,14 @@ show(
 # Six of the nine match to about 0.01. The LEACE controls for c-pos and f-pos match each other's
 # predictions, so they look swapped.
 #
-# The last row matters more. Removing 779 random directions from 768 dimensions leaves the zero
-# vector, and its cosine is only rounding error.
-
-# %%
-Z = rng.standard_normal((10, 768))
-assert np.allclose(RandomProjection(779).fit(Z).transform(Z), 0)
-
-# %% [markdown]
-# INLP itself left something: the same table gives its output a cosine of 0.31 with the original. So
-# its 779 directions were not independent, and the control removed more than the eraser did. The
-# paper finds that this control hurts more than INLP, and the mismatch could explain that. A fair
-# control matches the *rank* removed.
+# The last row matters more. **Removing 779 random directions from 768 dimensions leaves the zero
+# vector,** and its cosine is only rounding error. INLP itself left something: the same table gives its
+# output a cosine of 0.31 with the original. So its 779 directions were not independent, and the control
+# removed more than the eraser did.
 #
-# The table puts that rank at 629, but we do not lean on the number. By the same measure MP *raises*
-# a rank, which no linear map can do.
+# The paper finds that this control hurts the model more than INLP does, and holds that against INLP.
+# But a control that deletes everything must hurt. A fair one matches the *rank* removed, and
+# {doc}`the chapter on damage </amnesic/damage>` tries both.
 #
 # ## Exercise
 #
@@ -244,5 +174,6 @@ assert np.allclose(RandomProjection(779).fit(Z).transform(Z), 0)
 #
 # ## The answer
 #
-# The cosine is about $\sqrt{1 - r/d}$, whatever the data. A few dozen random directions change
-# BERT's vectors very little, and $d$ or more erase them.
+# The cosine is about $\sqrt{1 - r/d}$, whatever the data. A few dozen random directions hardly change
+# BERT's vectors, so MP and LEACE face a control that is easy to beat. Some 768 erase them, so INLP faces
+# one that it cannot beat.

@@ -1,4 +1,4 @@
-"""Theorem 3.3 in both texts, their lemmas, and the third panel of Figure 1."""
+"""Theorem 3.3 in both texts, their lemmas, and Figure 2."""
 
 from fractions import Fraction
 from itertools import combinations
@@ -16,7 +16,6 @@ from repro.theory.adversary import (
     contest,
     encoders,
     fixed_adversary,
-    sidestep,
     trained_adversary,
 )
 from repro.theory.datasets import (
@@ -79,7 +78,7 @@ def test_theorem_3_3_part_2_fails_for_every_encoder(loss):
     assert max(trained_adversary(h, REVERSAL.c, loss).loss for h in wider) < clean
 
 
-def test_figure_1_c():
+def test_figure_2():
     result = contest(encoders(FIGURE_1), alpha=4 / np.sqrt(17))
     assert result.margin_ratio == pytest.approx(5 / np.sqrt(17))
     assert result.clean.accuracy == result.tilted.accuracy == 0.5
@@ -130,12 +129,18 @@ def test_unmet_hypotheses_are_reported():
         contest(encoders(FAR_POINT))
 
 
-@pytest.mark.parametrize("loss", LOSSES)
-def test_two_concept_columns_leave_room_to_sidestep(loss):
-    rng = np.random.default_rng(0)
-    for d_m in (1, 2, 4):
-        assert sidestep(random_dataset(rng, d_m, 2, aligned=True), loss).higher_loss
-    assert sidestep(REVERSAL, loss) is None
+@losses
+def test_a_second_concept_column_leaves_room_to_sidestep(loss):
+    data = from_points([[1, 1, 1], [3, 1, -5], [2, -1, 1]])
+    clean, turned = (data.Z @ [np.cos(t), 0, np.sin(t)] for t in (0, 0.01))
+    assert (data.y * turned).min() > (data.y * clean).min()
+    before, after = (trained_adversary(h, data.c, loss).loss for h in (clean, turned))
+    assert after > before
+
+
+@pytest.mark.parametrize("data", [FAR_POINT, REVERSAL, UNDECIDED])
+def test_each_counterexample_meets_the_printed_hypotheses(data):
+    assert all(data.assumptions()[name] for name in ("3.2", "3.4", "C.1", "C.2"))
 
 
 def test_the_concept_labels_may_swap_names():
@@ -144,12 +149,6 @@ def test_the_concept_labels_may_swap_names():
     for alpha in (1, 0.95):
         np.testing.assert_allclose(encoders(opposite).gain(alpha), encoders(equal).gain(alpha))
     assert encoders(opposite).margin_ratio(0.95) > 1
-
-
-def test_one_concept_column_leaves_room_beside_several_task_columns():
-    rng = np.random.default_rng(0)
-    found = [sidestep(random_dataset(rng, 5, 1, aligned=True)) for _ in range(10)]
-    assert any(result and result.higher_loss and result.clean.beta > 0 for result in found)
 
 
 def exact_game(points, beta, x):

@@ -9,6 +9,7 @@ from repro.theory.datasets import (
     BALANCED,
     LEAKY,
     TRIPLE,
+    Dataset,
     from_points,
     random_dataset,
     with_concept_flipped,
@@ -54,7 +55,8 @@ def test_a_failure_comes_with_a_certificate():
 
 def test_3_3_and_c_2_are_mirror_images():
     assert [LEAKY.assumptions()[name].holds for name in ("3.3", "C.2")] == [False, True]
-    assert [LEAKY.swapped().assumptions()[name].holds for name in ("3.3", "C.2")] == [True, False]
+    swapped = Dataset(LEAKY.z_p, LEAKY.z_m, LEAKY.c, LEAKY.y)
+    assert [swapped.assumptions()[name].holds for name in ("3.3", "C.2")] == [True, False]
 
 
 def test_3_4_names_the_rows_that_disagree():

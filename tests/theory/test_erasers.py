@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from repro import Leace, MeanProjection
 from repro.erasure import RandomProjection
 from repro.metrics import mean_cosine
-from repro.study.claims.theory import kernel, least_squares_erasure, span
+from repro.study.claims.theory import least_squares_erasure
 from repro.theory.erasers import (
     edit_size,
     expected_cosine,
@@ -25,6 +25,16 @@ datasets = st.builds(
     st.integers(2, 6),
 )
 seeded = settings(max_examples=20, derandomize=True, deadline=None)
+
+
+def span(directions):
+    """The span of these rows, as its orthogonal projector."""
+    return np.linalg.pinv(directions, rcond=1e-9) @ directions
+
+
+def kernel(Z, erased):
+    """The projector onto an affine map's kernel, from what it did to points that span the space."""
+    return np.eye(Z.shape[1]) - span(LinearRegression().fit(Z, erased).coef_)
 
 
 def erase(eraser, Z, c):
@@ -73,6 +83,13 @@ def test_a_random_projection_has_the_expected_cosine(r):
     Z = np.random.default_rng(1).standard_normal((4000, 64))
     erased = erase(RandomProjection(rank=r, random_state=0), Z, np.arange(4000) % 2)
     assert mean_cosine(Z, erased) == pytest.approx(expected_cosine(r, 64), abs=0.005)
+
+
+def test_the_directions_are_random_and_not_axes():
+    Z = np.random.default_rng(1).standard_normal((2000, 256)) * np.geomspace(2, 1, 256)
+    erased = RandomProjection(rank=80, random_state=0).fit_transform(Z)
+    assert mean_cosine(Z, erased) == pytest.approx(expected_cosine(80, 256), abs=0.01)
+    assert mean_cosine(Z, Z * (np.arange(256) >= 80)) < expected_cosine(80, 256) - 0.05
 
 
 def test_the_expected_cosine_in_cases_known_by_hand():

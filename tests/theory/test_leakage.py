@@ -1,13 +1,14 @@
-"""Definitions C.1 and C.2, and Lemmas 3.1 and C.1 to C.5."""
+"""Lemmas 3.1 and B.1 to B.5."""
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import brentq, linprog
+from sklearn.svm import SVC
 
 from repro.study.claims.theory_probes import blocked_problem, bound_is_tight
-from repro.theory import margin_points
+from repro.theory import margin_points, max_margin
 from repro.theory.datasets import BALANCED, LEAKY, TRIPLE, WIDE, random_dataset
 from repro.theory.leakage import blocking_pairs, measure_leak, tilt
 
@@ -20,7 +21,7 @@ seeded = settings(max_examples=50, derandomize=True, deadline=None)
 @sides
 @seeded
 @given(rngs, widths, widths)
-def test_lemmas_3_1_and_c_5(side, rng, d_m, d_p):
+def test_lemmas_3_1_and_b_1(side, rng, d_m, d_p):
     leak = measure_leak(getattr(random_dataset(rng, d_m, d_p, aligned=True), side))
     assert leak.tempted
     assert leak.leaks
@@ -51,7 +52,7 @@ def test_a_tilt_the_wrong_way_never_helps():
 
 
 @sides
-def test_lemmas_c_1_and_c_2(side):
+def test_lemmas_b_2_and_b_3(side):
     rng = np.random.default_rng(0)
     shape = (2, 1) if side == "for_probe" else (1, 2)
     problems = [getattr(random_dataset(rng, *shape, kappa=0.5, ties=4), side) for _ in range(100)]
@@ -75,10 +76,10 @@ def test_leaks_agree_with_the_optimality_conditions(rng, d_m, ties):
     assert leak.leaks != clean_is_optimal
 
 
-@pytest.mark.parametrize("same_class", [False, True], ids=["C.3", "C.4"])
+@pytest.mark.parametrize("same_class", [False, True], ids=["B.4", "B.5"])
 @seeded
 @given(rngs, widths)
-def test_lemmas_c_3_and_c_4(same_class, rng, width):
+def test_lemmas_b_4_and_b_5(same_class, rng, width):
     problem = blocked_problem(rng, width, same_class=same_class)
     [(first, _)] = blocking_pairs(problem, same_class=same_class)
     assert not blocking_pairs(problem, same_class=not same_class)
@@ -92,3 +93,10 @@ def test_the_two_cases_are_not_exhaustive():
     assert not blocking_pairs(TRIPLE.for_head, same_class=True)
     assert not blocking_pairs(TRIPLE.for_head, same_class=False)
     assert not measure_leak(TRIPLE.for_head).leaks
+
+
+def test_a_bias_can_keep_a_head_clean():
+    Z = np.array([[1, 1], [2, -2], [-3, 1]])
+    assert max_margin(Z, [1, 1, -1])[1] > 0.1
+    peer = SVC(kernel="linear", C=1e6, tol=1e-9).fit(Z, [1, 1, -1])
+    np.testing.assert_allclose([*peer.coef_[0], *peer.intercept_], [0.5, 0, 0.5], atol=1e-6)

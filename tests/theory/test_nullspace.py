@@ -1,27 +1,24 @@
-"""Theorem 3.2, Lemmas D.1 to D.3, and the first two panels of Figure 1."""
+"""Theorem 3.2, Lemmas C.1 to C.3, and Figure 1."""
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.linalg import null_space
-from scipy.optimize import linprog
+from scipy.optimize import approx_fprime, linprog
 from sklearn.linear_model import LogisticRegression
 
-from repro.study.claims.theory_probes import identity_error
 from repro.theory import max_margin, unit
 from repro.theory.datasets import BALANCED, FIGURE_1, UNSHRUNK, from_points, random_dataset
 from repro.theory.nullspace import (
-    Step,
     logistic_probe,
-    lost_dimensions,
-    measure_mixing,
+    mixes,
     projection,
     run_inlp,
     separation_after,
+    sgd_path,
     signal,
 )
-from repro.theory.optimisers import train_probe
 
 datasets = st.builds(
     random_dataset,
@@ -35,20 +32,17 @@ seeded = settings(max_examples=30, derandomize=True, deadline=None)
 
 @seeded
 @given(datasets)
-def test_theorem_3_2_mixing_and_lemma_d_1(data):
-    mixing, probe = measure_mixing(data), max_margin(data.Z, data.c)
-    u_m, u_p = np.split(unit(probe), [data.z_m.shape[1]])
-    assert mixing.mixes
-    assert mixing.coupling == pytest.approx(np.linalg.norm(u_m) * np.linalg.norm(u_p))
-    assert lost_dimensions(projection(probe)) == 1
+def test_theorem_3_2_mixing_and_lemma_c_1(data):
+    P, d_m = projection(max_margin(data.Z, data.c)), data.z_m.shape[1]
+    assert mixes(data) and np.linalg.norm(P[:d_m, d_m:]) > 1e-10
+    assert np.linalg.matrix_rank(P, 1e-10) == len(P) - 1
 
 
-def test_a_clean_probe_does_not_mix_and_half_a_projection_is_invertible():
-    assert not measure_mixing(BALANCED).mixes
-    assert lost_dimensions((np.eye(2) + projection(np.ones(2))) / 2) == 0
+def test_a_clean_probe_does_not_mix():
+    assert not mixes(BALANCED)
 
 
-def test_figure_1_a_and_b():
+def test_figure_1():
     probe = max_margin(FIGURE_1.Z, FIGURE_1.c)
     np.testing.assert_allclose(probe, [2 / 5, 3 / 5])
     np.testing.assert_allclose((FIGURE_1.Z @ projection(probe))[1:3, 0], [-6 / 13, 36 / 13])
@@ -85,17 +79,15 @@ def test_the_logistic_probe_is_scikit_learns(data):
 def test_theorem_3_2_removal_as_repaired(data):
     steps = run_inlp(data.Z, data.c)
     assert not steps[0].unshrunk.size
-    assert max(identity_error(step) for step in steps) < 1e-11
+    for step in steps:
+        fall = (step.before**2 - step.after**2).sum(axis=1)
+        np.testing.assert_allclose(fall, (step.before @ step.direction) ** 2, atol=1e-11)
     assert max(step.overlap for step in steps) < 1e-5
     assert min(np.sum(step.before**2 - step.after**2) for step in steps) > 1e-6
     assert signal(steps[-1].after, data.c) < 1e-7
 
 
-def test_the_identity_fails_for_a_map_that_is_no_projection():
-    assert identity_error(Step(FIGURE_1.Z, FIGURE_1.Z / 2, np.array([1.0, 0]), 0)) > 1
-
-
-def test_lemma_d_2_is_false_and_inlp_can_stop_short_of_zero():
+def test_lemma_c_2_has_an_exception_and_inlp_can_stop_short_of_zero():
     assert all(UNSHRUNK.assumptions()[name] for name in ("3.2", "3.3"))
     _, second = run_inlp(UNSHRUNK.Z, UNSHRUNK.c)
     assert second.overlap < 1e-12
@@ -103,37 +95,25 @@ def test_lemma_d_2_is_false_and_inlp_can_stop_short_of_zero():
     np.testing.assert_allclose(np.linalg.norm(second.after[:3], axis=1), [1, 1, 0], atol=1e-12)
 
 
-@pytest.mark.parametrize("options", [{}, {"optimiser": "momentum"}, {"loss": "sigmoid"}])
+@pytest.mark.parametrize("convex", [True, False])
 @settings(seeded, max_examples=10)
 @given(datasets)
-def test_lemma_d_3_needs_a_zero_start_and_not_convexity(options, data):
+def test_lemma_c_3_needs_a_zero_start_and_not_convexity(convex, data):
     rng = np.random.default_rng(0)
     first = unit(logistic_probe(data.Z, data.c))
+    signed = data.c[:, None] * data.Z @ projection(first)
 
     def overlap(start):
-        path = train_probe(data.Z @ projection(first), data.c, rng, start=start, **options)
-        return abs(unit(path[-1]) @ first)
+        return abs(unit(sgd_path(signed, start, rng, convex=convex)[-1]) @ first)
 
-    assert overlap(None) < 1e-12
+    assert overlap(np.zeros(len(first))) < 1e-12
     assert overlap(0.3 * rng.standard_normal(len(first))) > 1e-4
 
 
-def test_adam_follows_the_signs_of_the_gradient():
-    # On points along (3, -2), Adam moves along (1, -1), which is not orthogonal to (2, 3).
-    first = unit(np.array([2.0, 3.0]))
-    rest = FIGURE_1.Z @ projection(first)
-    path = train_probe(rest, FIGURE_1.c, np.random.default_rng(0), optimiser="adam")
-    assert abs(unit(path[-1]) @ first) == pytest.approx(1 / np.sqrt(26), abs=1e-5)
-
-
-@pytest.mark.parametrize("optimiser", ["sgd", "momentum", "adam"])
-def test_every_optimiser_really_trains(optimiser):
-    rng = np.random.default_rng(0)
-    data = random_dataset(rng)
-    w = train_probe(data.Z, data.c, rng, optimiser=optimiser)[-1]
-    assert (data.c * (data.Z @ w)).min() > 0
-
-
-def test_an_unknown_optimiser_is_refused():
-    with pytest.raises(ValueError, match="optimiser"):
-        train_probe(FIGURE_1.Z, FIGURE_1.c, np.random.default_rng(0), optimiser="lion")
+@pytest.mark.parametrize("convex", [True, False])
+def test_a_step_of_sgd_follows_the_gradient_of_its_loss(convex):
+    point, start = np.array([[1.0, 2]]), np.array([0.3, -0.4])
+    loss = (lambda s: np.logaddexp(0, -s)) if convex else (lambda s: 1 / (1 + np.exp(s)))
+    gradient = approx_fprime(start, lambda w: loss(point[0] @ w))
+    step = sgd_path(point, start, np.random.default_rng(0), convex=convex)[1] - start
+    np.testing.assert_allclose(step, -0.05 * gradient, atol=1e-8)

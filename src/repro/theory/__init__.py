@@ -4,7 +4,7 @@ This file is the stable interface: an exact hard-margin solver (`max_margin`, `m
 a test of the assumptions of Kumar, Tan and Sharma (2022) on any dataset (`check_assumptions`).
 
 The submodules hold the constructions that Part I of the book checks, one module for each group of
-results. Numbers are those of the paper's early text, unless they are marked "revised".
+results. They use the numbers of the paper's revised text, unless they say "early".
 """
 
 from collections.abc import Iterator

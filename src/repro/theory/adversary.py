@@ -1,16 +1,15 @@
-"""Theorem 3.3 in both texts, and their lemmas: a scalar encoder against an adversary."""
+"""Theorem 3.3 and its lemmas: a scalar encoder against an adversary."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.optimize import approx_fprime
 
 from repro.errors import InputError
-from repro.theory import Floats, max_margin, rows_on_margin, separate, unit
+from repro.theory import Floats, max_margin
 from repro.theory.datasets import Dataset
 from repro.theory.leakage import Tilt, alpha_of, tilt
-from repro.theory.nullspace import logistic_probe, projection
+from repro.theory.nullspace import logistic_probe
 
 Loss = Literal["cross-entropy", "max-margin"]
 # Both texts take "alpha close enough to 1". This one is a turn of 1.4e-7 radians: its effects stand
@@ -79,18 +78,18 @@ class Encoders(NamedTuple):
         return Tilt(factor * self.tilt.clean, factor * self.tilt.push)
 
     def objective(self, alpha: float, beta: float) -> float:
-        """The head's margin minus the adversary's: the revised text's Equation 105."""
+        """The head's margin minus the adversary's: the paper's Equation 105."""
         return self.margin_ratio(alpha) - float(self.for_adversary(beta).scores(alpha).min())
 
     def strength_limit(self, sign: float) -> float:
-        """Revised Assumption D.1 holds for a ``beta`` of this sign exactly when it is shorter."""
+        """Assumption D.1 holds for a ``beta`` of this sign exactly when it is shorter."""
         concept = self.for_adversary(1).push
         at_head, at_adversary = concept[self.tilt.lowest], concept[self.for_adversary(sign).lowest]
         return float(at_head.min() / at_adversary.max())
 
 
 def encoders(data: Dataset) -> Encoders:
-    """Build the encoders of Theorem 3.3, for data that meet Assumptions 3.2, 3.4 and C.1.
+    """Build the encoders of Theorem 3.3, for data that meet Assumptions 3.2, 3.4 and B.1.
 
     If ``y == -c`` on the head's margin points, the concept labels swap names, as 3.4 allows.
     """
@@ -129,24 +128,3 @@ def contest(family: Encoders, loss: Loss = "cross-entropy", alpha: float = SMALL
     """Train an adversary on each encoder."""
     clean, tilted = (trained_adversary(family.output(a), family.c, loss) for a in (1, alpha))
     return Contest(family.margin_ratio(alpha), clean, tilted)
-
-
-def sidestep(data: Dataset, loss: Loss = "cross-entropy") -> Contest | None:
-    """Turn the clean encoder so as to raise both its margin and the trained adversary's loss.
-
-    The turn may take any direction, and not only the paper's. Returns None if no direction raises
-    the loss and the score of every margin point, to first order.
-    """
-    w = np.append(max_margin(data.z_m, data.y), np.zeros(data.z_p.shape[1]))
-    signed, clean = data.Z * data.y[:, None], trained_adversary(data.Z @ w, data.c, loss)
-    # At the best beta, training again changes the loss only to second order.
-    gradient = approx_fprime(w, lambda v: LOSSES[loss](clean.beta * data.c * (data.Z @ v)))
-
-    # A direction that raises them all is a classifier that separates them from the origin.
-    rising = np.vstack([signed[rows_on_margin(signed @ w)], gradient]) @ projection(w)
-    if (direction := separate(rising).weights) is None:
-        return None
-    turned = np.linalg.norm(w) * unit(unit(w) + np.arccos(SMALL_TILT) * unit(direction))
-    tilted = trained_adversary(data.Z @ turned, data.c, loss)
-    result = Contest((signed @ turned).min(), clean, tilted)
-    return result if result.higher_loss else None

@@ -41,10 +41,6 @@ class Dataset:
     def for_head(self) -> Problem:
         return Problem(self.z_m, self.z_p, self.y)
 
-    def swapped(self) -> "Dataset":
-        """The same points, with the task and the concept in each other's place."""
-        return Dataset(self.z_p, self.z_m, self.c, self.y)
-
     def assumptions(self) -> dict[str, AssumptionCheck]:
         columns = range(self.z_m.shape[1], self.Z.shape[1])
         return check_assumptions(self.Z, self.y, concept=self.c, concept_columns=columns)
@@ -72,7 +68,7 @@ def random_dataset(
     ties: int = 0,
     aligned: bool = False,
 ) -> Dataset:
-    """A dataset in which each block separates its own label (Assumptions 3.2 and C.1).
+    """A dataset in which each block separates its own label (Assumptions 3.2 and B.1).
 
     The first column of a block is its label times ``1 + |N(0, 1)|``; the rest are N(0, 1).
 
@@ -83,7 +79,7 @@ def random_dataset(
         n: Number of points; by default ten for each column.
         kappa: The share of points with ``y == c``, to the nearest point.
         ties: Put exactly this many points on each clean margin. Continuous features rarely tie.
-        aligned: Give every margin point ``y == c``, which implies Assumptions 3.3, 3.4 and C.2.
+        aligned: Give every margin point ``y == c``, which implies Assumptions 3.3, 3.4 and B.2.
     """
     n = 10 * (d_m + d_p) if n is None else n
     if min(d_m, d_p, n) < 1 or not 0 <= ties <= n or not 0 <= kappa <= 1:
@@ -134,7 +130,7 @@ class Draws:
 
     @cached_property
     def aligned(self) -> list[Dataset]:
-        """Datasets that meet Assumptions 3.1 to 3.4, C.1 and C.2."""
+        """Datasets that meet Assumptions 3.1 to 3.4, B.1 and B.2."""
         return self.datasets(aligned=True)
 
 
@@ -148,16 +144,16 @@ LEAKY = from_points([[1, 1], [2, -1]])
 BALANCED = from_points([[1, 1], [1, -1]])
 # Any two of these margin points can be helped by one spurious direction, but not all three.
 TRIPLE = from_points([[1, 1, 0], [1, 0, 1], [1, -1, -1]])
-# With two causal columns, a classifier can leak although Assumption C.2 fails.
+# With two causal columns, a classifier can leak although Assumption B.2 fails.
 WIDE = Problem(np.eye(2), np.array([[2.0], [-1.0]]), np.ones(2))
-# Shows all three panels of the paper's Figure 1.
+# Shows the paper's Figures 1 and 2.
 FIGURE_1 = from_points([[1, 1], [2, 4], [2, -3], [3, -4]])
-# The second probe is orthogonal to the first two points: against Lemma D.2.
+# The second probe is orthogonal to the first two points: the exception to Lemma C.2.
 UNSHRUNK = from_points([[1, 1, 1], [1, -1, 1], [-1, 0, 3]], d_m=2)
-# The second point lies far from the margin: against Lemma E.1.
+# The second point lies far from the margin: against early Lemma E.1.
 FAR_POINT = from_points([[1, 1], [4, 1]])
 # The clean encoder leaves a cross-entropy adversary no preferred sign: Theorem 3.3(1).
 UNDECIDED = from_points([[1, 1], [2, 1], [3, -1]])
-# Every encoder with a larger margin helps a trained adversary: against Theorem 3.3(2).
+# Every encoder with a larger margin helps a trained adversary: against early Theorem 3.3(2).
 # At |beta| = 1 it just misses Assumption D.1 of the revised text, and that theorem's conclusion.
 REVERSAL = from_points([[1, 1], [3, 1], [2, -1]])

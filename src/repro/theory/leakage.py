@@ -1,4 +1,4 @@
-"""Lemmas 3.1 and C.1 to C.5: when a max-margin classifier uses the spurious block."""
+"""Lemmas 3.1 and B.1 to B.5: when a max-margin classifier uses the spurious block."""
 
 from itertools import combinations
 from typing import NamedTuple
@@ -30,7 +30,7 @@ class Leak(NamedTuple):
         causal: The full classifier's weights on the causal block.
         spurious: Its weights on the spurious block.
         share: The length of the spurious weights, as a fraction of the length of all.
-        tempted: Whether Assumption 3.3 (for a probe) or C.2 (for a head) holds.
+        tempted: Whether Assumption 3.3 (for a probe) or B.2 (for a head) holds.
     """
 
     clean: Floats
@@ -90,7 +90,7 @@ class Tilt(NamedTuple):
 
     @property
     def steady_bound(self) -> float:
-        """No other point joins the margin exactly when ``alpha`` exceeds it (revised Lemma D.1)."""
+        """No other point joins the margin exactly when ``alpha`` exceeds it (Lemma D.1)."""
         gaps = np.delete(self.clean - self.clean.min(), self.lowest)
         closing = np.delete(self.push[self.lowest].min() - self.push, self.lowest)
         cotangent = (closing / gaps).max(initial=0.0)
@@ -114,7 +114,7 @@ def alpha_of(tau: float) -> float:
 
 
 def blocking_pairs(problem: Problem, *, same_class: bool) -> list[tuple[int, int]]:
-    """Pairs of margin points that no spurious direction separates (Lemmas C.3 and C.4)."""
+    """Pairs of margin points that no spurious direction separates (Lemmas B.4 and B.5)."""
     causal, spurious, labels = problem
     return [
         (i, j)

@@ -1,4 +1,4 @@
-"""Theorem 3.2 and Lemmas D.1 and D.2: what projecting out a probe does to a representation."""
+"""Theorem 3.2 and Lemmas C.1 to C.3: what projecting out a probe does to a representation."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from repro.theory.datasets import Dataset
 _ZERO = 1e-10
 # With less signal than this, rounding would choose the probe's direction.
 _NO_SIGNAL = 1e-8
+_STEPS, _BATCH, _RATE = 100, 16, 0.05
 
 
 def projection(weights: Floats) -> Floats:
@@ -21,28 +22,11 @@ def projection(weights: Floats) -> Floats:
     return np.eye(len(u)) - np.outer(u, u)
 
 
-class Mixing(NamedTuple):
-    """The first step of INLP, with a max-margin probe.
-
-    Attributes:
-        coupling: The norm of the part of the projection that carries ``z_p`` into ``z_m``.
-        mixes: Whether both blocks of every point change, which needs a coupling above zero.
-    """
-
-    coupling: float
-    mixes: bool
-
-
-def measure_mixing(data: Dataset) -> Mixing:
-    P, d_m = projection(max_margin(data.Z, data.c)), data.z_m.shape[1]
-    changes = np.hsplit(data.Z @ P - data.Z, [d_m])
-    mixes = all(np.linalg.norm(change, axis=1).min() > _ZERO for change in changes)
-    return Mixing(float(np.linalg.norm(P[:d_m, d_m:])), mixes)
-
-
-def lost_dimensions(matrix: Floats) -> int:
-    """The dimension of the kernel of a map whose norm is about 1. Zero means invertible."""
-    return len(matrix) - int(np.linalg.matrix_rank(matrix, tol=_ZERO))
+def mixes(data: Dataset) -> bool:
+    """Whether projecting out the max-margin probe changes both blocks of every point."""
+    changes = data.Z @ projection(max_margin(data.Z, data.c)) - data.Z
+    blocks = np.hsplit(changes, [data.z_m.shape[1]])
+    return all(np.linalg.norm(block, axis=1).min() > _ZERO for block in blocks)
 
 
 def separation_after(Z: Floats, c: Floats, weights: Floats) -> Separation:
@@ -63,6 +47,19 @@ def logistic_probe(Z: Floats, c: Floats, penalty: float = 0.01) -> Floats:
     return np.asarray(root(gradient, np.zeros(Z.shape[1]), tol=1e-13).x)
 
 
+def sgd_path(signed: Floats, w: Floats, rng: np.random.Generator, *, convex: bool = True) -> Floats:
+    """The weights of a probe that starts at ``w``, before SGD and after each of its minibatches.
+
+    The loss is cross-entropy, or else the sigmoid of minus the signed score, which is not convex.
+    """
+    path = [w]
+    for batch in rng.choice(signed, (_STEPS, _BATCH)):
+        scores = batch @ path[-1]
+        slopes = expit(-scores) if convex else expit(-scores) * expit(scores)
+        path.append(path[-1] + _RATE * slopes @ batch / _BATCH)
+    return np.array(path)
+
+
 class Step(NamedTuple):
     """One projection of INLP.
 
@@ -80,7 +77,7 @@ class Step(NamedTuple):
 
     @property
     def unshrunk(self) -> Indices:
-        """The non-zero points that the step leaves where they were, against Lemma D.2."""
+        """The non-zero points that the step leaves where they were, against Lemma C.2."""
         moved = np.linalg.norm(self.after - self.before, axis=1) > _ZERO
         return np.flatnonzero(~moved & (np.linalg.norm(self.before, axis=1) > _NO_SIGNAL))
 

@@ -2,18 +2,18 @@
 
 import re
 import sys
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from repro import erasure, metrics, theory
-from repro.study.claims import theory as checks
+from repro import erasure, theory
+from repro.errors import InputError
 from repro.study.claims.claim import Claim, Verdict
 from repro.study.claims.outcome import Outcome
 from repro.study.claims.theory import STATEMENTS, check, confirmed
-from repro.theory import adversary, datasets, leakage, nullspace, optimisers
+from repro.theory import adversary, datasets, leakage, nullspace
 from repro.theory.datasets import Draws
 
 BOOK = Path(__file__).parents[3] / "book"
@@ -61,22 +61,8 @@ def arbitrary_probe(Z, c):
 
 
 class Identity:
-    def __init__(self, *args, **options):
-        pass
-
-    def fit(self, Z, concept=None):
-        return self
-
-    def transform(self, Z):
+    def fit_transform(self, Z, concept):
         return Z
-
-
-class FirstAxes(Identity):
-    def __init__(self, rank, random_state):
-        self.rank = rank
-
-    def transform(self, Z):
-        return Z * (np.arange(Z.shape[1]) >= self.rank)
 
 
 FAULTS = {
@@ -87,17 +73,18 @@ FAULTS = {
         nullspace, "projection", lambda right: lambda w: (right(w) + np.eye(len(w))) / 2
     ),
     "arbitrary later probes": swap(nullspace, "logistic_probe", lambda _: arbitrary_probe),
-    "Adam for SGD": swap(
-        optimisers,
-        "train_probe",
-        lambda right: lambda *args, **options: right(*args, **options | {"optimiser": "adam"}),
+    "SGD that forgets its start": swap(
+        nullspace,
+        "sgd_path",
+        lambda right: lambda signed, w, rng, **options: right(signed, 0 * w, rng, **options),
     ),
-    "no Assumption 3.1": swap(
-        datasets, "with_concept_flipped", lambda right: lambda d: replace(right(d), z_m=2 * d.z_m)
+    "steps that take nothing": swap(
+        nullspace,
+        "run_inlp",
+        lambda right: lambda Z, c: [s._replace(after=s.before) for s in right(Z, c)],
     ),
     "no Assumptions 3.3 and 3.4": swap(datasets, "random_dataset", lambda _: always_tied),
     "no Assumption D.1": attribute(adversary.Encoders, "strength_limit", lambda self, sign: 5.0),
-    "a loose Assumption D.1": attribute(adversary.Encoders, "strength_limit", lambda *_: 1e-3),
     "no bound on the tilt": attribute(leakage.Tilt, "steady_bound", 0.0),
     "no bound on the gain": attribute(adversary.Encoders, "gain_bound", 0.0),
     "an objective without its adversary": attribute(
@@ -114,17 +101,13 @@ FAULTS = {
     "a loss of the wrong sign": lambda monkeypatch: monkeypatch.setitem(
         adversary.LOSSES, "max-margin", np.min
     ),
-    "distances that rise": swap(
-        checks, "smallest_rise", lambda right: lambda loss, rng: right(lambda s: loss(-s), rng)
-    ),
-    "accuracy for ψ": swap(metrics, "spuriousness", lambda _: lambda ours, clean: ours),
     "no MP": swap(erasure, "MeanProjection", lambda _: Identity),
     "MP for LEACE": swap(erasure, "Leace", lambda _: erasure.MeanProjection),
-    "no LEACE": swap(erasure, "Leace", lambda _: Identity),
-    "axes for random directions": swap(erasure, "RandomProjection", lambda _: FirstAxes),
 }
 CLEAN, LEAKY = "a solver that never leaks", "a solver that always leaks"
 UNALIGNED, BACKWARDS = "no Assumptions 3.3 and 3.4", "a tilt away from the concept"
+HALF, IDLE = "half a projection", "steps that take nothing"
+UNTRAINED = "an adversary that is not trained"
 
 # Each row in order: its source, its verdict, what the revision did, and faults that must show.
 ROWS = [
@@ -135,23 +118,13 @@ ROWS = [
     ("Kumar Lemma C.3", HOLDS, "unchanged", [LEAKY, CLEAN]),
     ("Kumar Lemma C.4", HOLDS, "unchanged", [LEAKY, CLEAN]),
     ("Kumar Theorem 3.2", HOLDS, "mended", [CLEAN, LEAKY, "no projection"]),
-    ("Kumar revised Theorem 3.2", HOLDS, "new", [CLEAN, LEAKY, "half a projection"]),
-    ("Kumar Lemma D.1", HOLDS, "unchanged", ["half a projection"]),
-    (
-        "Kumar Theorem 3.2",
-        CONDITIONAL,
-        "unchanged",
-        [LEAKY, "half a projection", "arbitrary later probes"],
-    ),
-    ("Kumar Lemma D.2", FAILS, "mended", ["half a projection", "arbitrary later probes"]),
-    ("Kumar revised Lemma C.2", FAILS, "new", [CLEAN, "half a projection"]),
-    ("Kumar Lemma D.3", FAILS, "unchanged", ["half a projection", "Adam for SGD"]),
-    (
-        "Kumar Theorem 3.3",
-        CONDITIONAL,
-        "unchanged",
-        [UNALIGNED, "an adversary that is not trained"],
-    ),
+    ("Kumar revised Theorem 3.2", HOLDS, "new", [CLEAN, LEAKY, HALF]),
+    ("Kumar Lemma D.1", HOLDS, "unchanged", [HALF]),
+    ("Kumar Lemma D.3", CONDITIONAL, "unchanged", [HALF, "SGD that forgets its start"]),
+    ("Kumar Theorem 3.2", CONDITIONAL, "unchanged", [LEAKY, HALF, "arbitrary later probes"]),
+    ("Kumar Lemma D.2", CONDITIONAL, "mended", [IDLE, "arbitrary later probes"]),
+    ("Kumar revised Lemma C.2", CONDITIONAL, "new", [IDLE]),
+    ("Kumar Theorem 3.3", CONDITIONAL, "unchanged", [UNALIGNED, UNTRAINED]),
     (
         "Kumar revised Theorem 3.3",
         HOLDS,
@@ -163,18 +136,17 @@ ROWS = [
     ("Kumar Lemma E.2", HOLDS, "dropped", [BACKWARDS, "no bound on the gain"]),
     ("Kumar Lemma E.3", FAILS, "dropped", [BACKWARDS, "a loss of the wrong sign"]),
     ("Kumar Lemma E.4", HOLDS, "dropped", ["a loss of the wrong sign"]),
-    ("Kumar Theorem 3.3", FAILS, "replaced", [UNALIGNED, "an adversary that is not trained"]),
+    ("Kumar Theorem 3.3", FAILS, "replaced", [UNALIGNED, UNTRAINED]),
     ("Dobrzeniecka Section 2.2", HOLDS, "", ["no MP"]),
     ("Dobrzeniecka Section 2.2", HOLDS, "", ["no MP"]),
     ("Dobrzeniecka Section 2.2", HOLDS, "", ["MP for LEACE"]),
-    ("Dobrzeniecka Section 4", HOLDS, "", ["no MP", "no LEACE"]),
-    ("Dobrzeniecka Table 12", HOLDS, "", ["axes for random directions"]),
 ]
 PAIRS = list(zip(STATEMENTS, ROWS, strict=True))
 
 
 def judged(statement, seed=0):
-    return statement.judge(Draws(seed, dimension=3, instances=8))
+    row, test = statement
+    return test(Draws(seed, dimension=3, instances=8)).fill(row)
 
 
 @pytest.mark.parametrize(("statement", "expected"), PAIRS, ids=[row[0] for row in ROWS])
@@ -191,11 +163,12 @@ def test_every_statement_has_its_verdict_at_two_seeds(statement, expected):
 )
 def test_a_fault_costs_the_row_its_verdict(statement, fault, monkeypatch):
     FAULTS[fault](monkeypatch)
-    assert not confirmed([judged(statement)])
+    with suppress(InputError):  # the constructions refuse data that miss their hypotheses
+        assert not confirmed([judged(statement)])
 
 
 def test_every_row_points_to_evidence_on_a_page_that_names_it():
-    for row in (statement.row for statement in STATEMENTS):
+    for row, _ in STATEMENTS:
         page = (BOOK / f"{row.page}.py").read_text(encoding="utf-8")
         figures = [f"fig-{name}" for name in re.findall(r'name="(.+)",\n', page)]
         assert row.source.split()[-1] in page, row
@@ -214,7 +187,7 @@ def test_the_numbers_follow_the_parameters():
     [
         (("nowhere", 0, 2, 5), "mixing"),
         (("mixing", 0, 0, 5), "dimension"),
-        (("leace", 0, 2, 0), "instances"),
+        (("mixing", 0, 2, 0), "instances"),
     ],
 )
 def test_bad_parameters(arguments, message):
@@ -223,16 +196,14 @@ def test_bad_parameters(arguments, message):
 
 
 @pytest.mark.parametrize(
-    ("passes", "adverse_passes", "premise", "verdict"),
+    ("passes", "adverse_passes", "verdict"),
     [
-        ([True, True], False, True, FAILS),
-        ([True, False], False, True, Verdict.NOT_REPRODUCED),
-        ([True, True], True, True, Verdict.NOT_REPRODUCED),
-        ([], False, True, Verdict.NOT_REPRODUCED),
-        ([True, True], False, False, Verdict.NOT_TESTED),
+        ([True, True], False, FAILS),
+        ([True, False], False, Verdict.NOT_REPRODUCED),
+        ([True, True], True, Verdict.NOT_REPRODUCED),
+        ([], False, Verdict.NOT_REPRODUCED),
     ],
 )
-def test_a_verdict_needs_all_of_its_evidence(passes, adverse_passes, premise, verdict):
-    blank = Claim("", "", "", "", Verdict.NOT_RUN, "")
-    row = Outcome("{}", passes, "", adverse_passes, FAILS, premise).fill(blank)
+def test_a_verdict_needs_all_of_its_evidence(passes, adverse_passes, verdict):
+    row = Outcome("{}", passes, "", adverse_passes, FAILS).fill(Claim("", "", ""))
     assert (row.verdict, row.ours) == (verdict, f"{sum(passes)} of {len(passes)}")

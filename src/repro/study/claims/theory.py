@@ -1,21 +1,20 @@
 """The ledger's rows for Part I. A page and the ledger run the same checks.
 
-Those on adversaries and on erasers are here, and `rows/theory.yaml` names them. Those on probes are
-in `theory_probes`.
+`rows/theory.yaml` names them. Those on adversaries and on erasers are here, and those on probes are
+in `theory_probes`. Numbers are those of Kumar's revised text, unless they are marked "early".
 """
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy.linalg import null_space
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from repro.erasure import Leace, MeanProjection, RandomProjection
-from repro.metrics import mean_cosine
 from repro.study.claims import theory_probes
 from repro.study.claims.claim import Claim, Verdict, read_rows
-from repro.study.claims.outcome import Outcome, Statement
+from repro.study.claims.outcome import RULES, Outcome
 from repro.theory import Floats, Indices, erasers
 from repro.theory.adversary import (
     LOSSES,
@@ -25,7 +24,7 @@ from repro.theory.adversary import (
     encoders,
     fixed_adversary,
 )
-from repro.theory.datasets import FAR_POINT, REVERSAL, UNDECIDED, Dataset, Draws
+from repro.theory.datasets import FAR_POINT, REVERSAL, UNDECIDED, Draws
 from repro.theory.leakage import Tilt
 from repro.theory.nullspace import projection
 from repro.validation import require_choice
@@ -34,19 +33,12 @@ _ZERO = 1e-9
 
 # The defaults of each page's parameters: its dimension, and its number of instances.
 PAGES = {
-    "definitions": (3, 100),
-    "leaky-probes": (3, 200),
-    "clean-probes": (2, 200),
-    "mixing": (3, 200),
+    "leaky-probes": (3, 100),
+    "mixing": (3, 100),
     "norm-decay": (3, 50),
-    "orthogonal-probes": (5, 50),
-    "adversary-accuracy": (3, 200),
-    "adversary-objective": (3, 200),
-    "adversary-lemmas": (3, 200),
-    "adversary-loss": (3, 200),
+    "adversary-objective": (3, 100),
+    "adversary-loss": (3, 100),
     "mean-projection": (16, 30),
-    "leace": (16, 50),
-    "random-projections": (256, 1000),
 }
 
 
@@ -54,17 +46,17 @@ def check(page: str, seed: int, dimension: int, instances: int) -> list[Claim]:
     """The rows of one page, such as "mixing", judged on random instances."""
     require_choice(page, "page", PAGES)
     draws = Draws(seed, dimension, instances)
-    return [item.judge(draws) for item in STATEMENTS if item.row.page == f"theory/{page}"]
+    return [test(draws).fill(row) for row, test in STATEMENTS if row.page == f"theory/{page}"]
 
 
-def claims(seed: int = 0) -> list[Claim]:
-    """Every page's rows, at its defaults. The seed should change the numbers, and no verdict."""
-    return [row for page, sizes in PAGES.items() for row in check(page, seed, *sizes)]
+def claims() -> list[Claim]:
+    """Every page's rows, at its defaults."""
+    return [row for page, sizes in PAGES.items() for row in check(page, 0, *sizes)]
 
 
 def confirmed(rows: list[Claim]) -> bool:
     """Whether every check came out as the book argues, the counterexamples included."""
-    return all(row.verdict in (Verdict.HOLDS, Verdict.CONDITIONAL, Verdict.FAILS) for row in rows)
+    return all(row.verdict in RULES for row in rows)
 
 
 @lru_cache(maxsize=1)
@@ -82,11 +74,6 @@ def _wider_margins(family: Encoders) -> Floats:
     return np.linspace(family.tilt.bound, 1, 22)[1:-1]
 
 
-def _meets_hypotheses(data: Dataset) -> bool:
-    met = data.assumptions()
-    return all(met[name] for name in ("3.2", "3.4", "C.1", "C.2"))
-
-
 def _same_accuracy(draws: Draws) -> Outcome:
     """Kumar Theorem 3.3.
 
@@ -97,10 +84,9 @@ def _same_accuracy(draws: Draws) -> Outcome:
         "True, with a wider task margin, in {} trials whose adversary keeps its sign. Half use "
         "each loss.",
         [contest(family, loss).same_accuracy for family in _families(draws) for loss in LOSSES],
-        "an adversary trained afresh on each encoder, which on the clean one prefers neither sign",
+        "an adversary whose two signs tie exactly on the clean encoder, when trained afresh",
         any(contest(tied, alpha=alpha).same_accuracy for alpha in _wider_margins(tied)),
         Verdict.CONDITIONAL,
-        premise=_meets_hypotheses(UNDECIDED),
     )
 
 
@@ -110,7 +96,7 @@ def _pays(family: Encoders, alpha: float, beta: float) -> bool:
 
 
 def _combined_objective(draws: Draws) -> Outcome:
-    """Kumar revised Theorem 3.3.
+    """Kumar Theorem 3.3.
 
     Part 2: under Assumption D.1, the combined objective prefers an encoder that uses the concept.
     """
@@ -125,12 +111,11 @@ def _combined_objective(draws: Draws) -> Outcome:
         passes,
         "the points (1, 1), (3, 1) and (2, −1) at β = 1, which miss only Assumption D.1",
         any(_pays(missed, alpha, 1) for alpha in _wider_margins(missed)),
-        premise=_meets_hypotheses(REVERSAL),
     )
 
 
 def _steady_margins(draws: Draws) -> Outcome:
-    """Kumar revised Lemma D.1.
+    """Kumar Lemma D.1.
 
     After a small tilt, the margin points of the head and of the adversary are among the old ones.
     """
@@ -152,44 +137,26 @@ def _steady_margins(draws: Draws) -> Outcome:
     )
 
 
-def _moves_towards(family: Encoders, label: int, alpha: float) -> bool:
-    return bool(family.gain(alpha)[family.c == label].min() > 0)
+def _gains(draws: Draws, label: int, adverse: str, means: str) -> Outcome:
+    """Kumar early Lemmas E.1 and E.2. A tilt moves each point with this label towards it.
 
-
-def _gains(draws: Draws, label: int) -> list[bool]:
-    """Whether the points with this label gain, just above a bound that is exact."""
-    return [
-        _moves_towards(family, label, family.gain_bound + 0.01 * (1 - family.gain_bound))
-        and (family.gain_bound == 0 or family.gain(0.99 * family.gain_bound).min() < 0)
-        for family in _families(draws)
-    ]
-
-
-def _negative_points(draws: Draws) -> Outcome:
-    """Kumar Lemma E.1.
-
-    Any tilt that widens the margin lowers the encoding of every point with c = −1.
+    The check is the same for both. E.2 has the bound that it needs, and E.1 lacks it.
     """
-    far = encoders(FAR_POINT)
+
+    def gains(family: Encoders, alpha: float) -> bool:
+        return bool(family.gain(alpha)[family.c == label].min() > 0)
+
     return Outcome(
-        f"A counterexample breaks it for α up to {far.gain_bound:.2f}. True above Lemma E.2's "
-        "bound in {} datasets.",
-        _gains(draws, -1),
-        "the points (1, 1) and (4, 1) at α = 0.8",
-        _moves_towards(far, -1, 0.8),
-        Verdict.FAILS,
-        premise=_meets_hypotheses(FAR_POINT) and far.margin_ratio(0.8) > 1,
+        "True within the bound of Lemma E.2 in {} datasets.",
+        [gains(family, 0.99 * family.gain_bound + 0.01) for family in _families(draws)],
+        adverse,
+        gains(encoders(FAR_POINT), 0.8),
+        Verdict(means),
     )
 
 
-def _positive_points(draws: Draws) -> Outcome:
-    """Kumar Lemma E.2. A small enough tilt raises the encoding of every point with c = +1."""
-    passes, far = _gains(draws, 1), _moves_towards(encoders(FAR_POINT), 1, 0.8)
-    return Outcome("True in {} datasets.", passes, "a tilt beyond the lemma's bound", far)
-
-
 def _fixed_adversary(draws: Draws) -> Outcome:
-    """Kumar Lemma E.3. The tilt raises the adversary's loss."""
+    """Kumar early Lemma E.3. The tilt raises the adversary's loss."""
 
     def rises(family: Encoders, beta: float) -> list[bool]:
         outputs = family.output(1), family.output((1 + family.gain_bound) / 2)
@@ -209,7 +176,7 @@ def _fixed_adversary(draws: Draws) -> Outcome:
 def smallest_rise(loss: Callable[[Floats], float], rng: np.random.Generator) -> float:
     """The least that a loss rises, over random trials in which every signed distance falls.
 
-    It is positive for a loss that meets Definition E.1.
+    It is positive for a loss that meets early Definition E.1.
     """
     distances = rng.uniform(-4, 4, (200, 1)) + rng.standard_normal((200, 5))
     nearer = distances - rng.uniform(0.01, 0.5, distances.shape)
@@ -217,7 +184,7 @@ def smallest_rise(loss: Callable[[Floats], float], rng: np.random.Generator) -> 
 
 
 def _the_two_losses(draws: Draws) -> Outcome:
-    """Kumar Lemma E.4.
+    """Kumar early Lemma E.4.
 
     At a fixed norm, cross-entropy and the max-margin loss are boundary-distance losses.
     """
@@ -230,27 +197,20 @@ def _the_two_losses(draws: Draws) -> Outcome:
 
 
 def _higher_loss(draws: Draws) -> Outcome:
-    """Kumar Theorem 3.3.
+    """Kumar early Theorem 3.3.
 
     Part 2: an encoder that uses the concept can widen the margin and raise the adversary's loss.
     """
-    reversal, passes, counts = encoders(REVERSAL), [], []
-    for kappa in (0.5, 0.8):
-        families = [encoders(data) for data in draws.datasets(kappa=kappa, aligned=True)]
-        for loss in LOSSES:
-            found = [contest(family, loss) for family in families]
-            passes += [(r.tilted.loss - r.clean.loss) * r.clean.beta < 0 for r in found]
-            counts.append(sum(result.higher_loss for result in found))
+    reversal = encoders(REVERSAL)
+    families = _families(draws) + [encoders(d) for d in draws.datasets(kappa=0.5, aligned=True)]
+    found = [contest(family, loss) for family in families for loss in LOSSES]
     return Outcome(
-        "A counterexample has no such scalar encoder. The sign of the trained adversary's weight "
-        f"predicts what the paper's tilt does in {{}} trials. Of {draws.instances} datasets, the "
-        f"tilt raises cross-entropy in {counts[0]} at κ = 0.5 and {counts[2]} at κ = 0.8, and the "
-        f"max-margin loss in {counts[1]} and {counts[3]}.",
-        passes,
+        "The sign of the trained adversary's weight predicts what the paper's tilt does in {} "
+        f"trials, at κ = 0.5 and 0.8. The loss rises in {sum(r.higher_loss for r in found)}.",
+        [(r.tilted.loss - r.clean.loss) * r.clean.beta < 0 for r in found],
         "the points (1, 1), (3, 1) and (2, −1)",
         any(contest(reversal, k, a).higher_loss for k in LOSSES for a in _wider_margins(reversal)),
         Verdict.FAILS,
-        premise=_meets_hypotheses(REVERSAL),
     )
 
 
@@ -260,17 +220,7 @@ def _classes(draws: Draws) -> list[tuple[Floats, Indices, Floats]]:
     rng = draws.rng()
     counts = rng.integers(2, max(2, min(draws.dimension // 2, 8)) + 1, draws.instances)
     samples = [erasers.random_classes(rng, draws.dimension, k) for k in counts]
-    return [(Z, c, MeanProjection().fit(Z, concept=c).transform(Z)) for Z, c in samples]
-
-
-def span(directions: Floats) -> Floats:
-    """The span of these rows, as its orthogonal projector: one matrix for each subspace."""
-    return np.linalg.pinv(directions, rcond=_ZERO) @ directions
-
-
-def kernel(Z: Floats, erased: Floats) -> Floats:
-    """The projector onto an affine map's kernel, from what it did to points that span the space."""
-    return np.eye(Z.shape[1]) - span(LinearRegression().fit(Z, erased).coef_)
+    return [(Z, c, MeanProjection().fit_transform(Z, concept=c)) for Z, c in samples]
 
 
 def least_squares_erasure(Z: Floats, c: Indices) -> Floats:
@@ -279,18 +229,12 @@ def least_squares_erasure(Z: Floats, c: Indices) -> Floats:
     return np.asarray(LinearRegression().fit(guarded, Z).predict(guarded))
 
 
-def _at_random(draws: Draws) -> tuple[Floats, Indices, Floats]:
-    """The first of those datasets, under a random projection of MP's rank."""
-    Z, c, _ = _classes(draws)[0]
-    return Z, c, RandomProjection(int(c.max()), random_state=draws.seed).fit(Z).transform(Z)
-
-
 def _directions(draws: Draws) -> Outcome:
     """Dobrzeniecka Section 2.2. MP removes one direction for each of the k classes."""
 
     def removes_them(Z: Floats, c: Indices, erased: Floats) -> bool:
-        found, spanned = kernel(Z, erased), span(erasers.mean_directions(Z, c))
-        return np.allclose(found, spanned, rtol=0) and round(found.trace()) == c.max()
+        kept = null_space(erasers.mean_directions(Z, c), rcond=_ZERO)
+        return np.allclose(erased, Z @ kept @ kept.T) and len(kept) - len(kept.T) == c.max()
 
     Z, c = erasers.random_classes(draws.rng(), 3, 3)
     in_turn = np.linalg.multi_dot([Z, *map(projection, erasers.mean_directions(Z, c))])
@@ -305,81 +249,36 @@ def _directions(draws: Draws) -> Outcome:
 def _guards(draws: Draws) -> Outcome:
     """Dobrzeniecka Section 2.2. MP removes the linear information about a concept."""
 
-    def weight(Z: Floats, c: Indices) -> float:
-        return float(np.abs(LogisticRegression(solver="newton-cholesky").fit(Z, c).coef_).max())
+    def guarded(Z: Floats, c: Indices) -> bool:
+        probe = LogisticRegression(solver="newton-cholesky").fit(Z, c)
+        return bool(erasers.mean_gap(Z, c) < 1e-9 and np.abs(probe.coef_).max() < 1e-4)
 
-    def guarded(_: Floats, c: Indices, erased: Floats) -> bool:
-        return erasers.mean_gap(erased, c) < 1e-9 and weight(erased, c) < 1e-4
-
-    before = min(weight(Z, c) for Z, c, _ in _classes(draws))
+    Z, c, _ = _classes(draws)[0]
     return Outcome(
         "The class means coincide, and a logistic probe has no weight above 0.0001, in {} "
-        f"datasets. Before MP its largest weight is at least {before:.2f}.",
-        [guarded(*sample) for sample in _classes(draws)],
+        "datasets.",
+        [guarded(erased, c) for _, c, erased in _classes(draws)],
         "a random projection of the same rank",
-        guarded(*_at_random(draws)),
+        guarded(RandomProjection(c.max(), random_state=draws.seed).fit_transform(Z), c),
     )
 
 
 def _least_squares(draws: Draws) -> Outcome:
     """Dobrzeniecka Section 2.2. LEACE guards with the least squared change."""
-    passes, mp_passes, ratios = [], [], []
-    for Z, c, by_mp in _classes(draws):
-        best, erased = least_squares_erasure(Z, c), Leace().fit(Z, concept=c).transform(Z)
-        passes.append(np.allclose(erased, best, atol=1e-7))
-        mp_passes.append(np.allclose(by_mp, best, atol=1e-7))
-        ratios.append(erasers.edit_size(Z, by_mp) / erasers.edit_size(Z, erased))
-    ours = (
-        "It equals a least-squares solver in {} datasets. MP's mean squared change is "
-        f"{min(ratios):.2f} to {max(ratios):.2f} times as large."
-    )
-    return Outcome(ours, passes, "MP in place of LEACE", any(mp_passes))
 
-
-def _shared_kernel(draws: Draws) -> Outcome:
-    """Dobrzeniecka Section 4. MP and LEACE remove the same information."""
-
-    def agrees(Z: Floats, c: Indices, erased: Floats) -> bool:
-        by_leace = kernel(Z, Leace().fit(Z, concept=c).transform(Z))
-        return np.allclose(kernel(Z, erased), by_leace, rtol=0)
+    def nearest(Z: Floats, c: Indices, erased: Floats) -> bool:
+        return np.allclose(erased, least_squares_erasure(Z, c), atol=1e-7)
 
     return Outcome(
-        "They have the same kernel in {} datasets.",
-        [agrees(*sample) for sample in _classes(draws)],
-        "a random projection of the same rank",
-        agrees(*_at_random(draws)),
+        "It equals a least-squares solver in {} datasets.",
+        [nearest(Z, c, Leace().fit_transform(Z, concept=c)) for Z, c, _ in _classes(draws)],
+        "MP in place of LEACE",
+        nearest(*_classes(draws)[0]),
     )
 
 
-# Ranks and cosines of the random controls for MP, and for INLP on c-pos, in the paper's Table 12.
-_REPORTED, _WIDTH = {12: 0.99, 41: 0.97, 45: 0.96, 240: 0.83}, 768
-
-
-def _random_cosine(draws: Draws) -> Outcome:
-    """Dobrzeniecka Table 12.
-
-    Removing r of d directions at random leaves a cosine of about √(1 − r/d).
-    """
-    # On vectors that favour no axis, any projection would pass, whether random or not.
-    Z = draws.rng().standard_normal((draws.instances, _WIDTH)) * np.geomspace(2, 1, _WIDTH)
-
-    def tolerance(r: int) -> float:
-        """Five standard errors, from sampling the vectors and from sampling the subspace."""
-        variance = 1 - r / _WIDTH - erasers.expected_cosine(r, _WIDTH) ** 2
-        return float(5 * np.sqrt(variance * (1 / len(Z) + 1 / _WIDTH)))
-
-    def follows(r: int, cosine: float) -> bool:
-        return bool(abs(cosine - np.sqrt(1 - r / _WIDTH)) < tolerance(r))
-
-    maps = {r: RandomProjection(r, random_state=draws.seed).fit(Z) for r in _REPORTED}
-    cosines = {r: mean_cosine(Z, eraser.transform(Z)) for r, eraser in maps.items()}
-    return Outcome(
-        ", ".join(f"{cosine:.3f}" for cosine in cosines.values()) + f" in {_WIDTH} dimensions: "
-        f"{{}} are within five standard errors of the rule, or at most {tolerance(240):.3f}.",
-        [follows(r, cosine) for r, cosine in cosines.items()],
-        "the 240 widest axes, removed in place of random directions",
-        follows(240, mean_cosine(Z, Z * (np.arange(_WIDTH) >= 240))),
-    )
-
-
-STATEMENTS = theory_probes.STATEMENTS + read_rows("theory.yaml", globals(), Statement)
+STATEMENTS = read_rows(
+    "theory.yaml",
+    vars(theory_probes) | globals(),
+    lambda row, test, **options: (row, partial(test, **options)),
+)

@@ -1,47 +1,29 @@
 """The checks of Part I on probes: what they pick up, and what projecting them out does.
 
-The rows of `rows/theory_probes.yaml` name them.
+The rows of `rows/theory.yaml` name them.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from repro.study.claims.claim import Verdict, read_rows
-from repro.study.claims.outcome import Outcome, Statement
-from repro.theory import margin_points, max_margin
-from repro.theory.datasets import (
-    BALANCED,
-    FIGURE_1,
-    LEAKY,
-    UNSHRUNK,
-    WIDE,
-    Dataset,
-    Draws,
-    Problem,
-    random_dataset,
-)
+from repro.study.claims.claim import Verdict
+from repro.study.claims.outcome import Outcome
+from repro.theory import margin_points, max_margin, sign_points, unit
+from repro.theory.datasets import BALANCED, UNSHRUNK, WIDE, Dataset, Draws, Problem, random_dataset
 from repro.theory.leakage import Tilt, blocking_pairs, measure_leak, tilt
 from repro.theory.nullspace import (
     Step,
-    lost_dimensions,
-    measure_mixing,
+    mixes,
     projection,
     run_inlp,
     separation_after,
+    sgd_path,
     signal,
 )
-from repro.theory.optimisers import overlaps
 
 _BALANCED = "the points (1, 1) and (1, −1), where the other block cannot help the margin"
-_COPIED = Dataset(LEAKY.z_m, LEAKY.z_m, LEAKY.y, LEAKY.c)
-
-
-def _on_axes(psi: Callable[[np.ndarray, Dataset], float], data: Dataset) -> list[float]:
-    """ψ of the task block's first column, and of the concept block's."""
-    return [psi(axis, data) for axis in np.eye(data.Z.shape[1])[[0, data.z_m.shape[1]]]]
 
 
 def with_idle_block(data: Dataset) -> Dataset:
@@ -59,23 +41,20 @@ def bound_is_tight(family: Tilt) -> bool:
 
 
 def _sufficiency(draws: Draws, *, of_probe: bool) -> Outcome:
-    """Kumar Lemmas 3.1 and C.5. A classifier uses a block that separates its margin points."""
+    """Kumar Lemmas 3.1 and B.1. A classifier uses a block that separates its margin points."""
     control, *problems = (
-        d.for_probe if of_probe else d.for_head for d in [BALANCED, *draws.aligned]
+        data.for_probe if of_probe else data.for_head for data in [BALANCED, *draws.aligned]
     )
-    leaks = [measure_leak(problem) for problem in problems]
-    low, high = np.quantile([leak.share for leak in leaks], [0.1, 0.9])
     return Outcome(
-        f"It leaks, and our bound on the tilt is exact, in {{}} datasets. The spurious weights "
-        f"have {low:.2f} to {high:.2f} of its length (middle 80%).",
-        [leak.leaks and bound_is_tight(tilt(p)) for leak, p in zip(leaks, problems, strict=True)],
+        "It leaks, and our bound on the tilt is exact, in {} datasets.",
+        [measure_leak(problem).leaks and bound_is_tight(tilt(problem)) for problem in problems],
         _BALANCED,
         measure_leak(control).leaks,
     )
 
 
 def _necessity(draws: Draws, *, of_probe: bool) -> Outcome:
-    """Kumar Lemmas C.1 and C.2. With one causal column, a classifier leaks only then."""
+    """Kumar Lemmas B.2 and B.3. With one causal column, a classifier leaks only then."""
     tied = partial(draws.datasets, kappa=0.5, ties=2 * draws.dimension + 1)
     problems = [d.for_probe for d in tied(d_p=1)] if of_probe else [d.for_head for d in tied(d_m=1)]
     leaks, wide = [measure_leak(problem) for problem in problems], measure_leak(WIDE)
@@ -100,7 +79,7 @@ def blocked_problem(rng: np.random.Generator, d_spurious: int, *, same_class: bo
 
 
 def _blocked(draws: Draws, *, same_class: bool) -> Outcome:
-    """Kumar Lemmas C.3 and C.4. Two opposed margin points keep a classifier clean."""
+    """Kumar Lemmas B.4 and B.5. Two opposed margin points keep a classifier clean."""
     rng, passes, freed = draws.rng(), [], []
     for _ in range(draws.instances):
         problem = blocked_problem(rng, draws.dimension, same_class=same_class)
@@ -113,59 +92,63 @@ def _blocked(draws: Draws, *, same_class: bool) -> Outcome:
 
 
 def _mixes(draws: Draws) -> Outcome:
-    """Kumar Theorem 3.2. Part 1: one step of INLP mixes the task and concept blocks."""
-    found = [measure_mixing(data) for data in draws.aligned]
-    return Outcome(
-        "Both blocks of every point change in {} datasets. The matrix that carries one into the "
-        f"other has a median norm of {np.median([m.coupling for m in found]):.2f}, out of ½.",
-        [step.mixes for step in found],
-        _BALANCED,
-        measure_mixing(BALANCED).mixes,
-    )
+    """Kumar Theorem 3.2, part 1(a). One step of INLP mixes the task and concept blocks."""
+    ours = "Both blocks of every point change in {} datasets."
+    return Outcome(ours, [mixes(data) for data in draws.aligned], _BALANCED, mixes(BALANCED))
 
 
 def _wrong_block(draws: Draws) -> Outcome:
-    """Kumar revised Theorem 3.2.
-
-    Part 1(b): projecting out a probe with no concept weight damages the task block alone.
-    """
+    """Kumar Theorem 3.2, part 1(b). A probe with no concept weight takes the task block alone."""
 
     def hits_the_task_alone(data: Dataset) -> bool:
         after = data.Z @ projection(max_margin(data.Z, data.c))
-        z_m, z_p = np.hsplit(after, [data.z_m.shape[1]])
-        lost = np.linalg.matrix_rank(data.z_m) - np.linalg.matrix_rank(z_m, tol=1e-8)
-        return bool(lost == 1) and np.allclose(z_p, data.z_p)
+        z_m, z_p = np.hsplit(after, [draws.dimension])
+        return np.allclose(z_p, data.z_p) and np.linalg.matrix_rank(z_m, 1e-8) < draws.dimension
 
-    idle = [with_idle_block(replace(data, c=data.y)) for data in draws.aligned]
     loud = [replace(data, z_m=100 * data.z_m) for data in draws.datasets(kappa=1)]
-    arises = sum(map(hits_the_task_alone, loud))
     return Outcome(
-        "True in {} datasets with an idle concept block. Under the theorem's own Assumption 3.2 "
-        f"the case cannot arise: it does in {arises} of {len(loud)} datasets, although their task "
-        "block separates the concept at 100 times the scale.",
-        [hits_the_task_alone(data) for data in idle],
-        "probes on data that meet Assumption 3.2",
-        arises,
+        "True in {} datasets whose concept block predicts nothing. Under the theorem's own "
+        "assumptions the case cannot arise.",
+        [hits_the_task_alone(with_idle_block(replace(data, c=data.y))) for data in draws.aligned],
+        "a concept block that separates the concept, beside a task block that does so at 100 times "
+        "the scale",
+        any(map(hits_the_task_alone, loud)),
     )
 
 
 def _not_invertible(draws: Draws) -> Outcome:
-    """Kumar Lemma D.1. A step of INLP is irreversible."""
+    """Kumar Lemma C.1. A step of INLP is irreversible."""
     steps = [projection(max_margin(data.Z, data.c)) for data in draws.aligned]
+    halved = (steps[0] + np.eye(len(steps[0]))) / 2
+    control, *passes = (np.linalg.matrix_rank(P, 1e-10) == len(P) - 1 for P in [halved, *steps])
+    adverse = "a map that removes half of the probe's direction"
+    return Outcome("Exactly one dimension is lost in {} datasets.", passes, adverse, control)
+
+
+def _orthogonal(draws: Draws) -> Outcome:
+    """Kumar Lemma C.3. Successive probes trained by SGD are orthogonal."""
+    rng = draws.rng()
+
+    def overlap(data: Dataset, spread: float = 0, *, convex: bool = True) -> float:
+        u = unit(max_margin(data.Z, data.c))
+        rest, start = sign_points(data.Z, data.c) @ projection(u), rng.normal(0, spread, len(u))
+        return float(abs(unit(sgd_path(rest, start, rng, convex=convex)[-1]) @ u))
+
+    from_elsewhere = np.median([overlap(data, 0.3) for data in draws.aligned])
     return Outcome(
-        "Exactly one dimension is lost in {} datasets.",
-        [lost_dimensions(P) == 1 for P in steps],
-        "a map that removes half of the probe's direction",
-        lost_dimensions((steps[0] + np.eye(len(steps[0]))) / 2) == 1,
+        "True from a zero start in {} datasets, also for a loss that is not convex. From a random "
+        f"start the median cosine is {from_elsewhere:.2f}.",
+        [overlap(data) + overlap(data, convex=False) < 1e-10 for data in draws.aligned],
+        "SGD from a random start, which the lemma's words allow as well as a zero start",
+        from_elsewhere < 1e-10,
+        Verdict.CONDITIONAL,
     )
 
 
 def _destroys(draws: Draws) -> Outcome:
-    """Kumar Theorem 3.2. Part 2: repeated steps of INLP can shrink every point to zero."""
-    passes, vanished, second_probes, rng = [], 0, 0, draws.rng()
-    can_empty = np.allclose(run_inlp(FIGURE_1.Z, FIGURE_1.c)[-1].after, 0)
+    """Kumar Theorem 3.2, part 2. Repeated steps of INLP can shrink every point to zero."""
+    passes, vanished, rng = [], 0, draws.rng()
     for data in draws.aligned:
-        second_probes += separation_after(data.Z, data.c, max_margin(data.Z, data.c)).separable
         # An extra column without signal must survive, which it would not under arbitrary probes.
         padded = with_idle_block(Dataset(data.Z, rng.normal(size=(len(data.c), 1)), data.y, data.c))
         steps = run_inlp(padded.Z, padded.c)
@@ -173,80 +156,49 @@ def _destroys(draws: Draws) -> Outcome:
         left = np.linalg.matrix_rank(rest, tol=1e-5)
         vanished += int(left == 0)
         passes.append(
-            can_empty
-            and left == rest.shape[1] - len(steps)
+            left == rest.shape[1] - len(steps)
             and signal(rest, padded.c) < 1e-6
             and np.allclose(idle, padded.z_p, atol=1e-5)
         )
     return Outcome(
-        "With logistic probes, each step takes one dimension and an idle column survives, in {} "
-        f"datasets. Both blocks end at zero in {vanished}. A second hard-margin probe exists in "
-        f"{second_probes}.",
+        "With logistic probes, each step takes one dimension and a column that predicts nothing "
+        f"survives, in {{}} datasets. Both blocks end at zero in {vanished}.",
         passes,
-        "hard-margin probes at every step",
-        second_probes,
+        "hard-margin probes at every step, of which there is never a second",
+        any(separation_after(d.Z, d.c, max_margin(d.Z, d.c)).separable for d in draws.aligned),
         Verdict.CONDITIONAL,
     )
 
 
-def identity_error(step: Step) -> float:
-    """How far the fall in a squared norm is from the squared component along the direction."""
-    fall = (step.before**2 - step.after**2).sum(axis=1)
-    return float(np.abs(fall - (step.before @ step.direction) ** 2).max())
-
-
 def _every_point_shrinks(draws: Draws) -> Outcome:
-    """Kumar Lemma D.2. A probe in a new direction shrinks every non-zero point."""
-    second, met = run_inlp(UNSHRUNK.Z, UNSHRUNK.c)[-1], UNSHRUNK.assumptions()
-    runs = [run_inlp(data.Z, data.c) for data in draws.aligned]
+    """Kumar early Lemma D.2. A probe in a new direction shrinks every non-zero point."""
+    control, *passes = (
+        not any(step.unshrunk.size for step in run_inlp(data.Z, data.c))
+        for data in [UNSHRUNK, *draws.aligned]
+    )
     return Outcome(
-        f"{len(second.unshrunk)} of the {len(UNSHRUNK.c)} points of a counterexample stay put. "
-        "The squared norm falls by (u·z)² in {} datasets.",
-        [all(identity_error(step) < 1e-9 for step in run) for run in runs],
-        "points that lie on the second probe's boundary",
-        not second.unshrunk.size,
-        Verdict.FAILS,
-        premise=met["3.2"] and met["3.3"] and second.overlap < 1e-9,
+        "True at every step in {} datasets.",
+        passes,
+        "points that lie exactly on the second probe's boundary",
+        control,
+        Verdict.CONDITIONAL,
     )
 
 
 def _points_with_a_component_shrink(draws: Draws) -> Outcome:
-    """Kumar revised Lemma C.2.
+    """Kumar Lemma C.2. So it does each such point that began with a component along it."""
 
-    A probe in a new direction shrinks each non-zero point that began with a component along it.
-    """
-
-    def moves_them(start: np.ndarray, now: np.ndarray, u: np.ndarray) -> bool:
-        covered = (np.abs(start @ u) > 1e-6) & (np.linalg.norm(now, axis=1) > 1e-6)
-        return bool(np.all(np.linalg.norm(now @ projection(u) - now, axis=1)[covered] > 1e-9))
+    def moves_them(first: Step, step: Step) -> bool:
+        return np.allclose(first.before[step.unshrunk] @ step.direction, 0)
 
     runs = [run_inlp(data.Z, data.c) for data in [*draws.aligned, UNSHRUNK]]
-    first, oblique = runs[-1][0], np.eye(3)[2]
-    # After a hard-margin step no lowest score is above zero, so a probe that reaches zero is best.
-    is_a_probe = np.min(UNSHRUNK.c * (first.after @ oblique)) > -1e-9
+    first, u = runs[-1][0], np.eye(3)[2]
+    oblique = Step(first.after, first.after @ projection(u), u, u @ first.direction)
     return Outcome(
-        "True in {} datasets for probes that are orthogonal to the earlier ones, the early "
-        "lemma's counterexample among them. An oblique probe can still leave a point in place.",
-        [all(moves_them(run[0].before, s.before, s.direction) for s in run) for run in runs],
-        "a second probe that keeps a component along the first",
-        moves_them(first.before, first.after, oblique),
-        Verdict.FAILS,
-        premise=is_a_probe and abs(oblique @ first.direction) < 1 - 1e-9,
+        "True in {} datasets, for probes that are orthogonal to the earlier ones. The exception to "
+        "the early lemma is among them.",
+        [all(moves_them(run[0], step) for step in run) for run in runs],
+        "points that lie exactly on the boundary of a second probe which overlaps the first",
+        moves_them(first, oblique),
+        Verdict.CONDITIONAL,
     )
-
-
-def _orthogonal(draws: Draws) -> Outcome:
-    """Kumar Lemma D.3. Successive probes trained by SGD are orthogonal."""
-    *from_zero, started, adam = overlaps(draws).values()
-    return Outcome(
-        "True from a zero start in {} datasets, also with momentum or a loss that is not convex. "
-        f"The median cosine is {np.median(started):.2f} from a random start, and "
-        f"{np.median(adam):.2f} under Adam.",
-        list(np.max(from_zero, axis=0) < 1e-10),
-        "SGD from a random start",
-        np.median(started) < 1e-10,
-        Verdict.FAILS,
-    )
-
-
-STATEMENTS = read_rows("theory_probes.yaml", globals(), Statement)

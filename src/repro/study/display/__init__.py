@@ -1,6 +1,6 @@
 """What a page of the book calls."""
 
-from repro.study.display.lookup import claims_of, ledger, results, start
+from repro.study.display.lookup import claims_of, ledger, main_claims, results, start
 from repro.study.display.output import (
     METHOD_COLOURS,
     PALETTE,
@@ -15,6 +15,7 @@ __all__ = [
     "PALETTE",
     "claims_of",
     "ledger",
+    "main_claims",
     "plain",
     "results",
     "say",

@@ -71,6 +71,21 @@ def ledger(claims: str | list[Claim]) -> None:
     emit("\n".join(lines), claims=rows)
 
 
+def main_claims(paper: str = "") -> None:
+    """Show the main claims of "Kumar", of "Dobrzeniecka" or of both, with their rows' verdicts."""
+    groups: dict[tuple[str, str], list[Claim]] = {}
+    for row in all_claims():
+        if row.main and row.source.startswith(paper):
+            groups.setdefault((row.source.split()[0], row.main), []).append(row)
+    lines = ["| Paper | Main claim | Verdict |", "|---|---|---|"]
+    for (author, text), rows in groups.items():
+        counts = Counter(row.verdict for row in rows)
+        tally = "; ".join(f"**{name}** ({n} of {len(rows)})" for name, n in counts.most_common())
+        verdict = tally if len(counts) > 1 else f"**{rows[0].verdict}**"
+        lines.append(f"| {author} | {{doc}}`{text} </{rows[0].page}>` | {verdict} |")
+    say("\n".join(lines))
+
+
 def claims_of(prefix: str = "") -> list[Claim]:
     """The published claims whose page begins with `prefix`."""
     return [claim for claim in all_claims() if claim.page.startswith(prefix)]
