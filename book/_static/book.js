@@ -9,7 +9,7 @@ addEventListener("DOMContentLoaded", () => {
     const terms = spelt(query).match(/(figure|table|lemma|theorem|section|appendix)\s+\S+|\S+/g) ?? [];
     return terms.map((term) => {
       const pattern = term.replace(/[^\w\s]/g, (sign) => (sign < "\x7f" ? `\\${sign}` : sign));
-      return new RegExp(pattern.replace(/\s+/, "s? ") + (/\d$/.test(term) ? "(?!\\d)" : ""));
+      return new RegExp(pattern.replace(/\s+/, "s? (\\S+ and )?") + (/\d$/.test(term) ? "(?!\\d)" : ""));
     });
   }
 

@@ -74,6 +74,8 @@ ledger(rows("bridge/"))
 # | holds with a condition | It is true but for an exact tie, which the slightest change to the data undoes. Or its words allow two natural readings, and it is true under one. Or, for an argument that we test by experiment, it is true in only some of the cases. |
 # | fails as stated | An example meets its hypotheses and breaks its conclusion, and needs no tie to do so. The [errata](errata.md) give the repair. |
 #
+# These grades were defined with the exceptions already known.
+#
 # Besides its proof, each lemma and theorem has a check in code. The check must pass on every random
 # instance of the statement, as repaired if it needs repair. It must also *fail* on one adverse case:
 # a control that breaks a hypothesis, or the exception, or the counterexample. Otherwise the row says

@@ -105,7 +105,7 @@ say(
 # ```
 #
 # (reversal)=
-# ## The early text said that there is no war
+# ## What the early text claimed
 #
 # The early text of {cite:t}`kumar2022` claimed more: that the tilt pleases *both* terms, so that even
 # the adversary's loss rewards using the concept. The authors have since replaced this by
@@ -128,7 +128,7 @@ assert all(REVERSAL.assumptions()[name] for name in ("3.2", "3.4", "C.1", "C.2")
 for name in LOSSES:
     trained = np.array([trained_adversary(h, REVERSAL.c, name).loss for h in outputs])
     clean, wider = trained[degrees == 0].item(), trained[margin > 1].max()
-    print(f"{name}: {clean:.4f} on the clean encoder, and at most {wider:.4f} on a wider one")
+    print(f"{name}: {clean:.4f} if clean, and at most {wider:.4f} if wider")
 
 # %% [markdown]
 # To see why, follow the early proof's three steps.
@@ -181,13 +181,12 @@ for name in LOSSES:
 
 # %%
 far = encoders(FAR_POINT)
-print(
-    f"margin × {far.margin_ratio(0.8):.1f}, encoding {far.output(1)[3]} → {far.output(0.8)[3]:.1f}"
-)
+print(f"the margin is {far.margin_ratio(0.8):.1f} times as wide")
+print(f"the encoding goes from {far.output(1)[3]:.1f} to {far.output(0.8)[3]:.1f}")
 
 # %% [markdown]
 # (sign-of-beta)=
-# ### The adversary's sign decides what that does to its loss
+# ### The adversary's sign decides its loss
 #
 # A point's *signed distance* is its distance from the adversary's boundary, counted as negative if it
 # is on the wrong side. Early Definition E.1 calls a loss *boundary-distance based* if it rises whenever
@@ -292,9 +291,8 @@ print(
 wide = from_points([[1, 1, 1], [3, 1, -5], [2, -1, 0]])
 for theta in (0, 0.1):
     h = wide.Z @ [np.cos(theta), 0, np.sin(theta)]
-    print(
-        f"margin {(wide.y * h).min():.2f}, adversary's loss {trained_adversary(h, wide.c).loss:.3f}"
-    )
+    adversary = trained_adversary(h, wide.c)
+    print(f"margin {(wide.y * h).min():.2f}, adversary's loss {adversary.loss:.3f}")
 
 # %% [markdown]
 # Both rise, as the early text said, although not by its construction. With two or more concept columns

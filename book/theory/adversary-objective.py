@@ -4,7 +4,7 @@
 # ---
 
 # %% [markdown]
-# # An adversary cannot keep an encoder clean
+# # Adversarial training can prefer the concept
 #
 # **Start adversarial training from an encoder that ignores the concept. Will it stay that way?**
 #
@@ -55,7 +55,8 @@ start()
 # $$h_\alpha(z) = \cos\theta\; v \cdot z_m + \sin\theta\; \|v\|\, e \cdot z_p.$$
 #
 # One number is a real restriction, although the paper says that it loses no generality: an adversary on
-# a wider encoding would also see what the head ignores. But it is enough to show the problem.
+# a wider encoding would also see what the head ignores. But it is enough to show the problem. We
+# assume throughout that the two labels agree on some points, and differ on others.
 #
 # (same-accuracy)=
 # ## The adversary's accuracy cannot tell
@@ -144,7 +145,7 @@ print(f"accuracy {tie.clean.accuracy:.2f} if clean, and {tie.tilted.accuracy:.2f
 #
 # $$E(h) = \min_i \; y_i\, h(z_i) - \min_i \; \beta\, c_i\, h(z_i).$$
 #
-# This is Equation 105. Scores grow with the weights, so lengths are held fixed: every encoder has the
+# This is the paper's Equation 105. Scores grow with the weights, so lengths are held fixed: every encoder has the
 # length of the clean one, and $|\beta|$ plays the part of the strength $\lambda$.
 #
 # The points that attain a minimum are that classifier's *margin points*. The head's are the nearest to
@@ -160,7 +161,8 @@ def objective(theta, beta):
 
 
 for beta in (0.5, 1, 1.5):
-    print(f"β = {beta}: a small tilt changes E by {objective(0.1, beta) - objective(0, beta):+.3f}")
+    change = objective(0.1, beta) - objective(0, beta)
+    print(f"β = {beta}: a small tilt changes E by {change:+.3f}")
 
 # %% tags=["hide-input"]
 fig, (plane, plot) = draw.planes("Two margin points", extent=3.5, plot="The objective")
@@ -187,7 +189,7 @@ show(
 
 # %% [markdown]
 # (steady-margins)=
-# Only two points mattered there. That is so in general, as long as the tilt is small.
+# Only the margin points mattered there. That is so in general, as long as the tilt is small.
 #
 # ```{prf:lemma} Kumar D.1, in the revised text only
 # :label: lemma-revised-d-1

@@ -109,6 +109,7 @@ rows = [row for row in claims_of("theory/") if row.source.startswith("Kumar")]
 revised = [row.verdict for row in rows if row.revised in ("unchanged", "new")]
 early = [row.verdict for row in rows if row.revised in ("dropped", "replaced")]
 say(
+    "Brackets count the rows of {doc}`the ledger </reference/claims>` behind a verdict.\n\n"
     "The paper exists in an early and a revised text. In the revised theory, "
     f"{revised.count('fails as stated') or 'no'} statement fails, and "
     f"{revised.count('holds with a condition')} need a condition: that there is no exact tie, or "
@@ -117,7 +118,7 @@ say(
 )
 
 # %% [markdown]
-# So the warning stands. The theory has two limits: it is about linear classifiers on frozen features,
+# So the theory stands. It has two limits: it is about linear classifiers on frozen features,
 # and it says that damage occurs, but not how much. Its size is a question for experiments.
 #
 # We use the revised text's numbers, with the early one in brackets where it differs. The

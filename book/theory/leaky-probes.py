@@ -38,7 +38,7 @@ start()
 # causal part first. The classifier is *clean* if $w_b = 0$, and otherwise it *leaks*. The paper's words
 # are "purely invariant" and "spurious-using", in Definitions B.1 and B.2 (early C.1 and C.2).
 #
-# ```{prf:lemma} Kumar 3.1 for a probe, B.1 (early C.5) for a head
+# ```{prf:lemma} Kumar 3.1 for a probe, B.1 [early C.5] for a head
 # :label: lemma-3-1
 # :nonumber:
 # Let the causal block separate the labels, and let $v$ be the max-margin classifier on it alone.
@@ -150,7 +150,7 @@ for points in ([[1, 1], [1, 2]], [[1, 1], [1, -1]]):
 # %% [markdown]
 # With a single causal feature, that is the whole story.
 #
-# ```{prf:lemma} Kumar B.2 for a probe, B.3 for a head (early C.1, C.2)
+# ```{prf:lemma} Kumar B.2 for a probe, B.3 for a head [early C.1, C.2]
 # :label: lemma-b-2
 # :nonumber:
 # Let the causal block be one column that separates the labels. The max-margin classifier leaks if and
@@ -179,7 +179,7 @@ for points in ([[1, 1], [1, 2]], [[1, 1], [1, -1]]):
 # The paper reaches this through two special cases. In each, two margin points pull the spurious
 # weights in opposite directions.
 #
-# ```{prf:lemma} Kumar B.4 and B.5 (early C.3, C.4)
+# ```{prf:lemma} Kumar B.4 and B.5 [early C.3, C.4]
 # :label: lemma-b-4
 # :nonumber:
 # Let the causal block be one column, and take two margin points of $v$. In either case below,

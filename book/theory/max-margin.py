@@ -80,7 +80,8 @@ from repro.theory import check_assumptions, margin_points, max_margin
 from repro.theory.datasets import FIGURE_1, Draws, with_concept_flipped
 
 w = max_margin(FIGURE_1.Z, FIGURE_1.y)  # a head for the eight reviews of the last page
-print("weights", w.round(2), "margin points", FIGURE_1.Z[margin_points(FIGURE_1.Z, FIGURE_1.y)][:2])
+nearest = FIGURE_1.Z[margin_points(FIGURE_1.Z, FIGURE_1.y)]
+print("weights", w.round(2), "margin points", nearest.tolist())
 
 # %% tags=["hide-input"]
 signed = FIGURE_1.Z[[0, 1, 3, 2]]
@@ -257,5 +258,5 @@ for head in ([1, 0], [0.8, 0.2], [0.5, -0.4], [0, 1]):
 # ## The answer
 #
 # A feature is the concept's if changing the concept moves it. Training picks a combination of the few
-# signed points nearest the boundary, so whatever features those points have, the classifier has too.
+# signed points nearest the boundary, so it reads any feature that those points share.
 # The score ψ measures one symptom of using the concept, and a zero does not prove a head clean.

@@ -135,8 +135,8 @@ print(f"gap between the means: {mean_gap(Z, c):.2f} before, {mean_gap(by_mp, c):
 
 # %% tags=["hide-input"]
 side = np.repeat([1.0, -1.0], 20)
-noise = rng.standard_normal((20, 2)) @ [[1.5, 1.2], [0, 0.25]]
-points = np.vstack([noise, noise]) - noise.mean(axis=0) + np.outer(side, [0, 0.8])
+noise = rng.standard_normal((2, 20, 2)) @ [[1.5, 1.2], [0, 0.25]]
+points = np.vstack(noise - noise.mean(axis=1, keepdims=True)) + np.outer(side, [0, 0.8])
 cloud = Dataset(points[:, :1], points[:, 1:], np.ones(40), side)
 images = {
     "MP": MeanProjection().fit_transform(points, concept=side),
@@ -172,7 +172,8 @@ Q = B @ np.linalg.solve(B.T @ precision @ B, B.T @ precision)
 by_leace = Z - (Z - Z.mean(axis=0)) @ Q.T
 
 assert np.allclose(by_leace, Leace().fit_transform(Z, concept=c))
-print(f"mean squared change: MP {edit_size(Z, by_mp):.2f}, LEACE {edit_size(Z, by_leace):.2f}")
+for name, erased in [("MP", by_mp), ("LEACE", by_leace)]:
+    print(f"{name}: mean squared change {edit_size(Z, erased):.2f}")
 
 # %% [markdown]
 # ```{prf:theorem} LEACE is least squares
@@ -203,10 +204,11 @@ print(f"mean squared change: MP {edit_size(Z, by_mp):.2f}, LEACE {edit_size(Z, b
 # image, and by that measure LEACE need not win.
 
 # %%
-four = np.tile([[0.0, 1], [-1, 2], [0, -1], [1, -2]], (25, 1))  # four points, many times over
+four = np.tile([[0.0, 1], [-1, 2], [0, -1], [1, -2]], (25, 1))  # each 25 times
 for eraser in (MeanProjection(), Leace()):
     erased = eraser.fit_transform(four, concept=[0, 0, 1, 1] * 25)
-    print(f"{eraser}: change {edit_size(four, erased):.1f}, cosine {mean_cosine(four, erased):.2f}")
+    change, cosine = edit_size(four, erased), mean_cosine(four, erased)
+    print(f"{eraser}: change {change:.1f}, cosine {cosine:.2f}")
 
 # %% [markdown]
 # (shared-kernel)=
@@ -235,7 +237,8 @@ for eraser in (MeanProjection(), Leace()):
 
 # %%
 mp, leace = MeanProjection().fit(Z, concept=c), Leace().fit(Z, concept=c)
-assert np.allclose(leace.transform(by_mp), by_leace) and np.allclose(mp.transform(by_leace), by_mp)
+assert np.allclose(leace.transform(by_mp), by_leace)
+assert np.allclose(mp.transform(by_leace), by_mp)
 assert not np.allclose(by_mp, by_leace)
 
 # %% [markdown]
@@ -264,11 +267,12 @@ for kappa in (0.5, 0.7, 0.9):
     concept = np.where(np.arange(100) < round(100 * kappa), y, -y)
     eraser = MeanProjection().fit(np.c_[y, concept], concept=concept)
     s, d = eraser.transform(np.eye(2))[:, 0]
-    print(f"κ = {kappa}: the task feature becomes {s:.2f} y {d:+z.2f} c")
+    print(f"κ = {kappa}: after MP the task feature is {s:.2f} y {d:+z.2f} c")
 
 # %% [markdown]
-# This is {ref}`the first chapter's trade <one-idea>`. To hide the concept, MP and LEACE give up some of
-# the task, and make a head that ignored the concept read it in reverse.
+# This is {ref}`the first chapter's trade <one-idea>`. To hide the concept, the eraser has weakened the
+# task's effect $s$, and added an effect of the concept, $d = -(2\kappa - 1)s$. A head that ignored the
+# concept now reads it in reverse.
 #
 # ## The check
 #

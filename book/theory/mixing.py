@@ -73,7 +73,7 @@ say(
 # (mixing-theorem)=
 # ## The theorem
 #
-# ```{prf:theorem} Kumar 3.2, part 1(a) (early part 1)
+# ```{prf:theorem} Kumar 3.2, part 1(a) [early part 1]
 # :label: theorem-3-2-part-1
 # :nonumber:
 # Let the concept block separate the concept, and let the task block help the clean probe's margin
@@ -102,7 +102,7 @@ say(
 #
 # Later steps cannot restore what this one took.
 #
-# ```{prf:lemma} Kumar C.1 (early D.1)
+# ```{prf:lemma} Kumar C.1 [early D.1]
 # :label: lemma-c-1
 # :nonumber:
 # The projection $P$ is not invertible: no matrix $Q$ has $QP = I$.
@@ -129,8 +129,8 @@ for data in Draws(seed, dimension, instances).aligned:
 
 # %% tags=["remove-input"]
 say(
-    f"One step flips a training prediction in {errors} of {instances} random datasets. So an "
-    "unchanged accuracy does not show that a removal was harmless."
+    f"One step flips a training prediction in {errors} of {instances} random datasets, whose margins "
+    "are wide. The theorem promises mixing, and not a fall in accuracy."
 )
 
 # %% [markdown]
@@ -157,16 +157,16 @@ say(
 # ```
 #
 # If the concept block separates the concept, this never happens exactly. It very nearly does when the
-# concept's features are faint beside the task's. Here are two praised comedies, whose task feature is a
-# hundred times as strong as the concept's.
+# concept's features are faint beside the task's. Here are two praised comedies, whose task feature is far
+# stronger than the concept's.
 
 # %%
-Z = np.array([[100, 1], [200, 1]])
+Z = np.array([[100, 1], [100, 3]])
 print((Z @ projection(max_margin(Z, [1, 1]))).round(2) + 0)
 
 # %% [markdown]
-# The task feature is all but gone. The concept feature has kept much of its size in the second point,
-# although it was the one that we set out to remove.
+# The task feature is all but gone. The two points still differ by 2 in the concept feature, which is the
+# one that we set out to remove.
 #
 # (zero-start)=
 # ## Is the next probe a new direction?
@@ -178,7 +178,7 @@ print((Z @ projection(max_margin(Z, [1, 1]))).round(2) + 0)
 #
 # Both are true, provided that training starts from zero, which the quoted lemma does not say.
 #
-# ```{prf:lemma} Kumar C.3 (early D.3), with its condition
+# ```{prf:lemma} Kumar C.3 [early D.3], with its condition
 # :label: lemma-c-3
 # :nonumber:
 # Let every point have $u \cdot z_i = 0$. Train $w$ by SGD, with or without momentum, on any

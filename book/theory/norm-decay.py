@@ -40,9 +40,8 @@ from repro.theory.nullspace import projection, run_inlp, separation_after, signa
 
 steps = run_inlp(FIGURE_1.Z, FIGURE_1.c)
 for step in steps:
-    print(
-        f"the norm falls from {np.linalg.norm(step.before):.2f} to {np.linalg.norm(step.after):.2f}"
-    )
+    before, after = np.linalg.norm(step.before), np.linalg.norm(step.after)
+    print(f"the norm falls from {before:.2f} to {after:.2f}")
 assert np.allclose(steps[-1].after, 0)
 
 # %% tags=["hide-input"]
@@ -156,7 +155,8 @@ assert separation_after(FIGURE_1.Z, FIGURE_1.c, task_axis).separable  # a contro
 # %%
 datasets = Draws(seed, dimension, instances).aligned
 runs = [run_inlp(data.Z, data.c) for data in datasets]
-print("rank after each step:", [int(np.linalg.matrix_rank(s.after, tol=1e-7)) for s in runs[0]])
+ranks = [np.linalg.matrix_rank(step.after, tol=1e-7) for step in runs[0]]
+print("rank after each step:", *ranks)
 
 # %% tags=["hide-input"]
 decay = pd.DataFrame(
@@ -185,17 +185,17 @@ show(
 )
 
 # %% [markdown]
-# A feature that says nothing at all about the concept is never touched. That is why the norm of a real
-# encoder stops short of zero, as the paper reports in Appendix F.2 (early G.2). Our runs stop when the
-# signal falls to a hundred-millionth of the data's scale, which with `dimension = 20` happens while
-# dimensions remain.
+# On real encoders the norm stops short of zero. The paper reports this in Appendix F.2 (early G.2), and
+# puts it down to features that say nothing about the concept, which INLP never touches. Our runs stop
+# when the signal falls to a hundred-millionth of the data's scale. Try `dimension = 20`, where that
+# happens while dimensions remain.
 #
 # (unshrunk-points)=
 # ## Does every point shrink?
 #
 # The paper's route to the theorem is a lemma about single points. The exact form is Pythagoras.
 #
-# ```{prf:lemma} Kumar C.2 (early D.2), with its condition
+# ```{prf:lemma} Kumar C.2 [early D.2], with its condition
 # :label: lemma-c-2
 # :nonumber:
 # Projecting out a unit vector $u$ gives

@@ -77,7 +77,8 @@ assert dimension >= 2, "dimension must be at least 2"
 Z = np.random.default_rng(seed).standard_normal((instances, dimension))
 ranks = np.unique(np.linspace(1, dimension - 1, 16).astype(int))
 
-measured = [mean_cosine(Z, RandomProjection(r, random_state=seed).fit_transform(Z)) for r in ranks]
+erasers = [RandomProjection(r, random_state=seed) for r in ranks]
+measured = [mean_cosine(Z, eraser.fit_transform(Z)) for eraser in erasers]
 exact = np.array([expected_cosine(r, dimension) for r in ranks])
 rule = np.sqrt(1 - ranks / dimension)
 
@@ -175,5 +176,5 @@ show(
 # ## The answer
 #
 # The cosine is about $\sqrt{1 - r/d}$, whatever the data. A few dozen random directions hardly change
-# BERT's vectors, so MP and LEACE face a control that is easy to beat. Some 768 erase them, so INLP faces
-# one that it cannot beat.
+# BERT's vectors, so the controls for MP and LEACE are gentle. Nearly 768 erase them, as two of the three
+# controls for INLP do.

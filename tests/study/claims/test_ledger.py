@@ -106,3 +106,12 @@ def test_no_definition_sketch_or_assumption_has_a_row():
 )
 def test_the_book_cites_the_revised_text(source, revised, cited):
     assert replace(all_claims()[0], source=source, revised=revised).cited == cited
+
+
+def test_no_early_number_is_shown_as_a_revised_one():
+    same_in_both = re.compile(r"Kumar (revised |Section |Theorem 3|Lemma 3)")
+    rows = [row for row in all_claims() if row.source.startswith("Kumar")]
+    unmapped = [
+        r.source for r in rows if "early" not in r.cited and not same_in_both.match(r.source)
+    ]
+    assert unmapped == [], "Add these to rows/numbering.yaml"

@@ -33,8 +33,11 @@ def points(ax: Axes, data: Dataset, at: Floats | None = None, *, alpha: float = 
     """Draw a dataset, or its labels at other positions."""
     Z = data.Z if at is None else at
     for y, c in sorted(set(zip(data.y, data.c, strict=True)), reverse=True):
-        group, label = Z[(data.y == y) & (data.c == c)], f"$y = {y:+g}$, $c = {c:+g}$"
-        ax.scatter(*group.T, marker=_SHAPES[y], c=_COLOURS[c], alpha=alpha, zorder=3, label=label)
+        across, up = Z[(data.y == y) & (data.c == c)].T
+        label = f"$y = {y:+g}$, $c = {c:+g}$"
+        ax.scatter(
+            across, up, 36, _COLOURS[c], marker=_SHAPES[y], alpha=alpha, zorder=3, label=label
+        )
 
 
 def boundary(

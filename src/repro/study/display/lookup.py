@@ -14,7 +14,7 @@ import pandas as pd
 from matplotlib import style
 
 from repro.errors import InputError
-from repro.study.claims import Claim, all_claims
+from repro.study.claims import Claim, Verdict, all_claims
 from repro.study.display.output import emit, plain, say
 
 PUBLISHED_ONLY = "REPRO_PUBLISHED_ONLY"  # set while the book is built
@@ -80,7 +80,7 @@ def main_claims(paper: str = "") -> None:
     lines = ["| Paper | Main claim | Verdict |", "|---|---|---|"]
     for (author, text), rows in groups.items():
         counts = Counter(row.verdict for row in rows)
-        tally = "; ".join(f"**{name}** ({n} of {len(rows)})" for name, n in counts.most_common())
+        tally = " <br> ".join(f"**{name}** ({counts[name]})" for name in Verdict if name in counts)
         verdict = tally if len(counts) > 1 else f"**{rows[0].verdict}**"
         lines.append(f"| {author} | {{doc}}`{text} </{rows[0].page}>` | {verdict} |")
     say("\n".join(lines))

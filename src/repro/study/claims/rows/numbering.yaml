@@ -22,3 +22,5 @@ Kumar Appendix B: Section 6
 Kumar Appendix G.1: Appendix F.1
 Kumar Appendix G.2: Appendix F.2
 Kumar Appendix G.3: Appendix F.3
+Kumar Figures 3 and 8: Figures 4 and 10
+Kumar Figures 5 and 6: Figures 6 and 7

@@ -3,7 +3,7 @@
 
 rows:
   - source: Kumar Lemma 3.1
-    main: A probe reads features that are not the concept's, even when it needs none (a lemma)
+    main: In theory, a probe reads features that are not the concept's, even when it needs none.
     claim: A max-margin probe uses the task block if that separates its margin points
     paper: proved in both texts
     revised: unchanged
@@ -59,7 +59,7 @@ rows:
     run: {same_class: true}
 
   - source: Kumar Theorem 3.2
-    main: INLP mixes the concept into the task's features, and can destroy them all (a theorem)
+    main: In theory, INLP mixes the concept into the task's features, and can destroy them all.
     claim: "Part 1(a): one step of INLP mixes the task and concept blocks"
     paper: proved in both texts; revised part 1(a) states a hypothesis that the early proof left out
     revised: mended
@@ -92,7 +92,7 @@ rows:
     rule: _orthogonal
 
   - source: Kumar Theorem 3.2
-    main: INLP mixes the concept into the task's features, and can destroy them all (a theorem)
+    main: In theory, INLP mixes the concept into the task's features, and can destroy them all.
     claim: "Part 2: repeated steps of INLP can shrink every point to zero"
     paper: argued in both texts; the revision adds the hypothesis of its Lemma C.2
     revised: unchanged
@@ -118,7 +118,7 @@ rows:
     rule: _points_with_a_component_shrink
 
   - source: Kumar Theorem 3.3
-    main: Adversarial training can prefer an encoder that uses the concept (a theorem)
+    main: In theory, adversarial training can prefer an encoder that uses the concept.
     claim: "Part 1: an encoder can use the concept and leave the adversary's accuracy unchanged"
     paper: proved in both texts, with one adversary for both encoders
     revised: unchanged
@@ -127,7 +127,7 @@ rows:
     rule: _same_accuracy
 
   - source: Kumar revised Theorem 3.3
-    main: Adversarial training can prefer an encoder that uses the concept (a theorem)
+    main: In theory, adversarial training can prefer an encoder that uses the concept.
     claim: >-
       Part 2: under Assumption D.1, the combined objective prefers an encoder that uses the concept
     paper: proved in the revised text
