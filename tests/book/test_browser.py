@@ -217,7 +217,9 @@ def test_the_ledger_finds_a_figure_by_its_number_and_a_letter_by_its_name(tab):
         tab.get_by_label("Words").fill(words)
         return tab.locator(".claim:visible").all_text_contents()
 
-    assert found("Figure 5") and all(re.search("Figures? 5", row) for row in found("Figure 5"))
+    assert found("Figure 5") and all(
+        re.search(r"Figures? (\d+ and )?5", row) for row in found("Figure 5")
+    )
     assert found("Table 1") and not set(found("Table 1")) >= set(found("Table 12"))
     assert found("kappa") == found("κ") != [] == found("(unheard*")
 

@@ -1,5 +1,6 @@
 """A row of the ledger."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -51,11 +52,13 @@ class Claim:
     def cited(self) -> str:
         """The source as the book numbers it: by Kumar's revised text, and then by the early one."""
         paper, _, early = self.source.partition(" ")
+        if paper != "Kumar" or "revised" in early:
+            return self.source.replace(" revised", "")
         if self.revised in ("dropped", "replaced"):
-            return f"{paper} early {early}"
-        if revised := yaml.safe_load((_ROWS / "numbering.yaml").read_bytes()).get(self.source):
-            return f"{paper} {revised} (early {early})"
-        return self.source.replace(" revised", "")
+            return f"Kumar early {early}"
+        numbers = yaml.safe_load((_ROWS / "numbering.yaml").read_bytes())
+        revised = re.sub(r"Appendix B|[A-Z.\d]*\d", lambda n: numbers.get(n[0], n[0]), early)
+        return self.source if revised == early else f"Kumar {revised} (early {early})"
 
 
 def read_rows(file: str, rules: Mapping[str, object], use: Callable[..., T]) -> list[T]:
