@@ -14,7 +14,7 @@
 #
 # That times each piece of work beside a peer, in one run, and fails if their answers differ. The two take turns. A
 # *ratio* is the peer's time over ours, so above 1 we are faster. We give its median over the turns, with the lowest
-# and the highest. There are few turns, and the machine is shared, so read a ratio to about a fifth.
+# and the highest. There are few turns, as the table says, and the machine is shared.
 
 # %% tags=["parameters"]
 device = "cpu"  # whose published figures to show
@@ -170,7 +170,7 @@ else:
 # It installs and downloads nothing. It uses `.venv` if that is there, and otherwise `python3`, which needs only these:
 #
 # ```bash
-# pip install torch transformers scikit-learn pandas psutil pytest
+# pip install torch transformers scikit-learn pandas pyarrow charset-normalizer psutil pytest
 # ```
 #
 # Without concept-erasure, the pairs that need it are left out. `make gpu DEVICE=cpu` is a rehearsal at toy sizes, which
