@@ -44,7 +44,9 @@ def test_make_gpu_needs_only_what_the_manual_names(tmp_path):
     assert not {"platformdirs", "hypothesis", "concept_erasure"} & {p.name for p in site.iterdir()}
     command = ["make", "gpu", "DEVICE=cpu", "BIN=absent", f"PYTHON={sys.executable} -S"]
     settings = {"PYTHONPATH": str(site), "PYTEST_ADDOPTS": "-k 'classifier or fake'"}
-    done = subprocess.run(command, cwd=ROOT, env=os.environ | settings, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=ROOT, env=os.environ | settings, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     assert " passed" in done.stdout and "  agree: " in done.stdout and "Left out" in done.stdout
 

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
+from torch._subclasses.fake_tensor import DataDependentOutputException, FakeTensor, FakeTensorMode
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from repro import Inlp, Leace, MeanProjection, amnesic_probe, load_edit, read_conllu, scrub
-from repro.amnesic._readout import head_readout
+from repro.amnesic import head_readout, score
 from repro.auditing.models import SequenceClassifier
 from repro.erasure import LowRankMap, Splince
 from repro.models import TextClassifier, _edit, _hooks
@@ -176,17 +176,29 @@ def test_fine_tuning_and_adversarial_training(language, strength, device):
 
 
 def pick(tensor, index):
-    if isinstance(index, slice):
-        return torch.ops.aten.slice(tensor, 0, index.start, index.stop)
-    return torch.ops.aten.index(tensor, [index])
+    parts = index if isinstance(index, tuple) else (index,)
+    for axis, part in reversed(list(enumerate(parts))):
+        if isinstance(part, slice):
+            tensor = torch.ops.aten.slice(tensor, axis, part.start, part.stop)
+        elif isinstance(part, int):
+            tensor = tensor.select(axis, part)
+        else:
+            tensor = torch.ops.aten.index(tensor, [None] * axis + [part])
+    return tensor
+
+
+def put(tensor, _, value):
+    """Whatever the place, a tensor is written only from its own device."""
+    assert value.device == tensor.device
 
 
 @pytest.fixture
 def fake(monkeypatch):
     """Makes tensors that claim to be on a GPU. Reading a value from one is an error."""
-    # These two methods ask for CUDA's driver before they see that a tensor is fake.
+    # These methods ask for CUDA's driver before they see that a tensor is fake.
     monkeypatch.setattr(FakeTensor, "copy_", lambda *tensors: torch.ops.aten.copy_(*tensors))
     monkeypatch.setattr(FakeTensor, "__getitem__", pick)
+    monkeypatch.setattr(FakeTensor, "__setitem__", put)
     with FakeTensorMode(allow_non_fake_inputs=True):
         yield partial(torch.empty, device="cuda")
 
@@ -199,19 +211,23 @@ def test_transforming_on_fake_cuda(erase, fake):
     assert erase(fake(5, 3, 12)).is_cuda and erase.write(fake(5, 12), fake(5, 12)).is_cuda
 
 
-def test_scoring_on_fake_cuda(fake):
-    head = torch.nn.Linear(12, 7)
+def test_scoring_reads_no_value_until_its_loop_has_ended(fake, monkeypatch):
+    monkeypatch.setattr("repro.amnesic._readout._LOGITS_A_CHUNK", 7 * 4)
+    head, done = torch.nn.Linear(12, 7), []
     head.weight, head.bias = (torch.nn.Parameter(w, False) for w in (fake(7, 12), fake(7)))
-    [(_, scores)] = head_readout(head, fake(9, 12))(MAPS, fake(9, dtype=torch.long))
-    assert scores.is_cuda and scores.shape == (3, 2, 9)
+
+    def readout(*arguments):
+        for chunk in head_readout(head, fake(9, 12))(*arguments):
+            yield chunk
+            done.append(len(chunk[0]))
+
+    with pytest.raises(DataDependentOutputException):  # the check for NaN
+        score(readout, MAPS, fake(9, dtype=torch.long))
+    assert done == [4, 4, 1]
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
-def test_applying_and_folding_on_fake_cuda(dtype, fake, monkeypatch):
-    def put(tensor, _, value):
-        torch.ops.aten.copy_(tensor, value + torch.zeros_like(tensor))
-
-    monkeypatch.setattr(FakeTensor, "__setitem__", put)
+def test_applying_and_folding_on_fake_cuda(dtype, fake):
     half = partial(fake, dtype=dtype)
     model = torch.nn.Sequential(torch.nn.LayerNorm(12), torch.nn.Linear(12, 7))
     for layer in model:

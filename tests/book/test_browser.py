@@ -139,7 +139,7 @@ def test_each_kind_of_fault_is_found(tab, tmp_path):
 
 
 def test_the_explorable_follows_the_slider_and_the_eraser(tab):
-    tab.goto((HTML / "background" / "explore.html").as_uri())
+    tab.goto((HTML / "background" / "erasers.html").as_uri())
     slider, accuracy = tab.get_by_role("slider"), tab.locator("[data-rows=all] span")
 
     def state():
@@ -156,14 +156,45 @@ def test_the_explorable_follows_the_slider_and_the_eraser(tab):
     assert tab.faults == []
 
 
-@pytest.mark.parametrize(("name", "width"), [("background/concepts", 1400), ("intro", 1500)])
-def test_a_phone_gets_a_figures_narrow_drawing(tab, name, width):
-    tab.goto((HTML / f"{name}.html").as_uri())
-    image = tab.locator("#fig-two-heads img, a.picture img")
+def first_page_with(text):
+    paths = (HTML / f"{name}.html" for name in PAGES)
+    return next(path for path in paths if text in path.read_text("utf-8"))
+
+
+def test_a_phone_gets_a_figures_narrow_drawing(tab):
+    tab.goto(first_page_with("<picture>").as_uri())
+    image = tab.locator("article picture img").first
     # Nine points are 25 pixels of the file.
     assert image.evaluate("i => 25 * i.clientWidth / i.naturalWidth") > 10
     tab.set_viewport_size({"width": 1300, "height": 700})
-    expect(image).to_have_js_property("naturalWidth", width)
+    expect(image).to_have_js_property("currentSrc", image.evaluate("i => i.src"))
+
+
+def test_the_notebook_button_saves_the_notebook(tab):
+    page = first_page_with('.ipynb"')
+    tab.goto(page.as_uri())
+    tab.get_by_label("Download this page").click()
+    with tab.expect_download() as saving:
+        tab.locator("a[href$='.ipynb']").click()
+    assert saving.value.suggested_filename == f"{page.stem}.ipynb"
+    stored = HTML / "_sources" / page.relative_to(HTML).with_suffix(".ipynb")
+    assert nbformat.read(saving.value.path(), 4) == nbformat.read(stored, 4)
+    assert tab.url == page.as_uri() and tab.faults == []
+
+
+def test_a_stacked_table_labels_only_the_cells_that_hold_something(tab, tmp_path):
+    static = (HTML / "_static").as_uri()
+    (tmp_path / "table.html").write_text(
+        f"""<link rel="stylesheet" href="{static}/book.css">
+        <script src="{static}/reading.js"></script><article><div><table class="table">
+        <thead><tr><th>name</th><th>empty</th><th>full</th></tr></thead>
+        <tbody><tr><td>{"w" * 99}</td><td><p></p></td><td><p>1</p></td></tr></tbody>
+        </table></div></article>"""
+    )
+    tab.goto((tmp_path / "table.html").as_uri())
+    expect(tab.locator("table.stacked")).to_be_visible()
+    cells = tab.locator("td:visible")
+    assert cells.evaluate_all("cells => cells.map(c => c.dataset.column)") == ["name", "full"]
 
 
 def test_the_ledger_filters_and_links_its_rows(tab):
@@ -239,10 +270,19 @@ def test_search_excerpts_are_prose(browser):
     assert "erase" in text and not re.search(r"\.ipynb|\.pdf|Contents|code cell|import |\\\(", text)
 
 
+def test_an_excerpt_spells_out_maths_or_leaves_it_out(tab):
+    tab.goto((HTML / "search.html").as_uri())
+    maths = (r"\kappa \le 1", r"\frac{1}{2}", "w_1")
+    html = " and ".join(rf'<span class="math">\({tex}\)</span>' for tex in maths)
+    text = tab.evaluate("html => Search.htmlToText(html)", f"<article>{html}</article>")
+    assert text == "κ ≤ 1 and [formula] and [formula]"
+
+
 def test_search_finds_a_word(tab):
     tab.goto((HTML / "intro.html").as_uri())
     tab.keyboard.press("Control+k")
     tab.locator("input[type=search]:visible").fill("placebo")
     tab.keyboard.press("Enter")
-    expect(tab.locator("#search-results a[href*='bridge/placebo']").first).to_be_visible()
+    tab.locator("#search-results a").first.click()
+    expect(tab.locator("article.bd-article")).to_contain_text("placebo", ignore_case=True)
     assert tab.faults == []

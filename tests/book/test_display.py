@@ -109,3 +109,28 @@ def test_a_figure_whose_labels_would_collide_is_refused(shown):
         for x in (0.1, 0.1 + gap):
             ax.text(x, 0.5, "a long label")
         assert narrow(figure) == legible
+
+
+@pytest.mark.parametrize("titled", [False, True])
+def test_many_panels_stand_two_abreast(shown, titled):
+    figure, grid = plt.subplots(3, 4, figsize=(9, 6), layout="constrained")
+    for ax in grid.flat if titled else grid[0]:
+        ax.set_title("a")
+    assert narrow(figure) and figure.get_figheight() < 13
+    read = sorted(grid.flat, key=lambda ax: ax.get_subplotspec().num1)
+    assert read == (list(grid.flat) if titled else [*grid[:, :2].flat, *grid[:, 2:].flat])
+
+
+@pytest.mark.parametrize(
+    "add",
+    [
+        lambda figure, ax: ax.twinx(),
+        lambda figure, ax: figure.colorbar(ax.imshow([[0, 1]])),
+        lambda figure, ax: figure.add_axes((0.5, 0.5, 0.2, 0.2)),
+        lambda figure, ax: ax.get_gridspec()[1].subgridspec(2, 1).subplots(),
+    ],
+)
+def test_what_is_not_one_plain_grid_is_left_as_it_is(shown, add):
+    figure = plt.figure(figsize=(7, 3), layout="constrained")
+    add(figure, figure.add_subplot(1, 2, 1))
+    assert not narrow(figure) and figure.get_figwidth() == 7
