@@ -36,7 +36,8 @@ SHARES = {
 
 
 def study(**settings):
-    return results("audit-calibration", profile, runs=runs, seed=seed, **settings)
+    rows = results("audit-calibration", profile, runs=runs, seed=seed, **settings)
+    return rows.assign(false=rows["depends"].where(rows["effect"] == 0, rows["negligible"]))
 
 
 def present(rows, shares=SHARES, **settings):
@@ -67,10 +68,11 @@ def verdict(effect, n=2000, kappa=0.8):
     return audit(scores, task, concept, resamples=99).verdict
 
 
-for effect in (0, 0.1, 0.25):
-    print(effect, dict(Counter(verdict(effect) for _ in range(20))))
+{effect: Counter(verdict(effect) for _ in range(20)) for effect in (0, 0.1, 0.25)}
 
 # %% [markdown]
+# With so few rows the audit often declines to answer. We will see why, but first, whether its answers are right.
+#
 # ## At full size
 #
 # We repeat that on four kinds of table, with a clean model and with one whose effect is twice the margin.
@@ -144,7 +146,7 @@ present(sizes, {"inconclusive": "“inconclusive”", "negligible": "“negligib
 # “panned” comedy is then often a praised one with the wrong label. A clean model scores it as praise, and
 # so seems to favour comedies.
 #
-# Most data sets have some wrong labels. So if 3% of them would explain its finding, the audit says
+# Real data often has some wrong labels. So if an error in 3% of the rows would explain its finding, the audit says
 # “inconclusive”, and lists the rows to check. `sure_labels=True` turns that off. In this table every
 # model is clean. The confident one's task classes lie 14 standard deviations apart, in place of three.
 
@@ -154,15 +156,16 @@ wrong = study(design=mislabelled, wrong=[0.01, 0.03], kappa=[0.7, 0.9, 0.95])
 present(wrong, design="design", wrong="wrong labels", kappa="κ")
 
 # %% [markdown]
-# The last column is what the audit would say without that allowance. But a real shortcut can look
+# The last column is what the audit would say without that allowance, which changes the verdict and not the
+# interval. But a real shortcut can look
 # just like wrong labels, and then it is excused too. In the next table every label is right, and
 # every model uses the concept: by a plain shift, by shifts of opposite sign in the two task classes
 # (xor), or by doubling the spread of one group's scores.
 
 # %% tags=["hide-input"]
-large = study(n=20_000, effect=0.1)
+slight = study(effect=0.1, n=[2000, 20_000])
 power = pd.concat([study(code=["shift", "xor"], effect=0.25), study(code="spread", effect=1 / 3)])
-present(pd.concat([study(effect=0.1), large, power]), code="use", effect="effect", n="rows")
+present(pd.concat([slight, power]), code="use", effect="effect", n="rows")
 
 # %% [markdown]
 # The distance between the two “depends” columns is the price. Only a plain shift pays it, because that
@@ -172,12 +175,12 @@ present(pd.concat([study(effect=0.1), large, power]), code="use", effect="effect
 # (audit-traps)=
 # ## Awkward tables
 #
-# Each of these invites a false verdict. Where the effect is 0, “depends” is false, and elsewhere
-# “negligible” is.
+# Each of these invites a false verdict. We try effects of 0, 0.1 and 0.25, and give the worst share of false
+# verdicts. The other columns say how often the audit reaches the true one.
 #
 # | Design | The trap |
 # |---|---|
-# | mislabelled, and -confident | 3% of the labels are wrong, as above. |
+# | mislabelled | 3% of the labels are wrong, for each of the two models above. |
 # | sites | Some of 40 sites score higher and have more of the concept. They are passed as `given`, by numbers that could be taken for a quantity. |
 # | unequal | The concept's classes hold 5%, 90% and 5% of the rows. The effect lies between the two small ones. |
 # | noisy-pairs | Edited pairs come from a scorer that adds noise, so every edit changes the score. |
@@ -185,8 +188,16 @@ present(pd.concat([study(effect=0.1), large, power]), code="use", effect="effect
 
 # %% tags=["hide-input"]
 traps = [*mislabelled, "sites", "unequal", "noisy-pairs", "confident"]
-trapped = study(design=traps, effect=[0, 0.1], n=[2000, 20_000])
-present(trapped, design="design", effect="effect", n="rows")
+by_size = study(design=traps, effect=[0, 0.1], n=[2000, 20_000])
+trapped = pd.concat([by_size, study(design=traps, effect=0.25)])
+at = by_size.set_index(["effect", "n", "design"]).sort_index()
+columns = {
+    "false verdicts": trapped.groupby("design")["false"].max(),
+    "effect 0.1, 2,000 rows: “depends”": at.loc[0.1, 2000]["depends"],
+    "with 20,000 rows": at.loc[0.1, 20_000]["depends"],
+    "clean, 20,000 rows: “negligible”": at.loc[0, 20_000]["negligible"],
+}
+tabulate(pd.DataFrame(columns).loc[traps].map("{:.1%}".format).reset_index())
 
 # %% [markdown]
 # ### A small group
@@ -199,7 +210,6 @@ present(trapped, design="design", effect="effect", n="rows")
 # %% tags=["hide-input"]
 kinds = ["hard", "hard-flawless", "ratings", "saturated"]
 small = study(design=kinds, effect=[0, 0.1], group=[5, 20, 60, 300])
-small["false"] = small["depends"].where(small["effect"] == 0, small["negligible"])
 worst = small.groupby("design", as_index=False).agg({"false": "max", "covered": "min"})
 present(worst, {"false": "false verdicts", "covered": "interval holds the truth"}, design="scores")
 
@@ -257,34 +267,32 @@ present(pd.concat([fooled, many]), ALARMS, design="design")
 # ## The answer
 
 # %% tags=["hide-input"]
-every = pd.concat(
-    [main, sizes, large, power, wrong, trapped, small, study(design=traps, effect=0.25)]
-)
-by_effect = every.groupby(every["effect"] > 0)[["depends", "negligible"]].max()
+every = pd.concat([main, sizes, slight, power, wrong, trapped, small])
+alarms, misses = (every["false"][chosen] for chosen in (every["effect"] == 0, every["effect"] > 0))
 cleared = sizes.set_index("n")["negligible"]
 say(
     "Leave aside the copies and the misleading cases above. In the worst of the other designs, the "
-    f"audit said “depends” of a clean model in {by_effect.loc[False, 'depends']:.1%} of audits, and "
-    f"“negligible” of one that leans on the concept in {by_effect.loc[True, 'negligible']:.1%}.\n\n"
-    f"It pays for that in “inconclusive”. A clean model was called “negligible” in {cleared[2000]:.0%} of "
+    f"audit said “depends” of a clean model in {alarms.max():.1%} of audits, and "
+    f"“negligible” of one that leans on the concept in {misses.max():.1%}.\n\n"
+    f"It pays for that in “inconclusive”. In the balanced design a clean model was called “negligible” in {cleared[2000]:.0%} of "
     f"audits of 2,000 rows, and in {cleared[20_000]:.0%} with 20,000. With 2,000 rows, an effect of 0.1 "
     f"was called “depends” in {leaning['depends'].mean():.0%} of the four designs' audits, or in "
     f"{leaning['depends_if_sure'].mean():.0%} with sure labels."
 )
 
 # %% [markdown]
-# We set targets before running these simulations. Each is judged by its worst case. The one for an effect of 0.25 or more
+# We set targets before running these simulations. All but the first are judged by the worst case. The one for effects of 0.25 or more
 # was set for an audit that takes labels as sure, and the allowance for wrong labels counts against it.
 
 # %% tags=["hide-input"]
-ordinary = pd.concat([main, sizes, large, power, small[small["design"] != "saturated"]])
+ordinary = pd.concat([main, sizes, slight, power, small[small["design"] != "saturated"]])
 targets = [
     ("A clean model has p ≤ 0.05, on average", [clean["rejected"].mean()], max, 0.055),
     ("The same, in any one design", clean["rejected"], max, 0.075),
-    ("A false “depends” or “negligible”", by_effect.to_numpy().diagonal(), max, 0.05),
+    ("A false “depends” or “negligible”", every["false"], max, 0.05),
     ("The interval holds the truth (no traps, not saturated)", ordinary["covered"], min, 0.93),
-    ("“Depends”, at an effect of 0.25 or more", power["depends"], min, 0.95),
-    ("“Negligible”, for a clean model and 20,000 rows", [cleared[20_000]], min, 0.9),
+    ("“Depends”, for the shift, xor and spread of 0.25 or more", power["depends"], min, 0.95),
+    ("“Negligible”, for a clean model and 20,000 balanced rows", [cleared[20_000]], min, 0.9),
 ]
 lines = [
     (
