@@ -92,6 +92,7 @@ ledger(rows("bridge/"))
 # | partly reproduced | At least one is met, and at least one is not. |
 # | not reproduced | None is met, and none is open. |
 # | inconclusive | An open condition could still change the verdict. Noise counts neither for a paper nor against it. |
+# | not run | No published result bears on the claim. |
 #
 # A range written with ± is a 95% interval over seeds. "Higher" and "lower" mean that the interval of
 # the difference excludes zero. Rules are fixed before their runs, and one that was rewritten after

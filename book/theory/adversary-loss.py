@@ -64,7 +64,7 @@ fig, ax = plt.subplots(figsize=(6, 3.3))
 ax.semilogx(strengths, tilts, color=PALETTE["red"])
 ax.axhline(0, color=PALETTE["black"], linestyle="--", linewidth=1)
 ax.annotate("clean", (100, 2))
-ax.annotate("uses the concept", (0.35, 19))
+ax.annotate("uses the concept", (0.3, 5))
 ax.annotate("uses it in reverse", (0.9, -24))
 ax.set(xlabel="strength of the adversary, λ", ylabel="best tilt θ (degrees)")
 show(

@@ -175,9 +175,12 @@ for data in draws.datasets(ties=3):
 # | B.2 (early C.2) | **The concept block can help the head:** it separates the task labels of the clean head's margin points. |
 # | 3.4 | **The labels agree on the margin:** the clean head's margin points all have $y = c$, after swapping the names of the concept labels if need be. |
 #
-# `check_assumptions` tests them on any representation, and its keys are the early text's numbers. The
-# first is about causes, so it needs counterfactuals. The later chapters use random data that meet all
-# six, like these.
+# The paper states 3.3 and B.2 for some subset of the points, and its lemmas then take that subset to be
+# the margin points.
+#
+# `check_assumptions` tests all six on any representation, and its keys are the early text's numbers. The
+# first is about causes, so it needs counterfactuals. The later chapters use random data that meet
+# them, like these.
 
 # %%
 data = draws.aligned[0]

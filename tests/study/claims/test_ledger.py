@@ -11,6 +11,7 @@ import pytest
 from repro import cli
 from repro.study import claims
 from repro.study.claims import PARTS, Verdict, all_claims, judge
+from repro.study.display import lookup
 
 KEYS = [
     "source",
@@ -109,3 +110,26 @@ def test_no_definition_sketch_or_assumption_has_a_row():
 )
 def test_the_book_cites_the_revised_text(source, revised, cited):
     assert replace(all_claims()[0], source=source, revised=revised).cited == cited
+
+
+def test_every_row_is_on_a_page_of_a_part_that_the_ledger_shows():
+    contents = (claims.LEDGER.parents[4] / "book" / "_toc.yml").read_text("utf-8")
+    for row in all_claims():
+        assert row.page.split("/")[0] in PARTS and f"file: {row.page}\n" in contents, row
+
+
+def test_the_ledger_opens_with_a_short_table_on_both_papers(monkeypatch):
+    monkeypatch.setattr(lookup, "say", (shown := []).append)
+    lookup.main_claims()
+    lines = shown[0].splitlines()[2:]
+    assert len(lines) <= 12 and {line.split()[1] for line in lines} == {"Kumar", "Dobrzeniecka"}
+
+
+def test_a_main_claim_shows_every_verdict_behind_it(monkeypatch):
+    row = replace(all_claims()[0], main="It works", verdict=Verdict.HOLDS)
+    rows = [row, replace(row, verdict=Verdict.FAILS), row, replace(row, main="")]
+    monkeypatch.setattr(lookup, "all_claims", lambda: rows)
+    monkeypatch.setattr(lookup, "say", (shown := []).append)
+    lookup.main_claims()
+    [line] = shown[0].splitlines()[2:]
+    assert line.endswith("| **holds** (2) <br> **fails as stated** (1) |")
