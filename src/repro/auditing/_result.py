@@ -84,7 +84,7 @@ class AuditResult:
             return f"{claim}, but wrong labels in 3% of the rows, or fewer, would explain that."
         if self.p_value <= ALPHA:
             return f"{claim}, but these rows cannot tell whether by more than the margin."
-        return "The scores do not clearly differ with the concept, but more rows might show it."
+        return "These rows show no clear difference, but cannot rule out one above the margin."
 
     @property
     def caveats(self) -> tuple[str, ...]:
