@@ -59,8 +59,7 @@ def audit(
     sure_labels: bool = SURE_LABELS,
     margin: float = Option(
         0.05,
-        help="The largest effect that does not matter, as a share of the gap between the mean "
-        "scores of the task's classes.",
+        help="The largest effect that does not matter, as a share of the task's own effect.",
     ),
     resamples: int = Option(999, help="Shuffles behind the p-value."),
     random_state: int = SEED,
