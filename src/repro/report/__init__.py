@@ -19,7 +19,6 @@ from repro import __version__
 from repro.auditing import TableAudit
 from repro.errors import InputError
 from repro.files import AnyPath, expand, together, writable_folder
-from repro.report._plots import plot_effects, plot_scores
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -90,7 +89,7 @@ def _wrap(text: str, lead: str = "") -> str:
     indent = " " * len(lead)
     # A flag stays whole.
     return textwrap.fill(
-        text, 96, initial_indent=lead, subsequent_indent=indent, break_on_hyphens=False
+        text, 80, initial_indent=lead, subsequent_indent=indent, break_on_hyphens=False
     )
 
 
