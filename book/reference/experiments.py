@@ -26,8 +26,8 @@ profile = "laptop"  # whose costs the table below lists
 from repro.study.display import results, start
 
 start()
-rows = results("inlp-synthetic", kappa=0.9)
-rows[["eraser", "seed", "round", "delta_prob"]].head(3)
+rows = results("scrub-decoder", seed=0)
+rows[["intervention", "rank", "loss"]]
 
 # %% [markdown]
 # ## Run a grid
