@@ -81,9 +81,13 @@ def cached(kind: str, key: str, compute: Callable[[], Tensors]) -> Tensors:
     return tensors
 
 
+def raw_bytes(tensor: Tensor) -> Any:
+    """As a NumPy array, whether or not NumPy has the tensor's dtype."""
+    return tensor.detach().cpu().flatten().contiguous().view(torch.uint8).numpy()
+
+
 def tensor_digest(tensors: Iterable[Tensor]) -> str:
-    flat = (t.detach().cpu().contiguous().view(-1).view(torch.uint8) for t in tensors)
-    return digest(*(t.numpy().data for t in flat))
+    return digest(*(raw_bytes(tensor).data for tensor in tensors))
 
 
 def _checksum(tensors: Tensors, description: str) -> str:

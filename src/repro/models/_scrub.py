@@ -16,6 +16,7 @@ from repro.models._edit import Edit, fingerprint, require_unedited, without_room
 from repro.models._hooks import Arguments, Change, Site, evaluating, hooked, read, remembering
 from repro.models._labels import Labels
 from repro.models._transformer import HEAD, Transformer, has_matrix, is_norm, progress
+from repro.tensor_file import raw_bytes
 from repro.tensors import at_least_float32
 from repro.validation import require_whole_number, warn
 
@@ -79,14 +80,17 @@ def scrub(
                 yield batch.inputs, rows
 
     def fit(site: Site, batches: Chunks) -> LowRankMap:
-        chunks = _chunks(batches)
+        own, chunks = clone(eraser), _chunks(batches)
         vectors, rows = some = next(chunks)
-        erase = _fit(clone(eraser), chain([some], chunks), labels, max_rows, random_state)
+        chunks = ((x[row >= 0], row[row >= 0]) for x, row in chain([some], chunks))
+        streams = hasattr(own, "partial_fit")
+        for x, row in chunks if streams else [_sample(chunks, max_rows, random_state)]:
+            task, concept = labels.take(row)
+            (own.partial_fit if streams else own.fit)(x, task, concept=concept)
+        erase: LowRankMap = own.map_
         if site in linear or _FIRST in rows:
             enough = 24 * vectors.shape[1]  # for least squares, on which no guarantee rests
-            erase = _nearest(
-                erase, vectors[:enough], rows[:enough] == _FIRST, linear=site in linear
-            )
+            erase = _nearest(erase, vectors[:enough], rows[:enough] == _FIRST, site in linear)
         maps[site] = erase.cpu()
         return erase.placed(model)
 
@@ -163,25 +167,14 @@ def _chunks(batches: Chunks) -> Chunks:
         if sum(map(len, rows)) >= _ROWS_A_CHUNK:
             yield torch.cat(vectors), torch.cat(rows)
             vectors, rows = [], []
-        labels = labels.flatten() if states.ndim == 3 else labels.amax(1)
-        vectors.append(_where(labels != _UNLABELLED, states.flatten(0, -2)))
+        labels = labels if states.ndim == 3 else labels.amax(1)
+        vectors.append(states[labels != _UNLABELLED])
         rows.append(labels[labels != _UNLABELLED])
+    if not rows:
+        raise InputError(
+            "No labelled word is among the tokens that the model reads, a decoder's first aside."
+        )
     yield torch.cat(vectors), torch.cat(rows)
-
-
-def _where(wanted: Tensor, vectors: Tensor) -> Tensor:
-    """`vectors[wanted]`, but copied a row at a time, and not a number at a time."""
-    return vectors.index_select(0, wanted.nonzero()[:, 0].to(vectors.device))
-
-
-def _fit(eraser: Any, chunks: Chunks, labels: Labels, max_rows: int, seed: int) -> LowRankMap:
-    chunks = ((_where(rows >= 0, vectors), rows[rows >= 0]) for vectors, rows in chunks)
-    streams = hasattr(eraser, "partial_fit")
-    for vectors, rows in chunks if streams else [_sample(chunks, max_rows, seed)]:
-        task, concept = labels.take(rows)
-        (eraser.partial_fit if streams else eraser.fit)(vectors, task, concept=concept)
-    erase: LowRankMap = eraser.map_
-    return erase
 
 
 def _sample(chunks: Chunks, size: int, seed: int) -> tuple[Tensor, Tensor]:
@@ -196,7 +189,7 @@ def _sample(chunks: Chunks, size: int, seed: int) -> tuple[Tensor, Tensor]:
     return kept[0], kept[1]
 
 
-def _nearest(erase: LowRankMap, vectors: Tensor, first: Tensor, *, linear: bool) -> LowRankMap:
+def _nearest(erase: LowRankMap, vectors: Tensor, first: Tensor, linear: bool) -> LowRankMap:
     """The map that is nearest to `erase` on `vectors`, but to the identity on those in `first`.
 
     It has no offset if `linear`. To the amounts Vᵀx that are taken out it adds Aᵀ(P x), with A
@@ -249,11 +242,6 @@ def _replay(
             for batch in batches:
                 _Pickler(source, 5).dump((*batch, {}))
                 count += 1
-            if not count:
-                raise InputError(
-                    "No labelled word is among the tokens that the model reads, a decoder's first "
-                    "aside."
-                )
             for site in sites:
                 known, kept = kept, _finished(transformer, site) if site != sites[-1] else {}
                 with remembering(model, {*known, *kept.values()}, outputs), hooked(model, changes):
@@ -290,8 +278,7 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if not isinstance(value, Tensor):
             return NotImplemented
-        raw = value.cpu().contiguous().flatten().view(torch.uint8).numpy()
-        return _tensor, (raw, value.dtype, value.shape, value.device)
+        return _tensor, (raw_bytes(value), value.dtype, value.shape, value.device)
 
 
 def _tensor(raw: Any, dtype: torch.dtype, shape: torch.Size, device: torch.device) -> Tensor:

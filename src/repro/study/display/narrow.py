@@ -44,25 +44,22 @@ def narrow(figure: Any) -> bool:
     if columns > 1:
         height = grid.nrows * min(max(height / rows, 1.9), 3.3 / abreast)
     figure.set_size_inches(_WIDTH, height)
-    inside = [ax.get_legend() for ax in figure.axes if ax.get_legend()]
+    inside = [ax.get_legend() for ax in panels if ax.get_legend()]
     for legend in figure.legends[:1] or (inside if len(inside) == 1 else []):
-        above = (columns > 1 or figure.get_supxlabel()) and not figure.get_suptitle()
-        _move(legend, "upper" if above else "lower")
+        _move(figure, legend)
     figure.set_layout_engine("constrained", h_pad=0.07)
     figure.canvas.draw()
     return _is_legible(figure)
 
 
-def _move(legend: Any, side: str) -> None:
+def _move(figure: Any, legend: Any) -> None:
     """Out of the panels, in as many columns as fit, with room added for it."""
-    figure = legend.figure
+    place = "outside lower center" if figure.get_suptitle() else "outside upper center"
     entries = legend.legend_handles, [text.get_text() for text in legend.texts]
     title = legend.get_title().get_text()
     for columns in (4, 3, 2, 1):
         legend.remove()
-        legend = figure.legend(
-            *entries, title=title, ncols=columns, loc=f"outside {side} center", columnspacing=1.2
-        )
+        legend = figure.legend(*entries, title=title, ncols=columns, loc=place, columnspacing=1.2)
         if (box := legend.get_window_extent()).width < 0.97 * figure.bbox.width:
             break
     figure.set_figheight(figure.get_figheight() + box.height / figure.dpi)

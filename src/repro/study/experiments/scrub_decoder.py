@@ -67,18 +67,6 @@ def train_toy(folder: AnyPath) -> str:
     return str(folder)
 
 
-def train_tiny_gpt2(
-    folder: AnyPath, tokenizer: Any, losses: Any, seed: int, width: int, lr: float
-) -> None:
-    """Build a GPT-2 of two blocks, take a step for each of `losses(model)`, and save it."""
-    from transformers import GPT2LMHeadModel
-
-    sizes = {"n_embd": width, "n_positions": 32, "bos_token_id": None, "eos_token_id": None}
-    settings = sizes | dict.fromkeys(["resid_pdrop", "embd_pdrop", "attn_pdrop"], 0.0)
-    adam = {"lr": lr, "fused": True}
-    toy.train_tiny_bert(folder, GPT2LMHeadModel, tokenizer, losses, seed, adam, **settings)
-
-
 class _CentredRandom(RandomProjection):
     """It keeps the mean, as LEACE does. GPT-2's is vast, and moving it would swamp the control."""
 

@@ -46,15 +46,13 @@ class Experiment:
 
     def grid(self, profile: str, overrides: Settings | None = None) -> list[Any]:
         """The profile's configs, with `overrides` in place of its own settings."""
-        overrides = overrides or {}
-        blocks = every = self.grids.get(profile, self.grids["laptop"])
-        if overrides.get("model", self.pinned_model) != self.pinned_model:
-            blocks = [block for block in blocks if block.get("model") != self.pinned_model]
-            if blocks != every:
+        configs = []
+        for block in self.grids.get(profile, self.grids["laptop"]):
+            settings = {**block, **(overrides or {})}
+            if block.get("model") == self.pinned_model != settings["model"]:
                 warn(f"{self.name} leaves out the cells that are meant for {self.pinned_model}.")
-        configs = (
-            c for block in blocks for c in self.combinations(profile, {**block, **overrides})
-        )
+            else:
+                configs += self.combinations(profile, settings)
         return list(dict.fromkeys(configs))
 
     def combinations(self, profile: str, settings: Settings) -> list[Any]:

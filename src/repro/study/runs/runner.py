@@ -151,29 +151,26 @@ def _difference(old: pd.DataFrame, new: pd.DataFrame) -> float:
 def spread(jobs: Mapping[Any, Callable[[], Any]], scheduler: str) -> Iterator[tuple[Any, Any]]:
     """Each job's name and result, as they finish. Dask repeats the job of a worker that dies.
 
-    A job that raises does not stop the others: the first error is raised after the last result.
+    A job that raises does not stop the others: its error is raised after the last result.
     """
     try:
         from distributed import Client, KilledWorker, as_completed
+
+        client = Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except ImportError as error:
         raise InputError("A scheduler needs Dask: install the extra `cluster`.") from error
-    try:
-        client = Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
     with client:
         code = _code_digest()
-        errors: list[Exception] = []
         names = {client.submit(_run, job, code, pure=False): name for name, job in jobs.items()}
         for future in as_completed(names, loop=client.loop):
-            try:
+            if future.status == "finished":
                 yield names[future], future.result()
-            except KilledWorker:
-                errors.append(InputError(f"Every worker that ran {names[future]} died."))
-            except Exception as error:
-                errors.append(error)
-    if errors:
-        raise errors[0]
+        try:
+            client.gather(list(names))  # which raises, if any job did
+        except KilledWorker as error:
+            raise InputError("Every worker that ran one of the cells died.") from error
 
 
 def _run(job: Callable[[], Any], code: str) -> Any:
