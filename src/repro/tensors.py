@@ -15,16 +15,13 @@ from repro.validation import as_reals
 
 def choose_device(name: str | torch.device | None = None) -> torch.device:
     """The named device, or a GPU if there is one."""
+    gpus = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    known = ["cpu", "cuda", *gpus] if gpus else ["cpu"]
     if name is None or name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        device = torch.device(name)
-    except RuntimeError as error:
-        raise InputError(f"{name!r} is not a device: use cpu, cuda or cuda:N.") from error
-    gpus = torch.cuda.device_count()
-    if device.type != "cpu" and not (device.type == "cuda" and (device.index or 0) < gpus):
-        raise InputError(f"The device {name} is not available: there is a CPU and {gpus} GPUs.")
-    return device
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if str(name) not in known:
+        raise InputError(f"The device {name} is not available: use {' or '.join(known)}.")
+    return torch.device(name)
 
 
 def cpu_has_bfloat16() -> bool:

@@ -1,7 +1,7 @@
 """Hugging Face models: erasing inside them, fine-tuning and adversarial removal."""
 
 from repro.models._edit import Edit, load_edit
-from repro.models._hooks import Site, evaluating, hooked, remembering
+from repro.models._hooks import evaluating, hooked
 from repro.models._hub import load_pretrained, loading, quietly
 from repro.models._labels import Labels
 from repro.models._pieces import LanguageModel

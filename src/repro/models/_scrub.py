@@ -241,7 +241,7 @@ def _replay(
             count, kept = 0, dict[str, str]()
             for batch in batches:
                 _Pickler(source, 5).dump((*batch, {}))
-                count += 1
+                count += 1  # noqa: SIM113 (there may be none)
             for site in sites:
                 known, kept = kept, _finished(transformer, site) if site != sites[-1] else {}
                 with remembering(model, {*known, *kept.values()}, outputs), hooked(model, changes):
