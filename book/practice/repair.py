@@ -6,23 +6,17 @@
 # %% [markdown]
 # # Repair a model
 #
-# **My classifier depends on a concept. Can I have one that does not?**
+# **My classifier depends on a concept. Can I have one that depends less, without training it again?**
 #
-# `repro repair` takes a table and a Hugging Face classifier. It tries several new last layers,
-# tests the best on rows that had no part in the choice, and writes the model only if it passes.
+# Often you can. A model that took a shortcut has usually learnt something of the real task too, and its
+# last layer decides how much each counts {cite:p}`kirichenko2023`. `repro repair` changes that layer and nothing else:
 #
 # ```console
 # $ repro repair mine.csv --task label --concept dialect --text sentence --groups author \
 #     --model NAME --out repaired
 # ```
 #
-# This page does the same job. By default it trains a tiny BERT on generated reviews, in which most
-# comedies are praised. To use your own:
-#
-# ```console
-# $ jupytext --to ipynb -o - book/practice/repair.py | papermill - out.ipynb -k probing-repro \
-#     -p file mine.csv -p task label -p concept dialect -p text sentence -p model NAME -p out repaired
-# ```
+# It needs a Hugging Face classifier, and labelled rows that the model was not trained on.
 
 # %% tags=["parameters"]
 file = None  # by default, generated film reviews
@@ -31,30 +25,103 @@ task = "sentiment"
 concept = "genre"
 text = "text"
 second_text = None
-groups = None  # rows that share a value stay in one part of the split
+groups = None  # rows that share a value stay in one fold
 classes = None  # the label of each of the model's outputs, with commas between
 ordinary = None  # a table of everyday inputs, on which accuracy must be kept too
 sure_labels = False
 margin = 0.05
 max_loss = 0.02
-resamples = 399
+resamples = 99
 seed = 0
 device = None
 out = None  # a folder for the model and the report
+corpora = ["happydb-agency", "orientation", "davidson", "multinli-subset"]  # for the comparison
+seeds = None  # by default, 5
+profile = "laptop"
 
 # %% tags=["hide-input"]
-from repro.study.display import plain, say, show, start
+from transformers.utils.logging import disable_progress_bar
+
+from repro.study.display import results, say, show, start, tabulate
 from repro.study.display.dot_plots import dots
 
 start()
-
-# %% tags=["remove-cell"]
-from transformers.utils.logging import disable_progress_bar
-
 disable_progress_bar()
 
 # %% [markdown]
-# ## One call
+# ## The idea
+#
+# Call the rows that share a task label $y$ and a class of the concept $c$ a *group*. A model that leans
+# on the concept scores two groups with the same label differently, and does badly on the groups in which
+# label and concept disagree. So we ask that every row get the score that is typical of its label,
+# whatever its concept.
+#
+# Let $z$ be the vector that the last layer reads, $f(z)$ the old score, and $m_y$ the mean old score of
+# label $y$, with its groups counted equally. The new score is $f(z) + \delta^\top z$. It misses its
+# target by $e = f(z) + \delta^\top z - m_y$, and the change $\delta$ minimises
+#
+# $$
+# \begin{aligned}
+# &\operatorname*{mean}_{\text{groups}} \Big[ \operatorname{mean}(e^2) + 20 \operatorname{mean}(e)^2 \Big] \\
+# &\quad + 3 \operatorname*{mean}_{\text{anchors}} (\delta^\top z)^2 + \lambda v \lVert \delta \rVert^2 .
+# \end{aligned}
+# $$
+#
+# - The first term fits the task. Each group weighs the same, so the shortcut does not pay.
+# - The second pins each group's *mean* to its target. That closes the gap between the concept's classes
+#   within a label, and keeps the gap between the labels.
+# - The third protects inputs that are unlike your table. The *anchors* are 600 texts of random tokens.
+#   They need no labels: we only ask that their scores stay as they were.
+# - The last keeps the change small. Its strength is $\lambda$, and $v$ is the mean variance of the
+#   columns of $z$.
+#
+# This is a ridge regression, so one linear solve gives $\delta$. With more than two labels, each logit
+# gets its own. In the terms of {ref}`the book's one idea <one-idea>`, the repair keeps the task and ignores
+# the concept. It gives up hiding the concept: no vector changes, so a probe finds it as before.
+#
+# ## In miniature
+#
+# Column 0 holds the task and column 1 the concept. They agree in 80% of the rows, and the old layer reads both.
+
+# %%
+import numpy as np
+import pandas as pd
+
+from repro.repairing import changes
+
+rng = np.random.default_rng(0)
+y = rng.integers(2, size=2000)
+c = np.where(rng.random(2000) < 0.8, y, 1 - y)
+Z = np.c_[2 * y - 1, 4 * c - 2, 0 * y] + rng.normal(size=(2000, 3))
+anchors = rng.normal(size=(600, 3)) * [0.1, 0.1, 1]  # other inputs vary in another direction
+weights = np.array([1, 1, 0])
+old = Z @ weights
+
+group = 2 * y + c
+means = np.array([Z[group == g].mean(0) for g in range(4)])
+target = np.array([old[group == g].mean() for g in range(4)]).reshape(2, 2).mean(1)
+pull = (Z + 20 * means[group]).T / np.bincount(group)[group] / 4
+penalty = 3 * anchors.T @ anchors / 600 + 0.1 * Z.var(0).mean() * np.eye(3)  # λ = 0.1
+delta = np.linalg.solve(pull @ Z + penalty, pull @ (target[y] - old))
+
+assert np.allclose(delta, changes(Z, old[:, None], y, c, anchors)[1][:, 0])  # the package's own
+print("weights:", weights, "become", (weights + delta).round(2))
+right = pd.DataFrame({"before": (old > 0) == y, "after": (old + Z @ delta > 0) == y})
+right.groupby([pd.Series(y, name="y"), pd.Series(c, name="c")]).mean().round(2)
+
+# %% [markdown]
+# The weight on the concept all but goes. The two groups that the shortcut wronged gain much, and the two
+# that it flattered lose a little.
+#
+# Two choices remain: the strength $\lambda$, and the threshold between the labels. The repair deals the rows
+# into five folds, scores each fold with a fit on the other four, and takes the values under which the
+# *worst group* is most accurate. It moves a threshold by moving the targets, so the anchors guard against
+# that too.
+#
+# ## On a model
+#
+# Here is the whole job, by default on a tiny BERT that was trained on generated reviews in which most
+# comedies are praised. For your own, set this page's parameters `file`, `model`, `task`, `concept` and `text`.
 
 # %%
 from pathlib import Path
@@ -65,14 +132,12 @@ from repro.auditing import example_table
 from repro.study.toy import example_model
 
 scratch = TemporaryDirectory()
-model = model or example_model(Path(scratch.name, "example"), seed)
-folder = Path(out or Path(scratch.name, "repaired")).expanduser()
 result = repair(
-    file or example_table(3000, kappa=0.6, seed=seed),
+    file or example_table(2000, kappa=0.6, seed=seed),
     task,
     concept,
     text=text,
-    model=model,
+    model=model or example_model(Path(scratch.name, "example"), seed),
     second_text=second_text,
     groups=groups,
     classes=[name.strip() for name in classes.split(",")] if isinstance(classes, str) else classes,
@@ -83,122 +148,136 @@ result = repair(
     resamples=resamples,
     random_state=seed,
     device=device,
-    out=folder,
+    out=out or Path(scratch.name, "repaired"),
 )
 print(result)
 
-# %% tags=["hide-input"]
-import pandas as pd
-
-drawn = pd.DataFrame(
-    {"rows": "test", "measure": measure, "label": when, "colour": colour}
-    | {"value": line[when], "low": line[f"{when}_low"], "high": line[f"{when}_high"]}
-    for measure, line in result.measures.iterrows()
-    if measure in ("dependence", "accuracy", "worst-group accuracy")
-    for when, colour in (("before", "ERM"), ("after", "LEACE"))
-    if pd.notna(line[when])
-)
-figure = dots(
-    drawn, "measure", "rows", "task gaps for dependence; otherwise a share of rows", "{0}"
-)
-show(
-    figure,
-    name="repair-before-after",
-    table=drawn.drop(columns="colour"),
-    caption="The test rows under the old last layer and the chosen one, with 95% intervals.",
-    alt="Dependence, accuracy and worst-group accuracy, each as a dot with an interval, before and after.",
-)
-
 # %% [markdown]
-# ## The result is a plain model
+# The saved layer is fitted on all rows, so those rows cannot judge it. The figures come from repeating the
+# whole procedure, choices included, five times: each time without one fold, which is then scored. The
+# *dependence* is the largest part of {doc}`the audit's <audit>` effect. *Reweighted* accuracy weighs the rows
+# so that the concept says nothing about the label. Plain accuracy rewards the shortcut, and may rightly fall.
 #
-# The folder `model` holds the weights, the tokenizer and a model card. It needs nothing from this
-# package, and runs as fast as its source. Beside it are `repair.html` and `repair.json`.
-
-# %%
-from transformers import pipeline
-
-if result.has_model:
-    sentences = [f"In this {genre} film the cast is decent." for genre in ("comedy", "horror")]
-    for name, path in (("before", model), ("after", folder / "model")):
-        classify = pipeline("text-classification", str(path), device="cpu")
-        print(name, [f"{each['label']} {each['score']:.3f}" for each in classify(sentences)])
-
-# %% [markdown]
 # (repair-rule)=
-# ## How it decides
-#
-# **It splits the rows** into 40% for training, 20% for validation and 40% for the test. A group
-# stays in one part, and so do the repeats of a text, whatever their case and spacing. Each text
-# goes through the model once.
-#
-# **It audits** the training and validation rows. It goes on only if the p-value is at most 0.05 and
-# the dependence is estimated to be over the margin. That is the largest part of
-# [the audit's effect](audit.py), in the scores or the decisions. It refuses what the audit refuses, and a
-# dependence that 3% of wrong labels would explain, until `--sure-labels` says that there are none.
-#
-# **It fits the remedies** on the training rows. Each acts on the vectors that the last layer reads.
-#
-# | Remedy | What it does |
-# |---|---|
-# | LEACE, within; MP, within | erases the concept's direction, pooled over the task classes |
-# | LEACE, balanced | erases it with every combination of task and concept weighted alike |
-# | LEACE, each; MP, each | erases its direction in each task class |
-# | MP, each group | erases its direction in each task class and group, pooling groups to remove about an eighth of the dimensions at most; only with `groups` |
-# | logistic head | trains a new last layer on equal groups {cite:p}`kirichenko2023` |
-# | least-squares head | the same with a squared loss, which also pulls each class's scores together |
-#
-# An eraser is affine, so it and the old layer multiply out to a new layer. Its logits are then
-# stretched and shifted, so that each task class keeps its mean logits on the training rows: exactly
-# for two classes, and by least squares for more. The labels stay, and a threshold keeps its place
-# between the classes. One that lies far into a tail needs checking again.
-#
-# **It chooses** the least dependence on the validation rows, among remedies that lose at most
-# `max_loss` of *reweighted* accuracy. That weighs the rows so that the concept says nothing about
-# the task. Plain accuracy would reward the shortcut, and can fall further.
-#
-# **It tests** that one layer, in the precision in which it is saved. The saved model is then loaded
-# again, and must give the same logits on a few texts.
-#
 # | Outcome | Means | A model? |
 # |---|---|---|
-# | repaired | The dependence surely fell, to half or to the margin, and the loss is allowed. | yes |
-# | partly repaired | It surely fell, but by less. | yes |
-# | no remedy helps | None lowered it at an allowed loss, or the chosen one failed its test. | no |
-# | too few rows to tell | The rows show neither a dependence over the margin nor one under it, or its fall could be luck. | no |
+# | repaired | The dependence surely fell, and the audit no longer finds one: it says "negligible", or it sees no clear difference and estimates one within the margin. | yes |
+# | reduced | It surely fell, but the audit does not clear the model. | yes |
+# | no remedy helps | It surely did not fall, or the reweighted or ordinary accuracy surely fell by more than `--max-loss`. | no |
+# | too few rows to tell | The rows cannot show a dependence over the margin, that it fell, or that the cost is allowed. | no |
 # | nothing to repair | The dependence is surely under the margin. | no |
 #
-# "Surely" means that the 95% interval of the change lies below zero. It comes from a bootstrap over
-# groups that scores both layers on the same draws. The halving and the loss are judged by their
-# estimates. "Repaired" is not the audit's "negligible": the conclusion says whether what is left is
-# under the margin.
+# "Surely" means by a 95% interval. That of a change comes from scoring both layers on the same resamples of the rows.
+#
+# (repair-baselines)=
+# ## Is it better than a plain new head?
+#
+# We set it beside three heads that are fitted afresh, on the same rows. Each chooses its penalty for the worst group.
+#
+# - **Logistic:** a logistic regression in which every group weighs the same.
+# - **Logistic, tuned threshold:** the same, with its threshold chosen just as the repair's is.
+# - **Retrained:** last-layer retraining {cite:p}`kirichenko2023`, the mean of ten sparse logistic heads,
+#   each on a draw of equal groups.
+#
+# | Corpus | Task | Concept | Model |
+# |---|---|---|---|
+# | HappyDB | the author was in control | nobody else was involved | MiniLM, fine-tuned |
+# | Templates {cite:p}`dixon2018` | the sentence is not abusive | it says "straight", or "gay" | DistilBERT for SST-2, as published |
+# | Davidson | the tweet is offensive | its inferred dialect | MiniLM, fine-tuned |
+# | MultiNLI | the hypothesis contradicts the premise | it has a negation | MiniLM, fine-tuned |
+#
+# MiniLM learns its shortcut from 2,000 rows in which task and concept agree 95% of the time. There is one
+# model a corpus, and each seed draws the other rows again. Half are for the test, which on the templates
+# has only new adjectives. The heads get the other half, about 1,500 rows (1,000 of the templates), thinned
+# until task and concept agree in four of five.
+
+# %% tags=["hide-input"]
+NAMES = {"happydb-agency": "HappyDB", "orientation": "Templates", "davidson": "Davidson"}
+NAMES |= {"multinli-subset": "MultiNLI"}
+GROUPS = ["y0c0", "y0c1", "y1c0", "y1c1"]
+runs = results("repair-model", profile, corpus=corpora, seeds=seeds)
+runs = runs.assign(corpus=runs["corpus"].replace(NAMES), worst=runs[GROUPS].min(axis=1))
+runs["mean"] = runs[GROUPS].mean(axis=1)
+untouched = runs[runs["head"] == "untouched"].groupby("corpus", sort=False)
+tabulate(
+    pd.DataFrame(
+        {
+            "accuracy where task and concept agree": untouched[GROUPS[::3]].mean().mean(axis=1),
+            "where they disagree": untouched[GROUPS[1:3]].mean().mean(axis=1),
+            "seeds in which the audit says “depends”": untouched["verdict"].agg(
+                lambda verdicts: f"{sum(verdicts == 'depends')} of {len(verdicts)}"
+            ),
+        }
+    ).reset_index()
+)
+
+# %% [markdown]
+# That table checks that the untouched models do lean on the concept. Now the new heads.
+
+# %% tags=["hide-input"]
+drawn = runs.groupby(["corpus", "head"], sort=False)["worst"].agg(
+    value="mean", low="min", high="max"
+)
+drawn = drawn.reset_index().rename(columns={"head": "label"})
+colours = drawn["label"].map({"untouched": "ERM", "repair": "LEACE"})
+show(
+    dots(
+        drawn.assign(colour=colours, across=""), "corpus", "across", "worst-group accuracy", "{0}"
+    ),
+    name="worked-repair",
+    table=drawn,
+    caption="Worst-group accuracy on the test rows: the mean over seeds, and their range.",
+    alt="For each corpus, the worst-group accuracy of the untouched model, the repair and three other heads.",
+)
+
+
+def by_head(column):
+    table = runs.pivot_table(column, "head", "corpus", sort=False)
+    return table.assign(mean=table.mean(axis=1))
+
+
+worst = by_head("worst")
+for title, table in {"worst-group accuracy": worst, "dependence": by_head("dependence")}.items():
+    tabulate(table.map("{:.3f}".format).rename_axis(title).reset_index())
+lead = 100 * (worst.loc["repair"] - worst.drop(["untouched", "repair"]))
+say(
+    "The repair's worst-group accuracy less that of each other head, in points:\n\n"
+    + "\n".join(
+        f"- **{head}:** {row['mean']:+.1f} on average, and at the least {row.min():+.1f}, on {row.idxmin()}."
+        for head, row in lead.iterrows()
+    )
+)
+
+# %% [markdown]
+# We settled the method on HappyDB, the templates and the README's example, so those may flatter it. Davidson and MultiNLI
+# were run only once it was fixed.
+#
+# ## Do everyday inputs keep their answers?
+#
+# A head that is fitted on templates has seen nothing else. Here the same heads score restaurant reviews
+# from CEBaB {cite:p}`abraham2022`, which none of them was given.
+
+# %% tags=["hide-input"]
+if len(reviews := runs.dropna(subset="ordinary")):
+    kept = reviews.astype({"ordinary": float}).groupby("head", sort=False)["ordinary"]
+    tabulate(kept.agg(**{"accuracy on reviews": "mean", "in the worst seed": "min"}).reset_index())
+
+# %% [markdown]
+# Anchors are only a stand-in. If you have everyday inputs with labels, give them as `--ordinary`. Nothing is
+# fitted on them, and no model is written if they lose more than `--max-loss`.
 #
 # ## What to watch for
 #
-# **Give it ordinary inputs.** A layer that is fitted on templates has seen nothing else. With
-# `ordinary`, 40% of those rows join the choice and the rest join the test, under the same `max_loss`.
-#
-# **Give it enough groups.** With fewer than 20 in the test part, the intervals count texts and hold
-# only for the groups that were tested. If the concept does not vary within those few groups, the
-# table is refused. So is one with too few rows to compare in each part, or with over 200,000.
-#
-# **The concept is still inside.** No vector changes, so a probe reads the concept from the vectors
-# as well as before. It may even read it better from the new logits, where a small difference can
-# stand out once the noise around it is gone. To erase deeper, see {doc}`erase`.
-#
-# **`repair.json` has it all:** `outcome`, `conclusion`, `has_model`, `remedy`, `rows`, `measures`, `chance`,
-# `remedies`, `audits`, `settings` and `notes`. Its `format` is 1, and rises if a key goes or changes its
-# meaning. The command exits with 0 for every outcome, so a script should read `has_model`.
-#
-# **Nothing is overwritten but an old report.** A folder that already has a `model` is refused, and so
-# is the source's own folder or a link to it. The report and the model card hold names, and no paths.
+# - **Mark what must be new in use.** `--groups` keeps an author's rows, say, in one fold. It takes 20 such
+#   sets of rows. The repeats of a text stay together anyway, whatever their case and spacing.
+# - **Labels must be right.** The repair refuses what the audit refuses, and a dependence that 3% of wrong labels
+#   would explain, until `--sure-labels` says that there are none.
+# - **Rare groups and labels count for less.** A group of under 20 rows weighs in proportion to its size, and
+#   no threshold moves so far as to cost a point of accuracy. The limit is 200,000 rows.
+# - **Nothing is overwritten but an old report.** A folder that already has a `model` is refused, and so is the
+#   source's own. Beside the model are `repair.html` and `repair.json`, which hold names and no paths.
+# - **A script should read `has_model`,** since the command exits with 0 for every outcome. The JSON also has
+#   `outcome`, `conclusion`, `changed`, `rows`, `measures`, `audits`, `settings` and `notes`. Its `format` is 2,
+#   and rises if a key goes or changes its meaning.
 #
 # ## The answer
-
-# %% tags=["hide-input"]
-say(
-    f"For the table at the top of this page, the outcome is **{result.outcome}**. {plain(result.conclusion)}"
-)
-
-# %% [markdown]
-# For a real model, where a repair is harder, see {doc}`the worked repair <worked-repair>`.

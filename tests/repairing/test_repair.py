@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,19 +13,20 @@ import pytest
 import torch
 import transformers
 from markdown_it import MarkdownIt
+from sklearn.linear_model import Ridge
 
 from repro import audit, cli, repair, repairing
 from repro.auditing import audit_table, example_people, example_table
 from repro.auditing.models import SequenceClassifier
 from repro.errors import InputError
-from repro.repairing import _judging, _remedies, _splits
+from repro.repairing import _judging, _layer
 from repro.report import write_report
 from repro.study.runs.grid import path_digest
 from repro.study.toy import example_model
 from repro.validation import warnings_as_notes
 
 HOSTILE = "<script>alert(1)</script> [a](http://b) ``` {x}"
-REVIEWS = example_table(2000, kappa=0.6)
+REVIEWS = example_table(1200, kappa=0.6)
 QUICK = {"text": "text", "resamples": 39}
 FIXTURE = Path(__file__).with_name("repair-1.json")
 LOAD = """
@@ -59,41 +61,49 @@ def done(classifier, source, tmp_path_factory):
     return result, out, seen
 
 
-def test_transformers_alone_loads_the_model_and_gets_the_reported_figures(done):
+def test_transformers_alone_loads_the_model_and_new_rows_bear_the_report_out(done):
     result, out, _ = done
-    rows = REVIEWS.loc[result.parts.index[result.parts == "test"]]
-    command, texts = (
-        [sys.executable, "-c", LOAD, out / "model"],
-        rows["text"].to_json(orient="values"),
-    )
+    rows = example_table(1500, kappa=0.6, seed=3)
+    command = [sys.executable, "-c", LOAD, out / "model"]
+    texts = rows["text"].to_json(orient="values")
     loaded = json.loads(subprocess.check_output(command, input=texts, text=True))
-    logits = pd.DataFrame(loaded["logits"], rows.index)[["negative", "positive"]]
-    found = audit(logits, rows["sentiment"], rows["genre"], rows["text"], scale="logits")
-    right = logits.idxmax(axis=1) == rows["sentiment"]
-    worst = right.groupby([rows["sentiment"], rows["genre"]]).mean().min()
-    after = result.measures["after"]
-    assert not loaded["imported"] and result.outcome == "repaired"
-    assert found.effect == pytest.approx(after["dependence"], abs=1e-4)
-    assert (right.mean(), worst) == pytest.approx(
-        tuple(after[["accuracy", "worst-group accuracy"]])
-    )
-    assert found.effect < result.measures["before"]["dependence"] / 2
+    logits = pd.DataFrame(loaded["logits"])[["negative", "positive"]]
+    found = audit(logits, rows["sentiment"], rows["genre"], scale="logits", resamples=19)
+    assert not loaded["imported"] and result.has_model
+    dependence, worst = (result.measures.loc[n] for n in ("dependence", "worst-group accuracy"))
+    assert found.effect == pytest.approx(dependence["after"], abs=0.05)
+    assert found.effect < dependence["before_low"]
+    assert found.cells["tpr"].min() == pytest.approx(worst["after"], abs=0.04)
 
 
-def test_each_text_is_encoded_once_and_only_the_last_layer_changes(done, classifier):
+def test_each_text_is_encoded_once_and_only_the_last_weights_change(done, classifier):
     result, _, seen = done
-    assert sorted(seen) == sorted(set(REVIEWS["text"]))
+    anchors = _layer.anchor_texts(classifier.tokenizer)
+    assert sorted(seen) == sorted([*set(REVIEWS["text"]), *anchors])
     old, new = classifier.model.state_dict(), result.model.state_dict()
-    changed = {name for name in old if not torch.equal(old[name], new[name])}
-    assert changed == {"classifier.weight", "classifier.bias"}
+    assert [name for name in old if not torch.equal(old[name], new[name])] == ["classifier.weight"]
 
 
-def test_every_measure_lies_in_its_interval(done):
-    measures = done[0].measures
-    for when in ("before", "after"):
-        assert measures[when].between(measures[f"{when}_low"], measures[f"{when}_high"]).all()
-    leaks = measures.loc["leakage from vectors, linear"]
-    assert leaks["after"] == leaks["before"] and leaks["before_low"] > done[0].chance
+def test_the_measures_are_those_of_the_audits_and_lie_in_their_intervals(done):
+    result = done[0]
+    for when, audited in result.audits.items():
+        line, cells = result.measures[when], audited.cells
+        assert line.between(*(result.measures[f"{when}_{end}"] for end in ("low", "high"))).all()
+        assert line["worst-group accuracy"] == pytest.approx(cells["tpr"].min())
+        assert line["dependence"] == pytest.approx(audited.effect, abs=0.01)
+        counts = (cells.groupby(name)["rows"].transform("sum") for name in ("task", "concept"))
+        independent = np.average(cells["tpr"], weights=np.multiply(*counts))
+        assert line["reweighted accuracy"] == pytest.approx(independent)
+    assert abs(result.measures.loc["accuracy", "change"]) <= result.changed < 0.1
+
+
+def test_the_reports_lead_with_the_worst_group_and_say_how_to_load_the_model(done):
+    result, out, _ = done
+    worst = result.measures.loc["worst-group accuracy"]
+    lead = f"from {worst['before']:.3f} to {worst['after']:.3f}, and {result.changed:.1%} of"
+    assert lead in str(result).splitlines()[1]
+    for text in (str(result), (out / "repair.html").read_text("utf-8")):
+        assert lead in text and "Next step" in text and "FOLDER/model" in text
 
 
 def test_labels_stay_text_in_the_report_and_the_card(done):
@@ -145,26 +155,37 @@ def test_a_head_for_several_labels_that_does_not_say_so_is_refused(source):
         repair(REVIEWS[:600], "sentiment", "genre", model=both, **QUICK)
 
 
-def test_the_json_keeps_the_keys_of_its_format(done):
+def test_what_reads_format_1_still_finds_the_outcome_and_the_measures(done):
     old, new = json.loads(FIXTURE.read_text()), json.loads((done[1] / "repair.json").read_text())
-    assert new["format"] == old["format"] == 1 and new["outcome"] == old["outcome"]
-    assert all(type(new[key]) is type(value) for key, value in old.items())
-    for key in ("rows", "measures", "remedies", "audits", "settings"):
+    assert (old["format"], new["format"]) == (1, 2)
+    assert old.keys() - new.keys() == {"remedy", "remedies", "chance"}
+    for key in ("audits", "settings"):
         assert old[key].keys() <= new[key].keys()
-    assert old["measures"]["dependence"].keys() <= new["measures"]["dependence"].keys()
+    for name, line in new["measures"].items():
+        assert line.keys() == old["measures"][name].keys()
 
 
-def test_the_test_rows_have_no_say_in_the_choice(done, classifier):
-    result, table = done[0], REVIEWS.replace({"genre": {"horror": HOSTILE}})
-    tested = result.parts.index[result.parts == "test"]
-    texts = table.loc[tested, "text"]
-    # The same split, with the test texts made to carry no genre.
-    marks = pd.Series(pd.factorize(texts)[0], tested).map(lambda n: " ." + " ," * (n % 7))
-    table["group"] = table["text"]
-    table.loc[tested, "text"] = texts.str.replace("comedy|horror", "film", regex=True) + marks
-    again = repair(table, "sentiment", "genre", model=classifier, groups="group", **QUICK)
-    pd.testing.assert_frame_equal(again.remedies.drop("MP, each group"), result.remedies, atol=1e-4)
-    assert again.remedy and again.outcome != "repaired"
+def test_no_row_is_judged_by_a_layer_that_saw_its_group(classifier, monkeypatch):
+    """An author's five texts share a vector of noise, which a layer can learn by heart."""
+    rng = np.random.default_rng(0)
+    y, c = rng.integers(2, size=(2, 50)).repeat(5, axis=1)
+    X = rng.normal(size=(50, 32)).repeat(5, axis=0)
+    direction = np.linalg.pinv(np.diff(classifier.last_layer.weight.detach(), axis=0))
+    X += np.outer(6 * c + y - 3.5, direction) / 2
+    known = {str(row): vector for row, vector in enumerate(X)}
+
+    def remembered(texts):
+        vectors = np.array([known.get(text, 0 * X[0]) for text in texts], np.float32)
+        return _layer.logits_of(classifier.last_layer, vectors), vectors
+
+    monkeypatch.setattr(classifier, "run", remembered)
+    table = pd.DataFrame({"text": list(known), "y": y, "c": c, "author": np.arange(250) // 5})
+    options = QUICK | {"model": classifier, "sure_labels": True}
+    grouped, leaky = (
+        repair(table, "y", "c", groups=groups, **options).measures.loc["accuracy", "after"]
+        for groups in ("author", None)
+    )
+    assert grouped < leaky - 0.15
 
 
 @pytest.mark.parametrize(
@@ -206,7 +227,7 @@ def test_the_example_remarks_come_in_pairs_that_differ_in_one_word(tmp_path):
         example_people(4000)
 
 
-def test_a_remedy_that_harms_ordinary_rows_is_not_taken(classifier):
+def test_a_layer_that_harms_ordinary_rows_is_not_taken(classifier):
     """They are the source's closest calls, labelled as it calls them, so any change is a harm."""
     ordinary = example_table(3000, seed=7)
     lead = np.diff(classifier.run(ordinary["text"])[0])[:, 0]
@@ -243,13 +264,16 @@ def test_saving_later_is_guarded_too(done, source):
         (REVIEWS, {"max_loss": 2}, "max_loss"),
         (REVIEWS, {"margin": 0}, "margin"),
         (REVIEWS, {"random_state": -1}, "seed"),
-        (REVIEWS, {"ordinary": REVIEWS[:100]}, "0 texts that are not in the other"),
+        (REVIEWS, {"ordinary": REVIEWS[:9].assign(sentiment="so-so")}, "so-so"),
+        (pd.concat([REVIEWS] * 167), {}, "Take a sample"),
     ],
 )
-def test_bad_input_is_refused_before_a_model_is_loaded(monkeypatch, table, options, message):
-    monkeypatch.setattr(SequenceClassifier, "__init__", lambda *_: pytest.fail("loaded"))
+def test_bad_input_is_refused_before_a_text_is_encoded(
+    classifier, monkeypatch, table, options, message
+):
+    monkeypatch.setattr(classifier, "run", lambda *_: pytest.fail("encoded"))
     with pytest.raises(InputError, match=message):
-        repair(table, "sentiment", "genre", model="unused", **QUICK, **options)
+        repair(table, "sentiment", "genre", model=classifier, **QUICK, **options)
 
 
 def test_labels_in_the_wrong_order_are_refused(classifier):
@@ -258,56 +282,102 @@ def test_labels_in_the_wrong_order_are_refused(classifier):
         repair(REVIEWS[:400], "sentiment", "genre", model=classifier, classes=classes, **QUICK)
 
 
-@pytest.mark.parametrize("authors", [0, 12, 200])
-def test_no_group_and_no_text_is_in_two_parts(authors):
+@pytest.mark.parametrize("groups", [None, "author"])
+def test_no_group_and_no_text_is_in_two_folds(groups):
     table = pd.concat([REVIEWS, REVIEWS[:300].assign(text=REVIEWS["text"].str.upper() + " ")])
-    table["author"] = np.random.default_rng(0).integers(max(authors, 1), size=len(table))
-    names = {"task": "sentiment", "concept": "genre", "text": "text"}
+    table["author"] = np.random.default_rng(0).integers(200, size=len(table))
+    names = {"task": "sentiment", "concept": "genre", "text": "text", "groups": groups}
     with warnings_as_notes(notes := []):
-        rows = _splits.read(table, names | {"groups": "author" if authors else None})
-        rows = _splits.split(rows, 0)
-        again = _splits.split(rows, 1)
-    for key in (rows["text"].str.lower(), rows.get("groups", rows["unit"])):
-        assert rows.groupby(key)["part"].nunique().max() == 1
-    assert rows["part"].value_counts(normalize=True).between(0.12, 0.55).sum() == 3
-    assert any("intervals count texts" in note for note in notes) == (authors == 12)
-    assert not rows["part"].equals(again["part"])
+        rows, again = (repairing._with_folds(repairing._read(table, names), s) for s in (0, 1))
+    for key in (rows["text"].str.lower().str.strip(), rows["groups"]):
+        assert rows.groupby(key)["fold"].nunique().max() == 1
+    assert rows["fold"].value_counts(normalize=True).between(0.15, 0.25).sum() == 5
+    assert any("Left out" in note for note in notes) == bool(groups)
+    assert not rows["fold"].equals(again["fold"])
 
 
-def planted(classes, rows=3000, seed=0):
+def planted(shares, rows=1500, seed=0):
     """Vectors with a direction for each task class, and one for each of three concept classes."""
     rng = np.random.default_rng(seed)
-    y, z = rng.integers(classes, size=rows), rng.integers(3, size=rows)
-    X = 3 * np.eye(48)[y] + 3 * np.eye(48)[4 + z] + rng.normal(size=(rows, 48))
-    X[:, 7] = 1
-    table = pd.DataFrame({"task": y.astype(str), "concept": z.astype(str), "output": y})
-    table["groups"] = rng.integers(5, size=rows)
-    return table.assign(vector=list(X.astype(np.float32)))
+    y, c = rng.choice(len(shares), rows, p=shares), rng.integers(3, size=rows)
+    X = 3 * np.eye(24)[y] + 3 * np.eye(24)[4 + c] + rng.normal(size=(rows, 24))
+    X[:, 7] = 5
+    return X, y, c
 
 
-@pytest.mark.parametrize("name", _remedies.REMEDIES)
-@pytest.mark.parametrize(("outputs", "bias"), [(1, True), (2, False), (3, True)])
-def test_a_remedy_removes_a_planted_shortcut_and_keeps_the_scale(name, outputs, bias):
+def leaning(outputs, bias=True):
+    """A head that reads the concept half as much as the task."""
     classes = max(outputs, 2)
-    weight = 5 * (torch.eye(48)[:classes] + torch.eye(48)[4 : 4 + classes] / 2)
-    head = torch.nn.Linear(48, outputs, bias=bias).requires_grad_(False)
+    weight = torch.eye(24)[:classes] + torch.eye(24)[4 : 4 + classes] / 2
+    head = torch.nn.Linear(24, outputs, bias=bias).requires_grad_(False)
     head.weight.copy_(weight.diff(dim=0) if outputs == 1 else weight)
     if bias:
-        head.bias.copy_(torch.arange(outputs) + 2)
-    new = _remedies.new_head(name, head, planted(classes), seed=0)
-    rows = planted(classes, 6000, seed=1)
-    before, after = (_remedies.logits_of(each, rows) for each in (head, new))
-    effects = [
-        audit(x, rows["task"], rows["concept"], resamples=19).effect for x in (before, after)
-    ]
-    assert effects[1] < effects[0] / 3 and (new.bias is not None) == bias
-    means = [pd.DataFrame(x).groupby(rows["task"]).mean() for x in (before, after)]
-    np.testing.assert_allclose(*means, atol=1.0)  # the classes lie 15 or 30 apart
+        head.bias.zero_()
+    return head
+
+
+def refitted(head, rows, anchors=None):
+    anchors = np.zeros((1, 24)) if anchors is None else anchors
+    return _layer.new_layer(head, *rows, np.arange(len(rows[0])) % 5, anchors)[0]
+
+
+def test_the_change_is_the_ridge_regression_that_the_book_states():
+    X, y, c = planted([0.7, 0.3], 400)
+    scores, anchors = _layer.logits_of(leaning(2), X), planted([1], 50, seed=1)[0]
+    cells = [(y == k) & (c == j) for k in range(2) for j in range(3)]
+    means, mean_scores = (np.array([v[cell].mean(0) for cell in cells]) for v in (X, scores))
+    target = mean_scores.reshape(2, 3, 2).mean(1)
+    oracle = Ridge(_layer.STRENGTHS[1] * X.var(0).mean(), fit_intercept=False).fit(
+        np.r_[X, means, anchors],
+        np.r_[target[y] - scores, target.repeat(3, 0) - mean_scores, np.zeros((50, 2))],
+        np.r_[sum(cell / cell.sum() for cell in cells) / 6, [20 / 6] * 6, [3 / 50] * 50],
+    )
+    found = _layer.changes(X, scores, y, c, anchors)
+    np.testing.assert_allclose(found[1][:, :2], oracle.coef_.T, atol=1e-9)
+    assert not np.allclose(found[0][:, :2], oracle.coef_.T, atol=1e-3)
+
+
+@pytest.mark.parametrize(("outputs", "bias"), [(1, True), (2, False), (3, True)])
+def test_a_planted_shortcut_goes_and_the_scale_stays(outputs, bias):
+    head, shares = leaning(outputs, bias), [1 / max(outputs, 2)] * max(outputs, 2)
+    X, y, c = planted(shares, 4000, seed=1)
+    before, after = (_layer.logits_of(each, X) for each in (head, refitted(head, planted(shares))))
+    old, new = (audit(each, y, c, resamples=19) for each in (before, after))
+    assert new.effect < old.effect / 4 and new.gap == pytest.approx(old.gap, rel=0.1)
+    assert new.cells["tpr"].min() > old.cells["tpr"].min() + 0.05
+
+
+def test_inputs_like_the_anchors_keep_their_answers():
+    """The table has the concept twice, and the other inputs vary in one of the two places only."""
+    rng, head, rows = np.random.default_rng(2), leaning(2), planted([0.5, 0.5])
+    rows[0][:, 8:11] = rows[0][:, 4:7]
+    anchors, others = rng.normal(size=(2, 600, 24)) * np.isin(range(24), [0, 1, 4, 5]) * 3
+    old = _layer.logits_of(head, others).argmax(1)
+    held, free = (
+        np.mean(_layer.logits_of(layer, others).argmax(1) != old)
+        for layer in (refitted(head, rows, anchors), refitted(head, rows))
+    )
+    assert held < 0.02 and free > 0.05
+
+
+def test_the_threshold_evens_the_classes_out_unless_that_costs_accuracy():
+    rng = np.random.default_rng(0)
+    noise, c = rng.normal(size=20_000), rng.integers(2, size=20_000)
+
+    def tuned(share):
+        y = (rng.random(len(c)) < share).astype(int)
+        score = 2 * y - 2 + noise  # the classes do equally well after a shift of 1
+        shift = _layer.thresholds(np.c_[-score, score], 1, y, c)[1][1]
+        return shift, np.mean((score + shift > 0) == y) - np.mean((score > 0) == y)
+
+    assert tuned(0.5)[0] == pytest.approx(1, abs=0.1)
+    assert tuned(0.05)[1] > -0.015  # where that shift would cost ten points
 
 
 def test_a_label_with_no_rows_is_not_refitted_away():
-    with pytest.raises(InputError, match="no training rows"):
-        _remedies.new_head("logistic head", torch.nn.Linear(48, 3), planted(2), seed=0)
+    head, (X, y, _) = leaning(3), planted([1 / 3] * 3, seed=1)
+    new = refitted(head, planted([0.5, 0.5]), X[:600])
+    assert np.mean(_layer.logits_of(new, X[y == 2]).argmax(1) == 2) > 0.8
 
 
 def test_a_decoder_without_a_bias_in_half_precision(classifier, tmp_path):
@@ -337,45 +407,27 @@ def test_a_decoder_without_a_bias_in_half_precision(classifier, tmp_path):
     classifier.tokenizer.save_pretrained(tmp_path / "gpt")
     result = repair(table, "y", "z", model=tmp_path / "gpt", **QUICK, out=tmp_path)
     saved = transformers.AutoModelForSequenceClassification.from_pretrained(tmp_path / "model")
-    assert result.outcome == "repaired" and saved.dtype == torch.bfloat16
+    assert result.has_model and saved.dtype == torch.bfloat16
     assert saved.config.id2label == config.id2label
 
 
-def test_reweighting_makes_the_concept_independent_of_the_task():
-    weights = _judging.reweighting(REVIEWS["sentiment"], REVIEWS["genre"])
-    found = pd.crosstab(REVIEWS["sentiment"], REVIEWS["genre"], weights, aggfunc="sum")
-    counts = (REVIEWS[name].value_counts().sort_index() for name in ("sentiment", "genre"))
-    np.testing.assert_allclose(found, np.outer(*counts) / len(REVIEWS))
-
-
-def test_the_choice_is_the_least_dependence_that_is_affordable():
-    columns = {"dependence": [0.4, 0.1, 0.2, 0.5], "reweighted accuracy": [0.9, 0.85, 0.88, 0.95]}
-    remedies = pd.DataFrame(columns, ["none", "dear", "fair", "worse"])
-    assert [_judging.choose(remedies, loss) for loss in (0.02, 0.05)] == ["fair", "dear"]
-    assert _judging.choose(remedies, 0.01)[0] == "no remedy helps"
-    assert _judging.choose(remedies.loc[["none", "worse"]], 1)[0] == "no remedy helps"
-
-
 @pytest.mark.parametrize(
-    ("after", "reach", "loss", "outcome"),
+    ("fall", "loss", "reach", "left", "outcome"),
     [
-        (0.1, 0.1, 0.02, "repaired"),
-        (0.3, 0.05, 0.0, "partly repaired"),
-        (0.1, 0.4, 0.0, "too few rows to tell"),
-        (0.1, 0.1, 0.03, "no remedy helps"),
-        (0.5, 0.1, 0.0, "no remedy helps"),
+        (0.3, 0.0, 0.1, ("negligible", 0.01, 0.02), "repaired"),
+        (0.3, 0.0, 0.1, ("inconclusive", 0.5, 0.04), "repaired"),
+        (0.3, 0.0, 0.1, ("inconclusive", 0.5, 0.2), "reduced"),
+        (0.3, 0.0, 0.1, ("inconclusive", 0.01, 0.04), "reduced"),
+        (0.3, 0.01, 0.1, ("depends", 0.01, 0.2), "reduced"),
+        (0.3, 0.0, 0.4, ("inconclusive", 0.5, 0.04), "too few rows to tell"),
+        (0.3, 0.05, 0.1, ("negligible", 0.5, 0.02), "too few rows to tell"),
+        (0.3, 0.05, 0.01, ("negligible", 0.5, 0.02), "no remedy helps"),
+        (-0.2, 0.0, 0.1, ("depends", 0.01, 0.6), "no remedy helps"),
     ],
 )
-def test_the_outcome_follows_from_the_test_rows(after, reach, loss, outcome):
-    def line(before, after):
-        return [(x, x - reach, x + reach) for x in (before, after, after - before)]
-
-    lines = dict.fromkeys(("accuracy", "reweighted accuracy"), line(0.9, 0.9 - loss))
-    measures = _judging.as_table(lines | {"dependence": line(0.4, after)})
-    assert _judging.judge(measures, "a remedy", 0.05, 0.02)[0] == outcome
-
-
-def test_too_many_rows_are_refused(monkeypatch):
-    monkeypatch.setattr(repairing, "_MAX_ROWS", 100)
-    with pytest.raises(InputError, match="Take a sample"):
-        repair(REVIEWS, "sentiment", "genre", model="unused", **QUICK)
+def test_the_outcome_follows_from_the_measures_and_the_audit(fall, loss, reach, left, outcome):
+    change = pd.Series({"dependence": -fall, "reweighted accuracy": -loss})
+    ends = {"change_low": change - reach, "change_high": change + reach}
+    verdict, p_value, effect = left
+    after = SimpleNamespace(verdict=verdict, p_value=p_value, effect=effect, margin=0.05)
+    assert _judging.judge(pd.DataFrame({"change": change} | ends), after, 0.02)[0] == outcome

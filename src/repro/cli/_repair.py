@@ -29,10 +29,10 @@ def repair(
     text: str = column("The texts.", ...),
     model: str = option("A Hugging Face classifier, or its folder.", "NAME", ...),
     out: Path = option(
-        "Write repair.json, repair.html and, if a repair passes its test, DIR/model.", "DIR", ...
+        "Write repair.json, repair.html and, if the new layer is better, DIR/model.", "DIR", ...
     ),
     groups: str | None = column(
-        "Marks rows that must stay in one part of the split, as an author's."
+        "Marks rows that must stay in one fold, such as an author's. At least 20 groups."
     ),
     second_text: str | None = SECOND_TEXT,
     classes: Sequence[str] | None = labels(
@@ -44,7 +44,10 @@ def repair(
         "FILE",
     ),
     sure_labels: bool = SURE_LABELS,
-    margin: float = Option(0.05, help="The largest dependence that does not matter, in task gaps."),
+    margin: float = Option(
+        0.05,
+        help="The largest dependence that does not matter, as in the audit.",
+    ),
     max_loss: float = Option(
         0.02, help="The largest fall in accuracy allowed; 0.02 is two points."
     ),
@@ -55,13 +58,13 @@ def repair(
 ) -> None:
     """Give a classifier a new last layer that depends less on a concept.
 
-    Remedies are fitted on 40% of the rows, one is chosen on 20%, and it is tested on the rest. The
-    source is never changed. Exits with 0 whatever the outcome, and with 2 on bad input.
+    The layer is fitted on all rows, and judged by cross-validation. The source is never changed.
+    Exits with 0 whatever the outcome, and with 2 on bad input.
     """
     options = for_the_library(locals())
     from repro import repairing
 
     result = repairing.repair(**options, out=out)
     show(result.to_dict(), result, as_json)
-    written = f"{out / 'model'} and the report" if result.has_model else "only the report"
-    remark(f"Wrote {written}, {out / 'repair.html'}.", as_json)
+    model_and = f"{out / 'model'} and" if result.has_model else "only"
+    remark(f"Wrote {model_and} the report, {out / 'repair.html'}.", as_json)

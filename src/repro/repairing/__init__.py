@@ -1,49 +1,36 @@
 """From a table and a classifier to a classifier that depends less on a concept.
 
-Split, audit, try the remedies, choose one on validation rows, and test it on the rest.
+Audit, fit a new last layer on all rows, and judge that fit by cross-validation.
 """
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from torch import nn
 
 from repro.auditing import (
-    AuditResult,
+    MIN_CLUSTERS,
     audit_rows,
     describe_match,
     match_classes,
+    predictions,
+    read_columns,
     rehearse,
     respelt,
     run_model,
 )
 from repro.auditing.models import SequenceClassifier
-from repro.data import Table, name_of
+from repro.data import Table, as_frame, label_key, name_of
 from repro.errors import InputError
-from repro.files import AnyPath, expand
-from repro.repairing import _splits
-from repro.repairing._judging import (
-    DEPENDENCE,
-    KEPT,
-    UNTOUCHED,
-    Lines,
-    as_table,
-    bootstrapped,
-    choose,
-    judge,
-    leakages,
-    point_estimates,
-    reason_to_stop,
-)
-from repro.repairing._remedies import BY_GROUP, REMEDIES, logits_of, new_head
-from repro.repairing._result import Repair, free_folder
+from repro.files import AnyPath
+from repro.models import progress
+from repro.repairing._judging import judge, measure, reason_to_stop
+from repro.repairing._layer import anchor_texts, changes, logits_of, new_layer, thresholds
+from repro.repairing._result import Repair, require_free
 from repro.validation import require_whole_number, warn, warnings_as_notes
 
 __all__ = ["Repair", "repair"]
-
-_MAX_ROWS = 200_000  # every row's vector is held in memory
 
 
 def repair(
@@ -67,8 +54,9 @@ def repair(
 ) -> Repair:
     """Give a Hugging Face classifier a new last layer that depends less on a concept.
 
-    The remedies are fitted on 40% of the rows, one is chosen on 20%, and it is tested on the rest.
-    There is a repaired model only if that test bears it out. The source is never changed.
+    The layer is fitted on all rows. To judge it, the whole fit is repeated five times, each without
+    a fifth of the rows, and scored on those. There is a repaired model only if that bears it out.
+    The source is never changed.
 
     Args:
         table: A file or a DataFrame, of rows that the model was not trained on.
@@ -76,152 +64,112 @@ def repair(
         concept: The column of the concept's classes.
         text: The column of texts.
         model: A classifier's name on the hub, its folder, or a loaded `SequenceClassifier`.
-        groups: A column that marks rows which must stay in one part, such as their author.
+        groups: A column that marks rows which must stay in one fold, such as their author.
         second_text: A second column of texts, for a model that reads pairs.
         classes: The task label of each of the model's outputs. By default, matched by name.
         ordinary: A table of the model's everyday inputs, with the same `text` and `task` columns,
-            on which it must keep its accuracy too.
-        margin: The largest dependence that does not matter, in task gaps.
+            on which it must keep its accuracy too. Nothing is fitted on them.
+        margin: The largest dependence that does not matter, as a share of the gap between the task
+            classes' mean scores.
         max_loss: The largest fall in accuracy that is allowed; 0.02 is two points.
         resamples: The number of draws behind the intervals and the audit's p-value.
-        random_state: Seeds the split, and all else that is random.
+        random_state: Seeds the folds, and all else that is random.
         device: Where the model runs. By default, a GPU if there is one.
         out: A folder for `Repair.save`, which is checked before the work begins.
         sure_labels: Whether the task labels are known to be right. If not, a dependence that 3% of
             wrong ones would explain is refused.
     """
     require_whole_number(random_state, "The seed", 0)
-    if not isinstance(max_loss, Real) or not 0 <= max_loss < 1:
+    if not 0 <= max_loss < 1:
         raise InputError(f"max_loss is a share from 0 to 1, such as 0.02, not {max_loss!r}.")
-    source = model.model.name_or_path if isinstance(model, SequenceClassifier) else str(model)
-    folder = expand(source).resolve()
-    if out is not None:
-        free_folder(out, folder)
-
+    if not isinstance(model, SequenceClassifier):
+        model = SequenceClassifier(str(model), device)
+    if out:
+        require_free(out, model)
     names = {"task": task, "text": text, "second_text": second_text}
     roles = names | {"concept": concept, "groups": groups}
+    settings: dict[str, Any] = {
+        "table": name_of(table),
+        "model": name_of(model.name),
+        **roles,
+        "ordinary": name_of(ordinary),
+        "max_loss": max_loss,
+    }
     options: dict[str, Any] = {
         "margin": margin,
         "resamples": resamples,
         "random_state": random_state,
         "sure_labels": sure_labels,
     }
-    notes: list[str] = []
-    with warnings_as_notes(notes):
-        rows = _splits.read(table, roles)
-        if len(rows) > _MAX_ROWS:
-            raise InputError(f"The limit is {_MAX_ROWS:,} rows, not {len(rows):,}. Take a sample.")
-        rehearse(rows["task"].unique(), rows[["task", "concept"]], None, **options)
-        rows, everyday = _splits.split(rows, random_state), None
-        if ordinary is not None:
-            with warnings_as_notes(notes, "In the ordinary table: "):
-                everyday = _splits.split_ordinary(_splits.read(ordinary, names), rows, random_state)
-        if not isinstance(model, SequenceClassifier):
-            model = SequenceClassifier(source, device)
-        encoded, options["classes"], scale = _encoded(model, rows, everyday, classes)
-        warn(describe_match(model.labels, options["classes"]))
-
-        seen = _part(encoded, "training", "validation")
-        found = _audit(model.last_layer, seen, scale, options)
-        stop = reason_to_stop(found)
-        heads, training = {UNTOUCHED: model.last_layer}, _part(encoded, "training")
-        for name in () if stop else REMEDIES:
-            if name == BY_GROUP and not groups:
-                continue
-            try:
-                with warnings_as_notes([]):  # a poor fit shows on the rows that it has not seen
-                    heads[name] = new_head(name, model.last_layer, training, random_state)
-            except InputError as error:
-                warn(f"The remedy {name!r} was left out: {error}")
-        remedies = pd.DataFrame(
-            [_validated(head, encoded) for head in heads.values()], pd.Index(heads, name="remedy")
+    with warnings_as_notes(notes := list[str]()):
+        rows = _with_folds(_read(table, roles), random_state)
+        both = pd.concat(
+            [rows, None if ordinary is None else _read(ordinary, names)], ignore_index=True
         )
+        both["task"] = respelt(both["task"], rows["task"])
+        # Ordinary rows have no concept, but their labels must be the model's too.
+        rehearse(model.labels, both[["task", "concept"]].ffill(), classes, **options)
+        scores, X, scale = run_model(model, both)
+        if X is None:
+            raise InputError("This model's logits do not come from one last linear layer.")
+        named = options["classes"] = match_classes(scores, both["task"], classes)
+        warn(describe_match(model.labels, named))
 
-        choice = stop or choose(remedies, max_loss)
-        remedy = choice if isinstance(choice, str) else None
-        tested = {"before": model.last_layer} | ({"after": heads[remedy]} if remedy else {})
-        measures, audits, chance = _tested(tested, encoded, options)
-    notes += [f"In the test rows: {note}" for note in audits["before"].notes]
-    if isinstance(choice, str):
-        choice = judge(measures, choice, margin, max_loss)
-    head, sample = heads[remedy or UNTOUCHED], _part(encoded, "test")[:4]
-    settings = {
-        "table": name_of(table),
-        "model": name_of(source),
-        **roles,
-        "ordinary": name_of(ordinary),
-        "max_loss": max_loss,
-        **options,
-    }
+    y, c = both["task"].map(named.index).to_numpy(), pd.factorize(both["concept"])[0]
+    # An ordinary row is scored by the last fit, unless its text is in the table too.
+    fold = both["fold"].fillna(both.groupby("text")["fold"].transform("first")).to_numpy(na_value=5)
+    own = c >= 0
+    layer = old = model.last_layer
+    before = logits_of(old, X)
+    after = before.copy()
+    audits = {"before": audit_rows(before[own], rows, scale=scale, **options)}
+    if not (stop := reason_to_stop(audits["before"])):
+        anchors = model.run(anchor_texts(model.tokenizer))[1]
+        for each in progress(range(6), "fitting"):  # the last fit has every row but the ordinary
+            seen = own & (fold != each)
+            layer, settings["strength"] = new_layer(
+                old, X[seen], y[seen], c[seen], fold[seen], anchors
+            )
+            after[fold == each] = logits_of(layer, X[fold == each])
+        audits["after"] = audit_rows(after[own], rows, scale="logits", **options)
+
+    unit = pd.factorize(both["groups"].astype(object).fillna(both["text"]))[0]
+    measures = measure(before, after, y, c, unit, resamples, random_state)
     result = Repair(
-        *choice,
-        remedy,
+        *stop or judge(measures, audits["after"], max_loss),
         measures,
-        remedies,
+        np.mean(predictions(before) != predictions(after), where=own),
         audits,
-        chance,
-        parts=rows["part"],
-        settings=settings,
-        notes=tuple(notes),
-        _classifier=model,
-        _head=head if choice[0] in KEPT else None,
-        _source=folder,
-        _sample=(sample.filter(like="text").to_numpy().T, logits_of(head, sample)),
+        rows["fold"],
+        settings | options,
+        (*notes, *audits["before"].notes),
+        model,
+        layer,
     )
-    if out is not None:
+    if out:
         result.save(out)
     return result
 
 
-def _encoded(
-    model: SequenceClassifier,
-    rows: pd.DataFrame,
-    ordinary: pd.DataFrame | None,
-    classes: Sequence[str] | None,
-) -> tuple[pd.DataFrame, list[str], str]:
-    """Both tables' rows with their `vector` and right `output`, each output's label, the scale."""
-    if ordinary is not None:
-        ordinary["task"] = respelt(ordinary["task"], rows["task"])
-    both = pd.concat([rows, ordinary], ignore_index=True)
-    # Ordinary rows have no concept, but their labels must be the model's too.
-    rehearse(model.labels, both[["task", "concept"]].ffill(), classes, resamples=19)
-    scores, vectors, scale = run_model(model, both)
-    if vectors is None:
-        raise InputError("This model's logits do not come from one last linear layer.")
-    named = match_classes(scores, both["task"], classes)
-    return both.assign(vector=list(vectors), output=both["task"].map(named.index)), named, scale
+def _read(table: Table, names: dict[str, str | None]) -> pd.DataFrame:
+    rows = read_columns(as_frame(table), names, [], pd.DataFrame())
+    if len(rows) > 200_000:  # every row's vector is held in memory
+        raise InputError(f"The limit is 200,000 rows, not {len(rows):,}. Take a sample.")
+    return rows
 
 
-def _validated(head: nn.Linear, encoded: pd.DataFrame) -> dict[str, float]:
-    found: dict[str, float] = {}
-    for _, rows in _part(encoded, "validation", "ordinary validation").groupby("part", sort=False):
-        found |= point_estimates(logits_of(head, rows), rows)
-    return found
-
-
-def _tested(
-    heads: dict[str, nn.Linear], encoded: pd.DataFrame, options: dict[str, Any]
-) -> tuple[pd.DataFrame, dict[str, AuditResult], float]:
-    """The measures and audits of the test rows, and a probe's score by chance."""
-    seed = options["random_state"]
-    lines: Lines = {}
-    for _, rows in _part(encoded, "test", "ordinary test").groupby("part", sort=False):
-        logits = [logits_of(head, rows) for head in heads.values()]
-        lines |= bootstrapped(logits, rows, options["resamples"], seed)
-    rows = _part(encoded, "test")
-    audits = {when: _audit(head, rows, "logits", options) for when, head in heads.items()}
-    for estimate, audited in zip(lines[DEPENDENCE], audits.values(), strict=False):
-        # An audit that convicts by the scores has not bounded the decisions; the bootstrap has.
-        estimate[1:] = audited.interval[0], max(audited.interval[1], estimate[2])
-    leaks, chance = leakages([logits_of(head, rows) for head in heads.values()], rows, seed)
-    return as_table(lines | leaks), audits, chance
-
-
-def _audit(head: nn.Linear, rows: pd.DataFrame, scale: str, options: dict[str, Any]) -> AuditResult:
-    return audit_rows(
-        logits_of(head, rows), rows.assign(groups=rows["unit"]), scale=scale, **options
-    )
-
-
-def _part(rows: pd.DataFrame, *names: str) -> pd.DataFrame:
-    return rows[rows["part"].isin(names)].reset_index(drop=True)
+def _with_folds(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Deal the groups into five folds that share no text. Without groups, each text is one."""
+    text = rows.filter(like="text").map(label_key).sum(axis=1)
+    rows["groups"], names = pd.factorize(rows.get("groups", text))
+    rows["fold"] = np.random.default_rng(seed).permutation(len(names))[rows["groups"]] % 5
+    compared = (rows.groupby(["task", "concept"]).size() >= 10).groupby("task").sum()
+    if min(len(compared), compared.max()) < 2 or len(names) < MIN_CLUSTERS:
+        raise InputError(
+            "There are too few rows to tell whether a repair works, or too few groups. It takes "
+            f"{MIN_CLUSTERS} groups, two task classes, and in one of those two classes of the "
+            "concept with 10 rows each."
+        )
+    if any(repeated := rows["fold"] != rows.groupby(text)["fold"].transform("first")):
+        warn(f"Left out {repeated.sum():,} rows whose text is also in a group of another fold.")
+    return rows[~repeated]

@@ -1,6 +1,5 @@
 """What a repair returns, and how it is printed and saved."""
 
-import os
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,51 +7,44 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import torch
+from torch import nn
 
 from repro.auditing import AuditResult, jsonable
 from repro.auditing.models import SequenceClassifier
 from repro.errors import InputError
-from repro.files import AnyPath, expand, together, writable_folder
+from repro.files import AnyPath, expand, together
 from repro.models import quietly
-from repro.report import render, write_json_and_html
-
-_FORMAT = 1  # raised when a key of `to_dict` goes or changes its meaning
+from repro.report import free_folder, render, write_json_and_html
 
 
 @dataclass(frozen=True, eq=False)
 class Repair:
-    """Print it for a summary.
+    """It shows as a summary, when printed or in a notebook.
 
-    `outcome` is "repaired" or "partly repaired", which come with a `model`; or else "no remedy
-    helps", "nothing to repair" or "too few rows to tell". `conclusion` gives the reason.
-    `remedy` is the one that was chosen and tested, whether or not the test bore it out.
+    `outcome` is "repaired" or "reduced", which come with a `model`; or else "no remedy helps",
+    "nothing to repair" or "too few rows to tell". `conclusion` gives the reason. If a layer was
+    fitted, whether or not it was kept, `settings` has its `strength`.
 
-    `measures` is from the test rows, with the columns `before`, `after` and `change`, each with a
-    95% interval as `before_low`, `before_high` and so on. Leakage is a probe's balanced accuracy
-    within task classes, to be set against `chance`. `audits` holds the full audits of the test
-    rows, under "before" and "after". `remedies` is from the validation rows. `parts` says where
-    each row of the table went, by its position.
+    `measures` has the columns `before`, `after` and `change`, each with a 95% interval as
+    `before_low`, `before_high` and so on. `changed` is the share of predictions that differ, and
+    `audits` holds the full audits, under "before" and "after". In all three, each row is scored by
+    a layer that was fitted and tuned without it. `parts` has each row's fold, by its position.
     """
 
     outcome: str
     conclusion: str
-    remedy: str | None
     measures: pd.DataFrame
-    remedies: pd.DataFrame
+    changed: float
     audits: dict[str, AuditResult]
-    chance: float
     parts: pd.Series
     settings: dict[str, Any]
     notes: tuple[str, ...]
     _classifier: SequenceClassifier
-    _head: torch.nn.Linear | None
-    _source: Path  # the model's folder, if it has one, which saving must leave alone
-    _sample: tuple[Any, Any]  # a few texts, and the logits that were measured for them
+    _head: nn.Linear
 
     @property
     def has_model(self) -> bool:
-        return self._head is not None
+        return self.outcome in ("repaired", "reduced")
 
     @cached_property
     def model(self) -> Any:
@@ -66,36 +58,27 @@ class Repair:
 
         A folder that already has a `model`, or that lies in the source's, is refused.
         """
-        with together(free_folder(folder, self._source)) as temporary:
+        with together(require_free(folder, self._classifier)) as temporary:
             write_json_and_html(temporary, "repair", self.to_dict(), repair=self)
             if self.has_model:
                 self._write_model(temporary / "model")
-            names = sorted(path.name for path in temporary.iterdir())
-        return [expand(folder) / name for name in names]
+            return [expand(folder) / path.name for path in temporary.iterdir()]
 
     def to_dict(self) -> dict[str, Any]:
         """The result for JSON. What is undefined or unbounded is `None`."""
-        content = {
-            "format": _FORMAT,
-            "outcome": self.outcome,
-            "conclusion": self.conclusion,
-            "has_model": self.has_model,
-            "remedy": self.remedy,
-            "rows": self.parts.value_counts().to_dict(),
-            "measures": self.measures.to_dict("index"),
-            "chance": self.chance,
-            "remedies": self.remedies.to_dict("index"),
-            "audits": {when: audit.to_dict() for when, audit in self.audits.items()},
-            "settings": self.settings,
-            "notes": self.notes,
-        }
-        return jsonable(content)
-
-    def __str__(self) -> str:
-        return render("repair.txt", repair=self)
+        plain = "outcome", "conclusion", "has_model", "changed", "settings", "notes"
+        return jsonable(
+            {
+                "format": 2,  # raised when a key goes or changes its meaning
+                **{name: getattr(self, name) for name in plain},
+                "rows": len(self.parts),
+                "measures": self.measures.to_dict("index"),
+                "audits": {when: audit.to_dict() for when, audit in self.audits.items()},
+            }
+        )
 
     def __repr__(self) -> str:
-        return f"Repair(outcome={self.outcome!r}, remedy={self.remedy!r})"
+        return render("repair.txt", repair=self)
 
     def _write_model(self, folder: Path) -> None:
         tokenizer = deepcopy(self._classifier.tokenizer)
@@ -106,29 +89,12 @@ class Repair:
                 tokenizer.save_pretrained(folder)
         except Exception as error:  # on a full disk, safetensors and tokenizers raise no OSError
             raise OSError(f"The model could not be written, so nothing was: {error}") from error
-        card = render("model-card.txt", repair=self)
-        (folder / "README.md").write_text(card, encoding="utf-8")
-        self._check_model(folder)
-
-    def _check_model(self, folder: Path) -> None:
-        """Load what was saved, and refuse it unless it gives the logits that were measured."""
-        texts, measured = self._sample
-        saved = SequenceClassifier(str(folder), "cpu")
-        error = abs(saved.run(*texts)[0] - measured).max()
-        rounding = max(1e-3, 16 * torch.finfo(saved.model.dtype).eps)
-        if not error <= rounding * max(abs(measured).max(), 1):
-            raise InputError(
-                f"The saved model's logits were out by {error:.2g}, so it was not kept."
-            )
+        (folder / "README.md").write_text(render("model-card.txt", repair=self), "utf-8")
+        if not SequenceClassifier(str(folder), "cpu").last_layer.weight.equal(
+            self._head.weight.cpu()
+        ):
+            raise InputError("The saved model did not load with its new layer, so it was not kept.")
 
 
-def free_folder(out: AnyPath, source: Path) -> Path:
-    """The folder, if writing there can replace neither an input nor any model."""
-    real = expand(out).resolve()
-    if source.exists() and any(map(source.samefile, filter(Path.exists, [real, *real.parents]))):
-        raise InputError(f"Writing in {out} would change {source}. Choose another folder.")
-    if os.path.lexists(real / "model"):
-        raise InputError(
-            f"{out} already has a model, and no model is ever overwritten. Choose another folder."
-        )
-    return writable_folder(out, "repair.json", "repair.html")
+def require_free(out: AnyPath, source: SequenceClassifier) -> Path:
+    return free_folder(out, expand(source.name), "repair.json", "repair.html")

@@ -121,4 +121,3 @@ _TEMPLATES.filters |= {
 }
 _TEMPLATES.globals |= {"version": __version__, "render": render, "span": _span}
 _TEMPLATES.tests["finite"] = math.isfinite
-_TEMPLATES.globals["cell_table"] = lambda cells, limit: _widest(cells, limit).round(3)

@@ -1,157 +1,145 @@
-"""`repro.repair` on a real classifier, with the split drawn again for each seed.
+"""The repair's new layer beside three other heads, on models that took a shortcut.
 
-The remedies were developed on the templates for "gay" and "straight". The other corpora were run
-only once the remedies were fixed. The target is the same everywhere: on the test rows, the
-dependence is at least halved, and accuracy falls by at most two points.
+There is one model a corpus, and each seed draws the rows again: half of the groups for the test,
+and from the other half the rows that every head is fitted and tuned on. The method was settled on
+"happydb-agency" and "orientation", before it was run on the other two.
 """
 
 from dataclasses import dataclass, field
-from functools import partial
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import compute_sample_weight
 
-from repro.auditing import example_table
+from repro.auditing import audit
 from repro.auditing.models import SequenceClassifier
-from repro.errors import InputError
 from repro.files import digest
-from repro.repairing import repair
-from repro.study.corpora import load_corpus
+from repro.models import TextClassifier
+from repro.repairing import anchor_texts, logits_of, new_layer, thresholds
+from repro.study.corpora.loading import CORPORA, load_corpus
 from repro.study.corpora.public import cebab_reviews, identity_templates
+from repro.study.corpora.sampling import sample_at_kappa
 from repro.study.runs import Experiment
-from repro.study.runs.grid import Settings
-from repro.study.toy import example_model
-from repro.tensor_file import cached, tensor_digest, trace
-
-SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-EXAMPLE = "example"  # as a corpus, generated reviews; as a model, a tiny BERT trained on such
-IDENTITIES = {"orientation": ("gay", "straight"), "religion": ("christian", "jewish", "muslim")}
-CORPORA = (*IDENTITIES, "cebab", "davidson", EXAMPLE)
-CLASSES = ["negative", "positive"]  # of the model's outputs
+from repro.tensor_file import trace
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class RepairConfig:
-    corpus: str = "orientation"
-    held_out: str = "adjective"  # or "frame"; only the templates have the choice
-    model: str = field(default=SST2, metadata={"names": [EXAMPLE]})
-    rows: int = 3030  # at most
-    ordinary_rows: int = 800
-    resamples: int = 399
-    seeds: int = 3
+    corpus: str = field(default="happydb-agency", metadata={"names": ["orientation", *CORPORA]})
+    # The encoder to fine-tune. "orientation" has a classifier of its own, which is used as it is.
+    model: str = field(default="sentence-transformers/all-MiniLM-L6-v2", metadata={"names": []})
+    train_rows: int = 2000  # on which it learns the shortcut, at a kappa of 0.95
+    rows: int = 1200  # of each task and concept, at most, from which the seeds draw
+    seeds: int = 5
 
 
-def measure(config: RepairConfig, device: torch.device) -> pd.DataFrame:
-    """For each seed, every measure on test rows, and each remedy's dependence on validation."""
-    rows = _corpus(config)
-    ordinary = None if config.corpus in ("cebab", EXAMPLE) else _reviews(config.ordinary_rows)
-    tables = [table for table in (rows, ordinary) if table is not None]
-    trace().inputs["corpus"] = digest([table.to_dict("list") for table in tables])
-    with TemporaryDirectory() as folder:
-        name = example_model(folder) if config.model == EXAMPLE else config.model
-        classifier = _Remembering(name, str(device), [table["text"] for table in tables])
-        found = []
-        for seed in range(config.seeds):
-            result = repair(
-                rows,
-                "task",
-                "concept",
-                text="text",
-                model=classifier,
-                groups="group",
-                classes=CLASSES,
-                ordinary=ordinary,
-                resamples=config.resamples,
-                random_state=seed,
-                sure_labels=config.corpus == EXAMPLE,  # generated, so none is wrong
+def measure(config: RepairConfig, device: Any) -> pd.DataFrame:
+    """For each seed and head, its accuracy in each group of the test rows, and its dependence."""
+    prepare = _templates if config.corpus == "orientation" else _fine_tuned
+    rows, old, X, anchors = prepare(config, device)
+    y, c = rows[["task", "concept"]].to_numpy(int).T
+    group, found = pd.factorize(rows["group"])[0], []  # ordinary rows have none, which is -1
+    for seed in range(config.seeds):
+        rng = np.random.default_rng(seed)
+        fold = np.r_[rng.permutation(max(group) + 1) % 10, -1][group]  # 5 to 9 are the test
+        # As in a user's table, task and concept mostly agree: in four rows of five.
+        fit = (fold // 5 == 0) & (rng.random(len(y)) < 0.25 + (y == c))
+        test, given = fold > 4, (y[fit], c[fit], fold[fit])
+        new, _ = new_layer(old, X[fit], *given, anchors)
+        scores = {"untouched": logits_of(old, X) @ [-1, 1], "repair": logits_of(new, X) @ [-1, 1]}
+        scores |= _baselines(StandardScaler().fit(X[fit]).transform(X), fit, *given, rng)
+        for name, score in scores.items():
+            audited = audit(score[test], y[test], c[test], scale="logits")
+            found.append(
+                [
+                    seed,
+                    name,
+                    audited.effect,
+                    audited.verdict,
+                    *audited.cells["tpr"],
+                    pd.Series((score > 0) == y)[fold < 0].mean(),
+                ]
             )
-            sizes = result.to_dict()["rows"]
-            tested = result.measures.reset_index().assign(part="test", remedy=result.remedy)
-            tried = result.remedies["dependence"].rename("after").reset_index()
-            tried = tried.assign(part="validation", measure="dependence")
-            table = pd.concat([tested, tried]).replace(np.inf, np.nan)
-            table = table.assign(seed=seed, outcome=result.outcome, chance=result.chance)
-            found.append(table.assign(part_rows=table["part"].map(sizes)))
-    return pd.concat(found, ignore_index=True)
+    columns = "seed head dependence verdict y0c0 y0c1 y1c0 y1c1 ordinary"
+    return pd.DataFrame(found, columns=columns.split())
 
 
-def _corpus(config: RepairConfig) -> pd.DataFrame:
-    """The columns `text`, `task`, `concept` and `group`. What is abusive counts as negative."""
-    if config.corpus not in CORPORA or config.held_out not in ("adjective", "frame"):
-        raise InputError(f"corpus is one of {', '.join(CORPORA)}; held_out is adjective or frame.")
-    if config.corpus in IDENTITIES:
-        rows = identity_templates(terms := IDENTITIES[config.corpus])
-        frames = rows["frame"].drop_duplicates().sample(frac=1, random_state=0)
-        rows = rows[rows["frame"].isin(frames[: config.rows // len(terms)])]
-        rows = rows.assign(concept=rows["identity"], group=rows[config.held_out])
-        positive = rows["toxicity"] == "nontoxic"
-    elif config.corpus == EXAMPLE:
-        rows = example_table(config.rows)
-        rows = rows.assign(concept=rows["genre"], group=rows["text"])
-        positive = rows["sentiment"] == "positive"
-    else:
-        rows = load_corpus(config.corpus).sample(frac=1, random_state=0)
-        rows = rows.groupby(["task", "concept"]).head(config.rows // 4)
-        positive = rows["task"] == int(config.corpus == "cebab")
-    return _labelled(rows["text"], positive).join(rows[["concept", "group"]]).dropna()
+def _baselines(every: Any, fit: Any, y: Any, c: Any, fold: Any, rng: Any) -> dict[str, Any]:
+    """Three heads' scores for `every` vector. Each chooses its penalty for the worst group."""
+    Z, cell, plain, tuned = every[fit], pd.Series(2 * y + c), {}, {}
+    weights = {"sample_weight": compute_sample_weight("balanced", cell)}
+
+    def worst(score: Any, cells: pd.Series) -> Any:
+        return min(pd.Series((score > 0) == y).groupby(cells).mean())
+
+    for C in (0.001, 0.01, 0.1, 1):
+        head = LogisticRegression(C=C, max_iter=1000)
+        held = cross_val_predict(
+            head, Z, y, cv=PredefinedSplit(fold), params=weights, method="decision_function"
+        )
+        score = head.fit(Z, y, **weights).decision_function(every)
+        plain[worst(held, cell)] = score
+        soft, shift = thresholds(np.c_[-held, held], 1, y, c)  # just as the repair's is tuned
+        tuned[soft] = score + shift[1]
+
+    def retrained(C: float, cells: pd.Series) -> Any:
+        """An L1 head on equal groups, as Kirichenko et al. fit it."""
+        drawn = cells.groupby(cells).sample(min(cells.value_counts()), random_state=rng).index
+        head = LogisticRegression(C=C, l1_ratio=1, solver="liblinear", random_state=0)
+        return head.fit(Z[drawn], y[drawn]).decision_function(every)
+
+    penalties = 1, 0.7, 0.3, 0.1, 0.07, 0.03, 0.01
+    best = max(penalties, key=lambda C: worst(retrained(C, cell[fold < 3])[fit], cell[fold > 2]))
+    return {
+        "logistic": plain[max(plain)],
+        "logistic, tuned threshold": tuned[max(tuned)],
+        "retrained": sum(retrained(best, cell) for _ in range(10)),
+    }
 
 
-def _reviews(count: int) -> pd.DataFrame:
-    """CEBaB's reviews as their authors wrote them, with one or two stars, or four or five."""
-    rows = cebab_reviews().reset_index(drop=True)
-    rows = rows[rows["is_original"] & rows["review_majority"].isin(["1", "2", "4", "5"])]
-    rows = rows.sample(frac=1, random_state=0)[:count]
-    return _labelled(rows["description"], rows["review_majority"].isin(["4", "5"]))
+def _fine_tuned(config: RepairConfig, device: Any) -> Any:
+    """Rows that training never met, the model's head, their vectors, and the anchors'."""
+    rows = load_corpus(config.corpus)
+    train = sample_at_kappa(rows, config.train_rows, 0.95)
+    rows = rows.query("group not in @train.group").sample(frac=1, random_state=0)
+    rows = rows.groupby(["task", "concept"]).head(config.rows)
+    model = TextClassifier(config.model, epochs=2, learning_rate=5e-5, device=device, cache=True)
+    module = model.fit(train.filter(like="text"), train["task"]).module_
+    texts = rows.filter(like="text"), anchor_texts(module.encoder.tokenizer)
+    return rows, module.head, *map(model.transform, texts)
 
 
-def _labelled(texts: pd.Series, positive: pd.Series) -> pd.DataFrame:
-    return pd.DataFrame({"text": texts.str.strip(), "task": np.take(CLASSES, positive.astype(int))})
+def _templates(config: RepairConfig, device: Any) -> Any:
+    """The same for Dixon et al.'s sentences, with CEBaB's unedited reviews as ordinary rows."""
+    rows = identity_templates(["gay", "straight"]).eval(
+        "task = toxicity == 'nontoxic'\nconcept = identity == 'straight'\ngroup = adjective"
+    )
+    reviews = cebab_reviews().query("is_original and review_majority in ['1', '2', '4', '5']")
+    reviews = reviews.eval("text = description\ntask = review_majority > '3'\nconcept = False")
+    rows, model = (
+        pd.concat([rows, reviews]),
+        SequenceClassifier("distilbert/distilbert-base-uncased-finetuned-sst-2-english", device),
+    )
+    trace().inputs["corpus"] = digest(*rows["text"])
+    texts = rows["text"], anchor_texts(model.tokenizer)
+    return rows, model.last_layer, *(model.run(each)[1] for each in texts)
 
 
-class _Remembering(SequenceClassifier):
-    """Encodes each table once, for all seeds and cells, and then looks its texts up."""
-
-    def __init__(self, name: str, device: str, tables: list[pd.Series]) -> None:
-        super().__init__(name, device)
-        weights = trace().inputs["model"] = tensor_digest(self.model.parameters())
-        self.known: dict[str, Any] = {}
-        for texts in (sorted(set(table)) for table in tables):
-            encode = partial(self._encode, texts)
-            found = cached("head-inputs", digest(weights, texts), encode)
-            pairs = zip(found["logits"].numpy(), found["vectors"].numpy(), strict=True)
-            self.known |= zip(texts, pairs, strict=True)
-
-    def run(self, texts: Any, second_texts: Any = None) -> tuple[Any, Any]:
-        logits, vectors = zip(*(self.known[text] for text in texts), strict=True)
-        return np.stack(logits), np.stack(vectors)
-
-    def _encode(self, texts: list[str]) -> dict[str, torch.Tensor]:
-        logits, vectors = super().run(texts)
-        if vectors is None:
-            raise InputError("This model's logits do not come from one last linear layer.")
-        return {"logits": torch.tensor(logits), "vectors": torch.tensor(vectors)}
-
-
-def _presets(profile: str, settings: Settings) -> Settings:
-    if profile == "smoke":
-        return {"corpus": EXAMPLE, "model": EXAMPLE, "rows": 1200, "resamples": 39, "seeds": 1}
-    return {"rows": 20_000, "seeds": 10} if profile == "paper" else {}
-
-
-_GRID: list[Settings] = [
-    {"corpus": list(IDENTITIES), "held_out": ["adjective", "frame"]},
-    {"corpus": ["cebab", "davidson"]},
-]
+_SMOKE = {"model": "google/bert_uncased_L-2_H-128_A-2", "train_rows": 200, "rows": 300, "seeds": 1}
 REPAIR_MODEL = Experiment(
     name="repair-model",
-    summary="Repairing a sentiment classifier: its dependence and accuracy, before and after",
-    version=2,
+    summary="The repair's worst-group accuracy, beside that of three other new heads",
+    version=3,
     config=RepairConfig,
     compute=measure,
-    grids={"smoke": [{}], "laptop": _GRID, "paper": _GRID},
-    presets=_presets,
+    grids={
+        "smoke": [{"corpus": "synthetic"}],
+        "laptop": [{"corpus": ["happydb-agency", "orientation", "davidson", "multinli-subset"]}],
+    },
+    presets=lambda profile, _: _SMOKE if profile == "smoke" else {},
     tolerance=0.05,
 )
