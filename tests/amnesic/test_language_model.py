@@ -83,6 +83,22 @@ def test_each_named_layer_is_probed_once(files, layers):
     assert found.directions["layer"].tolist() == [1, 0]
 
 
+def test_the_summary_and_the_figure_need_only_the_controls_that_decide(files):
+    options = QUICK | {"layers": [1, "head"], "placebos": 2, "test_pieces": 80}
+    whole, lean = (
+        amnesic_probe(files.bert, files.train, files.test, "upos", **options, all_controls=every)
+        for every in (True, False)
+    )
+    assert set(lean.controls["control"]) == {"random", "placebo"} < set(whole.controls["control"])
+    assert repr(lean) == repr(whole)
+    erased = whole.behaviour.query("intervention == 'erased'").iloc[-1]
+    assert f"{erased['accuracy']:.3f} {erased['loss']:.3f}" in lean.summary.splitlines()[-1]
+    curve = whole.figure().axes[1].lines[0]
+    random = lean.controls.query("control == 'random'")
+    assert list(curve.get_xdata()) == ["1", "head"]
+    assert curve.get_ydata() == pytest.approx(random["excess_loss"], abs=1e-5)
+
+
 def test_notes_warn_of_what_would_mislead(files):
     def notes(*arguments, **options):
         return " ".join(amnesic_probe(files.bert, *arguments, "dep", **QUICK | options).notes)

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from repro import amnesic_probe, read_conllu
+from repro.amnesic import ProbedModel
 from repro.cli import main
 from repro.study import toy
 
@@ -47,16 +48,25 @@ def test_the_command_equals_the_call(run, paths, tmp_path):
     )
     assert code == 0
     assert json.loads(output.out) == expected.to_dict()
+    assert "dropout" in set(expected.controls["control"])
+    assert (tmp_path / "layers.png").read_bytes().startswith(b"\x89PNG")
     assert pd.read_csv(tmp_path / "selectivity.csv")["gain"].empty
     saved = pd.read_csv(tmp_path / "behaviour.csv")
     assert saved["kl"].tolist() == pytest.approx(expected.behaviour["kl"].tolist())
 
 
-def test_plain_output(run):
-    code, output = run("--property Number --erasers MP")
-    assert code == 0
-    assert "erasing Number" in output.out
-    assert "random, nominal" in output.out
+def test_plain_output_comes_layer_by_layer(run, monkeypatch, capsys):
+    at, printed = ProbedModel._at, []
+
+    def watched(*arguments):
+        printed.append(capsys.readouterr().out)
+        return at(*arguments)
+
+    monkeypatch.setattr(ProbedModel, "_at", watched)
+    code, output = run("--property Number --erasers MP --layers 1 head")
+    assert code == 0 and printed[0] == ""
+    assert printed[1].startswith("Layer 1\n") and "vs placebo" in printed[1]
+    assert output.out.startswith("Layer head\n") and len(output.out.splitlines()) < 15
     assert "gold" not in output.out
     assert "Unmasked: the model saw" in output.out
     assert output.out.splitlines()[-1].startswith("Answer (")

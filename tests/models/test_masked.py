@@ -120,7 +120,7 @@ def test_the_rest_of_the_model_runs_on_the_edit(lm, layer):
 def test_the_context_of_a_masked_piece_is_not_edited(lm):
     pieces, seen = pieces_of(lm, SENTENCES[:1], masked=True), []
     [(_, inputs, places)] = lm.piece_batches(pieces)
-    next(lm.continuations(inputs, places, 1, [lambda states: seen.append(states) or states]))
+    lm.continuations(inputs, places, 1, [lambda states: seen.append(states) or states])
     assert torch.equal(torch.cat(seen), lm.encode(pieces, 1))
 
 

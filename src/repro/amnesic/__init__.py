@@ -3,7 +3,8 @@
 from repro.amnesic._controls import RETRAINING, Settings, nonsense_tags
 from repro.amnesic._examples import Columns, Examples
 from repro.amnesic._language_model import ProbedModel, amnesic_probe
-from repro.amnesic._protocol import METHODS, AmnesicResult, probe_vectors
+from repro.amnesic._protocol import METHODS, probe_vectors, read_unseen
 from repro.amnesic._readout import chunks, head_readout, score
+from repro.amnesic._result import TABLES, AmnesicResult
 
 __all__ = ["AmnesicResult", "Examples", "amnesic_probe", "probe_vectors"]

@@ -20,7 +20,6 @@ import torch
 from sklearn.base import clone
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, linear
-from torch.utils.data import TensorDataset
 
 from repro.amnesic._examples import Examples
 from repro.amnesic._readout import Head
@@ -57,38 +56,47 @@ class Retraining:
     steps: int | None  # None is one pass over the rows
     batch_size: int
     learning_rate: float
-
-    @property
-    def note(self) -> str:
-        if self.train_head:
-            return "Selectivity: a random new layer and the decoder are trained on every piece."
-        return (
-            f"Selectivity: the decoder is frozen, with at most {self.rows:,} training pieces and "
-            f"their {self.outputs:,} commonest targets. Pieces with other targets are left out."
-        )
+    note: str = ""  # what a result says of it
 
 
 RETRAINING = {
-    "laptop": Retraining(30_000, 4_000, False, steps=500, batch_size=128, learning_rate=3e-4),
-    "paper": Retraining(None, None, True, steps=None, batch_size=32, learning_rate=1e-4),
+    "laptop": Retraining(
+        30_000,
+        4_000,
+        train_head=False,
+        steps=500,
+        batch_size=128,
+        learning_rate=3e-4,
+        note="Selectivity: the decoder is frozen, with at most 30,000 training pieces and their "
+        "4,000 commonest targets. Pieces with other targets are left out.",
+    ),
+    "paper": Retraining(
+        None,
+        None,
+        train_head=True,
+        steps=None,
+        batch_size=32,
+        learning_rate=1e-4,
+        note="Selectivity: a random new layer and the decoder are trained on every piece.",
+    ),
 }
 
 
-@dataclass(frozen=True)
 class Settings:
     """The choices that both entry points share, checked before any work starts."""
 
-    erasers: dict[str, Eraser]
-    draws: int
-    retraining: Retraining | None
-    seed: int
-    placebos: int
-    decoder: bool = False  # then the loss decides, and controls keep the mean if their eraser does
+    decoder = False  # then the loss decides, and controls keep the mean if their eraser does
+    all_controls = True  # also the two that decide nothing: the nominal one, and dropout
 
-    @staticmethod
-    def parse(
-        erasers: Erasers, draws: int, selectivity: str | Retraining | None, seed: int, placebos: int
-    ) -> "Settings":
+    def __init__(
+        self,
+        erasers: Erasers,
+        draws: int,
+        selectivity: str | Retraining | None,
+        seed: int,
+        placebos: int,
+        task: Any = None,
+    ) -> None:
         if placebos != 0:
             require_whole_number(placebos, "placebos, unless it is 0,", 2, 100)
         require_whole_number(draws, "draws", 2, 100)
@@ -100,20 +108,15 @@ class Settings:
             spelling = {name.casefold(): name for name in ERASERS}
             names = map(str, [erasers] if isinstance(erasers, str) else erasers)
             erasers = {spelling.get(n.casefold(), n): make_eraser(n, seed) for n in names}
-        if (
-            not erasers
-            or UNERASED in erasers
-            or not all(isinstance(e, Eraser) for e in erasers.values())
-        ):
-            raise InputError(
-                f"erasers must hold at least one of repro's, under names other than {UNERASED!r}."
-            )
-        return Settings(dict(erasers), draws, selectivity, int(seed), placebos)
-
-    def require_task(self, task: Any) -> None:
-        for name, eraser in self.erasers.items():
+        if not erasers:
+            raise InputError("Name at least one eraser.")
+        for name, eraser in erasers.items():
+            if name == UNERASED or not isinstance(eraser, Eraser):
+                raise InputError(f"erasers must be repro's, under names other than {UNERASED!r}.")
             if eraser.needs_task and task is None:
                 raise InputError(f"The eraser {name!r} needs task labels: give `task` too.")
+        self.erasers, self.retraining = erasers, selectivity
+        self.draws, self.seed, self.placebos = draws, int(seed), placebos
 
 
 def nominal_count(eraser: Eraser, classes: int) -> int:
@@ -150,12 +153,13 @@ def interventions(
 
     found = {(UNERASED, UNERASED): drawn(RandomProjection, 0, False)}
     for method, eraser in erasers.items():
-        nominal = min(nominal_count(eraser, classes), width)
         keep_mean = settings.decoder and bool(eraser.map_.centre.any())
         found[method, "erased"] = [eraser.map_]
         found[method, "random"] = drawn(RandomProjection, eraser.rank_, keep_mean)
-        found[method, "random, nominal"] = drawn(RandomProjection, nominal, keep_mean)
-        found[method, "dropout"] = drawn(RandomDropout, eraser.rank_, keep_mean)
+        if settings.all_controls:
+            nominal = min(nominal_count(eraser, classes), width)
+            found[method, "random, nominal"] = drawn(RandomProjection, nominal, keep_mean)
+            found[method, "dropout"] = drawn(RandomDropout, eraser.rank_, keep_mean)
         if nonsense and not isinstance(eraser, Inlp):
             # A nonsense tag may miss a task class. The protocol then notes the missing placebo.
             with suppress(InputError), warnings_as_notes([]):
@@ -200,22 +204,23 @@ def selectivity_rows(
     if not len(scored):
         raise InputError("No test target is among those kept for the selectivity test.")
 
-    classes = pd.Index(train.concept[drawn]).unique()
-    gold = [classes.get_indexer(c) + 1 for c in (train.concept[drawn], test.concept[scored])]
-    kinds = {
-        "none": [0 * codes for codes in gold],
-        "shuffled": list(map(rng.permutation, gold)),
-        "gold": gold,
-    }
+    # The rows that are trained on come first, and then those that are scored.
+    n, classes = len(drawn), pd.Index(train.concept[drawn]).unique()
+    vectors = torch.cat([train.vectors[drawn], test.vectors[scored]])
+    gold = classes.get_indexer([*train.concept[drawn], *test.concept[scored]]) + 1
+    shuffled = np.r_[rng.permutation(gold[:n]), rng.permutation(gold[n:])]
+    target, *kinds = torch.tensor(
+        np.array([np.r_[seen[drawn], unseen[scored]], 0 * gold, shuffled, gold])
+    ).to(vectors.device)
     resampler = Resampler(test.sentence[scored], seed)
 
     for method, erase in maps.items():
         correct = {}
-        for kind, (train_labels, test_labels) in kinds.items():
-            training = _dataset(erase(train.vectors[drawn]), train_labels, seen[drawn])
-            testing = _dataset(erase(test.vectors[scored]), test_labels, unseen[scored])
+        for kind, labels in zip(("none", "shuffled", "gold"), kinds, strict=True):
             with seeded(seed):
-                untrained, correct[kind] = _retrain(head, len(classes), training, testing, plan)
+                untrained, correct[kind] = _retrain(
+                    head, erase(vectors), labels, len(classes), target, n, plan
+                )
             yield {
                 "method": method,
                 "labels": kind,
@@ -226,43 +231,40 @@ def selectivity_rows(
             }
 
 
-def _dataset(vectors: Tensor, *codes: Any) -> TensorDataset:
-    return TensorDataset(vectors, *torch.tensor(np.array(codes), device=vectors.device))
-
-
 @torch.enable_grad()
 def _retrain(
-    head: Head, classes: int, train: TensorDataset, test: TensorDataset, plan: Retraining
+    head: Head, x: Tensor, labels: Tensor, classes: int, target: Tensor, n: int, plan: Retraining
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Which test rows are right before and after training, for rows of (vector, label, target).
+    """Which of the later rows are right, before and after training on the first `n`.
 
     The model is `head(A [erased vector; label embedding] + b)`, as in Elazar et al. (2021).
     """
-    example = train[0][0]
+    width = x.shape[1]
     embed = nn.Embedding(classes + 1, _LABEL_WIDTH, padding_idx=0)  # 0 means no label
-    mix = nn.Linear(len(example) + _LABEL_WIDTH, len(example))
-    trained = nn.ModuleList([embed, mix]).to(example)
+    mix = nn.Linear(width + _LABEL_WIDTH, width)
+    trained = nn.ModuleList([embed, mix]).to(x)
     if not plan.train_head:
         nn.init.eye_(mix.weight)
         nn.init.zeros_(mix.bias)
     elif isinstance(head, nn.Module):
         trained.append(head := deepcopy(head).requires_grad_())
 
-    def run(data: TensorDataset, rows: Tensor) -> tuple[Tensor, Tensor]:
-        vectors, labels, target = data[rows]
-        return head(mix(torch.cat([vectors, embed(labels)], dim=1))), target
+    def logits(rows: Tensor) -> Tensor:
+        return head(mix(torch.cat([x[rows], embed(labels[rows])], dim=1)))
 
     def correct() -> np.ndarray:
-        parts = (run(test, rows) for rows in torch.arange(len(test)).split(_SCORED_AT_ONCE))
-        return torch.cat([z.argmax(1) == target for z, target in parts]).cpu().double().numpy()
+        guesses = [
+            logits(rows).argmax(1) for rows in torch.arange(n, len(x)).split(_SCORED_AT_ONCE)
+        ]
+        return (torch.cat(guesses) == target[n:]).cpu().double().numpy()
 
     before, weights = correct(), list(trained.parameters())
     optimiser = torch.optim.Adam(weights, plan.learning_rate, fused=True)
     batches: list[Tensor] = []
     while len(batches) < (plan.steps or 1):
-        batches += torch.randperm(len(train)).split(plan.batch_size)
+        batches += torch.randperm(n).split(plan.batch_size)
     for rows in progress(batches[: plan.steps], "retraining"):
         optimiser.zero_grad()
-        cross_entropy(*run(train, rows)).backward(inputs=weights)
+        cross_entropy(logits(rows), target[rows]).backward(inputs=weights)
         optimiser.step()
     return before, correct()

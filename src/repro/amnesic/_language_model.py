@@ -4,17 +4,16 @@ A decoder's task is always to name the next piece. Unmasked, its vector has the 
 that it has just read. Masked, it has the label of the piece that it is about to predict.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from repro.amnesic._controls import Erasers, Settings
 from repro.amnesic._examples import Columns, Examples, labelled_words
-from repro.amnesic._protocol import METHODS, AmnesicResult, run_protocol, stack
-from repro.amnesic._readout import chunks, head_readout, measure
+from repro.amnesic._protocol import METHODS, run_protocol
+from repro.amnesic._readout import Chunks, chunks, head_readout
+from repro.amnesic._result import AmnesicResult, stack
 from repro.data import Table, name_of
 from repro.erasure import LowRankMap
 from repro.errors import InputError
@@ -51,6 +50,8 @@ def amnesic_probe(
     task: str | None = None,
     word: str = "form",
     sentence: str = "sentence",
+    all_controls: bool = True,
+    verbose: bool = False,
 ) -> AmnesicResult:
     """Erase a property from a language model, and measure how well it still predicts words.
 
@@ -80,9 +81,12 @@ def amnesic_probe(
             Words without it serve only as context.
         word: The column of a table that holds the word.
         sentence: The column that names its sentence, whose words stand together and in order.
+        all_controls: Also run the paper's nominal control, and dropout. The answer rests on
+            neither, and below the head they nearly double the time.
+        verbose: Print each layer's summary as it finishes.
     """
-    settings = Settings.parse(erasers, draws, selectivity, random_state, placebos)
-    settings.require_task(task)
+    settings = Settings(erasers, draws, selectivity, random_state, placebos, task)
+    settings.all_controls = all_controls
     probed = ProbedModel(
         str(model),
         train,
@@ -94,7 +98,7 @@ def amnesic_probe(
         seed=settings.seed,
         device=device,
     )
-    return probed.run(layers, settings)
+    return probed.run(layers, settings, verbose)
 
 
 class ProbedModel:
@@ -130,7 +134,9 @@ class ProbedModel:
             f"{name_of(model)}, {'masked' if masked else 'unmasked'}, erasing {columns.property}"
         )
 
-    def run(self, layers: Layer | Sequence[Layer], settings: Settings) -> AmnesicResult:
+    def run(
+        self, layers: Layer | Sequence[Layer], settings: Settings, verbose: bool = False
+    ) -> AmnesicResult:
         chosen = self._layers(layers)
         notes = [f"{self.title}, seed {settings.seed}.", _SETTINGS[self.lm.decodes, self.masked]]
         notes += map(self._describe, self.words)
@@ -139,7 +145,7 @@ class ProbedModel:
             notes.append(f"{shared:.1%} of the test sentences also occur in the training set.")
         if self.lm.decodes:
             # A decoder's mean can be so large that moving it at random does more harm than erasure.
-            settings = replace(settings, decoder=True)
+            settings.decoder = True
             notes.append(
                 "The loss decides. Where an eraser keeps the vectors' mean, so do its controls."
             )
@@ -149,7 +155,12 @@ class ProbedModel:
                 if HEAD in chosen
                 else "Selectivity is tested at the layer 'head' only."
             )
-        return stack({layer: self._at(layer, settings) for layer in chosen}, notes, self.title)
+        results = {}
+        for layer in chosen:
+            results[layer] = self._at(layer, settings)
+            if verbose:
+                print(f"Layer {layer}{results[layer].summary}", flush=True)
+        return stack(results, notes, self.title)
 
     def examples(self, name: str, layer: Layer) -> Examples:
         pieces = self.pieces[name]
@@ -183,17 +194,13 @@ class ProbedModel:
         if layer == HEAD:
             return run_protocol(train, test, head_readout(head, test.vectors), head, settings)
 
-        def readout(maps: Sequence[LowRankMap], target: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-            """The blocks above the layer, and the head, read the erased vectors."""
-            edits = [torch.nn.Identity(), *maps]
+        def readout(maps: Sequence[LowRankMap]) -> Chunks:
+            """The blocks above, and the head, read the erased vectors. The first map is none."""
             for rows, inputs, places in lm.piece_batches(self.pieces["test"]):
-                original, *erased = lm.continuations(inputs, places, int(layer), edits)
-                for part in chunks(len(rows), head.out_features):
-                    versions = (head(vectors[part]) for vectors in erased)
-                    scores = measure(
-                        head(original[part]).log_softmax(1), versions, target[rows[part]]
-                    )
-                    yield rows[part], torch.stack([*scores], dim=1)
+                vectors = lm.continuations(inputs, places, int(layer), maps)
+                for part in chunks(len(rows), len(maps) * head.out_features):
+                    logits = head(vectors[:, part])
+                    yield rows[part], logits[0], logits
 
         return run_protocol(train, test, readout, None, settings)
 

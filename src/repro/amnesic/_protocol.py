@@ -1,7 +1,5 @@
 """The protocol of Elazar et al. (2021) and Dobrzeniecka et al. (2025), on any vectors."""
 
-import json
-from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
@@ -23,9 +21,9 @@ from repro.amnesic._controls import (
 )
 from repro.amnesic._examples import Examples, count_classes
 from repro.amnesic._readout import Head, Readout, as_head, head_readout, score
+from repro.amnesic._result import AmnesicResult, readable
 from repro.erasure import LowRankMap
 from repro.errors import InputError
-from repro.files import AnyPath, together, write_csv
 from repro.intervals import Resampler
 from repro.metrics import mean_cosine, rank_change
 from repro.models import progress
@@ -40,125 +38,6 @@ METHODS = ("INLP", "MP", "LEACE")
 _SELECTIVITY = (
     "method labels n untrained accuracy accuracy_low accuracy_high gain gain_low gain_high"
 )
-_QUESTIONS = {
-    "probing": "Can a linear probe read the property?",
-    "directions": "How many dimensions are removed?",
-    "behaviour": "What does the model lose?",
-    "controls": "Does erasure cost more than its controls?",
-    "categories": "Which categories pay?",
-    "selectivity": "Do gold labels help more than retraining alone?",
-}
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class AmnesicResult:
-    """Tidy tables about the test set. The method "none" erases nothing.
-
-    Accuracies are shares from 0 to 1, and `_low` and `_high` bound a 95% interval.
-
-    - `probing`: a fresh linear probe's `accuracy`, beside the `majority` class. It is trained on
-      one half of the test sentences and scored on the other, in turn. `paper_accuracy` is that of
-      a probe trained on the eraser's own rows, which after MP or LEACE can learn nothing.
-    - `directions`: the `nominal` count (rounds × classes), the eraser's `rank`, and the
-      `rank_change` of the matrix of test vectors.
-    - `behaviour`: `accuracy`, `kl`, `cosine` and `loss` after erasure and under each control.
-      The loss is the target's cross-entropy, in nats.
-      `_sd` is the standard deviation over a control's draws.
-    - `controls`: the `excess` accuracy lost to erasure over each control, and the same for
-      KL and loss as `excess_kl` and `excess_loss`. The `verdict` rests on accuracy, or for a
-      decoder on the loss, since its accuracy is low and coarse.
-    - `categories`: accuracy `before` and `after` erasure in each category, with its size `n`.
-    - `selectivity`: `accuracy` after retraining with each kind of `labels`, and its `gain` over
-      retraining with none. It is empty if the test was not run.
-    """
-
-    probing: pd.DataFrame
-    directions: pd.DataFrame
-    behaviour: pd.DataFrame
-    controls: pd.DataFrame
-    categories: pd.DataFrame
-    selectivity: pd.DataFrame
-    notes: tuple[str, ...] = ()
-    title: str = ""
-
-    @property
-    def answer(self) -> str:
-        """One line on whether the model uses the property. A case is one eraser at one layer."""
-        random, placebo = (
-            self.controls.query(f"control == {kind!r}")["verdict"] == "passes"
-            for kind in ("random", "placebo")
-        )
-        if not _readable(self.probing):
-            verdict = "cannot tell, since a linear probe does not clearly read the property"
-        elif not random.any():
-            verdict = (
-                "accuracy cannot tell, though the loss rises more than under random directions"
-                if len(self.controls.query("control == 'random' and excess_loss_low > 0"))
-                else "no clear sign that the model uses the property"
-            )
-        elif placebo.empty:
-            verdict = "cannot tell without a placebo, since nonsense too can beat random directions"
-        elif not placebo.any():
-            verdict = "no clear sign that the property matters more than nonsense does"
-        elif random.all() and placebo.all():
-            verdict = "evidence, though not proof, that the model uses the property"
-        else:
-            verdict = "it depends on the eraser or the layer"
-        erased = self.behaviour.query("intervention == 'erased'")["accuracy"]
-        cost = 100 * (self.behaviour["accuracy"].iloc[0] - erased)
-        points = " to ".join(dict.fromkeys(f"{end:z.1f}" for end in (cost.min(), cost.max())))
-        nonsense = f", and than a placebo in {placebo.sum()} of {len(placebo)}" * (len(placebo) > 0)
-        return (
-            f"Answer{f' ({self.title})' if self.title else ''}: {verdict}. Erasure costs {points} "
-            f"points of accuracy. It does clearly more harm than random directions in "
-            f"{random.sum()} of {len(random)} cases{nonsense}."
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        """The notes, the answer, and each table as a list of rows, ready for JSON."""
-        tables = {name: table.to_dict("records") for name, table in self.tables.items()}
-        return {"notes": list(self.notes), "answer": self.answer, **tables}
-
-    def save(self, folder: AnyPath) -> None:
-        """Write each table as CSV, and all of them with the notes as `result.json`."""
-        with together(folder) as new:
-            for name, table in self.tables.items():
-                write_csv(table, new / f"{name}.csv")
-            (new / "result.json").write_text(json.dumps(self.to_dict(), indent=2, default=str))
-
-    def __repr__(self) -> str:
-        blocks = [
-            f"{_QUESTIONS[name]}\n{_printed(table)}"
-            for name, table in self.tables.items()
-            if not table.empty
-        ]
-        return "\n\n".join(["\n".join(self.notes), *blocks, self.answer]).lstrip()
-
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """The six tables, by name."""
-        return {name: getattr(self, name) for name in _QUESTIONS}
-
-
-def _printed(table: pd.DataFrame) -> str:
-    """Each interval shares a column with its value, and spreads are left out, to fit a screen."""
-    shown = table.filter(regex="^(?!.*_(low|high|sd)$)").copy()
-    for name in shown:
-        if f"{name}_low" in table:
-            ends = table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-            shown[name] = ["{:z.3f} [{:z.3f}, {:z.3f}]".format(*row) for row in ends]
-    return str(shown.to_string(index=False, float_format="{:.3f}".format))
-
-
-def stack(results: dict[Any, AmnesicResult], notes: list[str], title: str) -> AmnesicResult:
-    """One result from those of several layers, with a first column `layer` in every table."""
-    tables = {}
-    for name in _QUESTIONS:
-        parts = {layer: result.tables[name] for layer, result in results.items()}
-        rows = [(layer, *row) for layer, part in parts.items() for row in part.itertuples(False)]
-        tables[name] = pd.DataFrame(rows, columns=["layer", *next(iter(parts.values()))])
-    own = [f"Layer {layer}: {note}" for layer, result in results.items() for note in result.notes]
-    return AmnesicResult(**tables, notes=(*notes, *own), title=title)
 
 
 def probe_vectors(
@@ -177,8 +56,7 @@ def probe_vectors(
     Copies of the erasers, and the probes, are fitted on `train`. Every table describes `test`.
     The work is done on the device of `train.vectors`. The keywords are those of `amnesic_probe`.
     """
-    settings = Settings.parse(erasers, draws, selectivity, random_state, placebos)
-    settings.require_task(train.task)
+    settings = Settings(erasers, draws, selectivity, random_state, placebos, train.task)
     train = train._checked("train")
     x = train.vectors[:2]
     test = test._checked("test", x)
@@ -239,7 +117,7 @@ def run_protocol(
         notes.append(f"No placebo was fitted for {' or '.join(without)}.")
     if len(vectors) < width:
         notes.append("There are fewer test rows than dimensions, so rank_change understates.")
-    if not _readable(probing):
+    if not readable(probing):
         notes.append("Even before erasure, the probe does not clearly beat the majority class.")
     for method, eraser in erasers.items():
         if eraser.rank_ >= width - 1:  # a LayerNorm leaves one direction empty
@@ -261,11 +139,6 @@ def run_protocol(
     )
 
 
-def _readable(probing: pd.DataFrame) -> bool:
-    """Whether a probe clearly reads the property before erasure, at some layer."""
-    return len(probing.query("method == 'none' and paper_accuracy_low > majority")) > 0
-
-
 def _probing(
     train: Examples, test: Examples, erasures: dict[str, LowRankMap], resampler: Resampler
 ) -> Rows:
@@ -276,16 +149,20 @@ def _probing(
     for method, erase in progress(erasures.items(), "probing"):
         x = erase(test.vectors)
         as_paper = probe.fit(erase(train.vectors), train.concept).predict(x) == test.concept
-        correct = as_paper.copy()
-        for half in _halves(test):
-            guesses = probe.fit(x[~half], test.concept[~half]).predict(x[half])
-            correct[half] = guesses == test.concept[half]
         yield {
             "method": method,
-            **resampler.mean(correct, "accuracy"),
+            **resampler.mean(read_unseen(probe, x, test), "accuracy"),
             **resampler.mean(as_paper, "paper_accuracy"),
             "majority": majority,
         }
+
+
+def read_unseen(probe: LinearProbe, vectors: torch.Tensor, rows: Examples) -> np.ndarray:
+    """Where the probe is right, when each half of the rows is read after training on the other."""
+    guesses = rows.concept.copy()
+    for half in _halves(rows):
+        guesses[half] = probe.fit(vectors[~half], rows.concept[~half]).predict(vectors[half])
+    return np.asarray(guesses == rows.concept)
 
 
 def _halves(rows: Examples) -> tuple[np.ndarray, np.ndarray]:
@@ -338,15 +215,12 @@ def _controls(scores: Scores, resampler: Resampler, by_loss: bool) -> Rows:
 def _categories(categories: np.ndarray, scores: Scores) -> Rows:
     """Which kinds of row pay for the erasure?"""
     for category, n in pd.Series(categories).value_counts().items():
-        accuracy = {
-            method: correct[0, categories == category].mean(dtype=float)
-            for (method, kind), (correct, _, _) in scores.items()
-            if kind in _OWN
-        }
-        before = accuracy.pop(UNERASED)
-        for method, after in accuracy.items():
-            change = {"before": before, "after": after, "drop": before - after}
-            yield {"category": category, "n": n, "method": method, **change}
+        before = scores[UNERASED, UNERASED][0, 0, categories == category].mean(dtype=float)
+        for (method, kind), own in scores.items():
+            if kind == "erased":
+                after = own[0, 0, categories == category].mean(dtype=float)
+                change = {"before": before, "after": after, "drop": before - after}
+                yield {"category": category, "n": n, "method": method, **change}
 
 
 @torch.enable_grad()

@@ -18,10 +18,11 @@ from repro.models import progress
 from repro.tensors import as_floats
 
 Head = Callable[[Tensor], Tensor]
-# Given maps and targets: chunks of rows, each with its scores as one (3, maps, rows) tensor.
-Readout = Callable[[Sequence[LowRankMap], Tensor], Iterator[tuple[Tensor, Tensor]]]
+# Given maps: chunks of rows, each with its original logits and those under each map.
+Chunks = Iterator[tuple[Tensor, Tensor, Iterable[Tensor]]]
+Readout = Callable[[Sequence[LowRankMap]], Chunks]
 
-_LOGITS_A_CHUNK = 2**22
+_LOGITS_A_CHUNK = 2**24  # with much under 300 rows at a time, a large head runs at half speed
 
 
 def as_head(head: Any, vectors: Tensor) -> Head:
@@ -59,15 +60,21 @@ def score(
     They are 1 where the top logit is the target's, KL(original ‖ erased), and the target's
     cross-entropy. The last two are in nats.
     """
-    scores = target.new_empty(3, len(maps), len(target), dtype=torch.float32)
+    scores = target.new_empty(len(maps), 3, len(target), dtype=torch.float32)
     with progress(desc="scoring", total=len(target)) as bar:
-        for rows, part in readout(maps, target):
-            scores[:, :, rows] = part.float()
+        for rows, original, versions in readout(maps):
+            log_p, wanted = original.log_softmax(1), target[rows]
+            p = log_p.exp()
+            for own, logits in zip(scores, versions, strict=True):
+                log_q = logits.log_softmax(1)
+                loss = nll_loss(log_q, wanted, reduction="none")
+                kl = -log_q.sub_(log_p).mul_(p).sum(1)
+                own[:, rows] = torch.stack([_top(logits) == wanted, kl, loss]).float()
             bar.update(len(rows))
-    if not scores[1].isfinite().all():
+    if not scores[:, 1].isfinite().all():
         raise InputError("The head gave logits that are NaN or infinite.")
-    scores[1].clamp_(min=0)  # rounding can take a KL below zero
-    return dict(zip(maps, scores.transpose(0, 1).cpu().numpy(), strict=True))
+    # Rounding can take a KL below zero.
+    return dict(zip(maps, scores.clamp(min=0).cpu().numpy(), strict=True))
 
 
 def head_readout(head: Head, vectors: Tensor) -> Readout:
@@ -77,7 +84,7 @@ def head_readout(head: Head, vectors: Tensor) -> Readout:
     that is far quicker than running the head again.
     """
 
-    def readout(maps: Sequence[LowRankMap], target: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    def readout(maps: Sequence[LowRankMap]) -> Chunks:
         shifts = {
             erase: erase.removed.T.to(vectors) @ head.weight.T
             for erase in maps
@@ -92,19 +99,9 @@ def head_readout(head: Head, vectors: Tensor) -> Readout:
 
         for rows in chunks(len(vectors), head(vectors[:2]).shape[1]):
             logits = head(x := vectors[rows])
-            versions = (erased(erase, x, logits) for erase in maps)
-            yield rows, torch.stack([*measure(logits.log_softmax(1), versions, target[rows])], 1)
+            yield rows, logits, (erased(erase, x, logits) for erase in maps)
 
     return readout
-
-
-def measure(log_p: Tensor, versions: Iterable[Tensor], wanted: Tensor) -> Iterator[Tensor]:
-    """`(3, rows)` scores for each version of the logits, against the original `log_p`."""
-    p = log_p.exp()
-    for logits in versions:
-        log_q = logits.log_softmax(1)
-        loss = nll_loss(log_q, wanted, reduction="none")
-        yield torch.stack([_top(logits) == wanted, -log_q.sub_(log_p).mul_(p).sum(1), loss])
 
 
 def _top(logits: Tensor) -> Tensor:

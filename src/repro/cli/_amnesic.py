@@ -8,8 +8,9 @@ from typer import Exit, Option
 
 from repro.cli._shared import DEVICE, JSON, SEED, column, create, for_the_library, option, show
 
-_AMNESIC_TABLES = (
-    "probing.csv directions.csv behaviour.csv controls.csv categories.csv selectivity.csv"
+_WRITTEN = (
+    "result.json layers.png probing.csv directions.csv behaviour.csv controls.csv categories.csv "
+    "selectivity.csv"
 )
 
 
@@ -65,7 +66,9 @@ def amnesic(
     random_state: int = SEED,
     device: str | None = DEVICE,
     as_json: bool = JSON,
-    out: Path | None = option("Write the tables as CSV and JSON.", "DIR"),
+    out: Path | None = option(
+        "Write every table as CSV and JSON, and a figure of the layers.", "DIR"
+    ),
     example: Path | None = Option(
         None,
         metavar="FILE",
@@ -75,15 +78,16 @@ def amnesic(
     ),
 ) -> None:
     """Erase a property from a language model, and measure what it loses."""
-    options = for_the_library(locals(), "result.json", *_AMNESIC_TABLES.split())
+    options = for_the_library(locals(), *_WRITTEN.split())
     from repro.amnesic import METHODS, amnesic_probe
 
     options["layers"] = _words(layers or ["head"])
     options["erasers"] = _eraser_names(erasers or METHODS)
-    result = amnesic_probe(**options)
+    # The two controls that decide nothing are run only if their tables are kept.
+    result = amnesic_probe(**options, all_controls=bool(out or as_json), verbose=not as_json)
     if out:
         result.save(out)
-    show(result.to_dict(), result, as_json)
+    show(result.to_dict(), "\n".join([*result.notes, "", result.answer]), as_json)
 
 
 def _words(values: Sequence[str]) -> list[str]:
@@ -94,7 +98,7 @@ def _eraser_names(values: Sequence[str]) -> list[str]:
     """Commas and spaces separate names, except inside a name such as "LEACE, within"."""
     from repro.erasure import ERASERS
 
-    spelt = {" ".join(_words([name])).casefold(): name for name in ERASERS}
-    longest = "|".join(map(re.escape, sorted(spelt, key=len, reverse=True)))
+    known = {" ".join(_words([name])).casefold(): name for name in ERASERS}
+    longest = "|".join(sorted(known, key=len, reverse=True))
     found = re.findall(rf"(?i)(?:{longest}|\S+)(?!\S)", " ".join(_words(values)))
-    return [spelt.get(name.casefold(), name) for name in found]
+    return [known.get(name.casefold(), name) for name in found]

@@ -4,14 +4,14 @@ A masked model names the piece that it reads, or that is hidden from it. A decod
 the next piece: unmasked it is read at a word's own piece, and masked at the piece before.
 """
 
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_map_only
 
 from repro.errors import InputError
 from repro.files import digest
@@ -126,23 +126,32 @@ class LanguageModel(Transformer):
         return vectors
 
     def continuations(
-        self, inputs: Arguments, places: Places, layer: int, edits: Iterable[Change]
-    ) -> Iterator[Tensor]:
-        """For each edit of `layer`, the head's vectors for the pieces at `places`.
+        self, inputs: Arguments, places: Places, layer: int, edits: Sequence[Change]
+    ) -> Tensor:
+        """The head's vectors, `(edits, pieces, width)`, after each edit of `layer` at `places`.
 
         Only those pieces are edited, and not their context: on vectors unlike those it was fitted
-        on, LEACE can make huge changes. The blocks below the layer run only once.
+        on, LEACE can make huge changes. The blocks below the layer run only once. Those above take
+        many edits as one batch, since on a sentence or two they run at a third of their speed.
         """
+        site, below = self.site(layer), self.blocks[:layer]
         outputs: dict[str, Any] = {}
+        with remembering(self.model, below, outputs):
+            states = read(self.model, site, inputs)
 
-        def change(edit: Change, states: Tensor) -> Tensor:
-            return states.index_put(places, edit(states[places]))
+        def run(some: Sequence[Change]) -> Tensor:
+            edited = torch.cat([states.index_put(places, edit(states[places])) for edit in some])
+            given = inputs, outputs
+            copies, known = tree_map_only(Tensor, lambda x: torch.cat([x] * len(some)), given)
+            with (
+                remembering(self.model, below, known),
+                hooked(self.model, {site: lambda _: edited}),
+            ):
+                vectors = read(self.model, self.site(HEAD), copies)
+            return torch.stack([part[places] for part in vectors.chunk(len(some))])
 
-        for edit in edits:
-            changes = {self.site(layer): partial(change, edit)}
-            with remembering(self.model, self.blocks[:layer], outputs), hooked(self.model, changes):
-                vectors = read(self.model, self.site(HEAD), inputs)
-            yield vectors[places]
+        step = max(1, _TOKENS_A_BATCH // inputs["input_ids"].numel())
+        return torch.cat([run(edits[i : i + step]) for i in range(0, len(edits), step)])
 
     def _split(self, forms: Any) -> tuple[list[int], list[int], list[int], Any]:
         """A sentence's opening marks, its pieces, its closing marks, and each piece's word."""
