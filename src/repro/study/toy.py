@@ -28,6 +28,7 @@ _LEXICON = {
     "ADP": ["near", "under", "with", "behind"],
     "PUNCT": [".", "!"],
 }
+_NUMBER = "Number=Sing", "Number=Plur"
 _BATCH_SIZE, _STEPS = 32, 120  # of the example classifier
 
 Word = tuple[str, str, str, int, str]  # form, part of speech, features, head, relation
@@ -82,22 +83,18 @@ def _sentence(rng: np.random.Generator) -> list[Word]:
         noun = len(words) + len(opening) + 1
         roles = {"ADP": "case", "DET": "det", "ADJ": "amod"}
         words.extend((pick(upos), upos, "_", noun, roles[upos]) for upos in opening)
-        words.append((pick("NOUN") + "s" * plural, "NOUN", _number(plural), head, relation))
+        words.append((pick("NOUN") + "s" * plural, "NOUN", _NUMBER[plural], head, relation))
 
     words: list[Word] = []
     plural, described = (rng.random((2, 3)) < 0.5).tolist()
     subject, object_, place = (["DET", "ADJ"] if coin else ["DET"] for coin in described)
     verb = len(subject) + 2
     phrase(subject, verb, "nsubj", plural[0])
-    words.append((pick("VERB") + "s" * (not plural[0]), "VERB", _number(plural[0]), 0, "root"))
+    words.append((pick("VERB") + "s" * (not plural[0]), "VERB", _NUMBER[plural[0]], 0, "root"))
     phrase(object_, verb, "obj", plural[1])
     if rng.random() < 0.5:
         phrase(["ADP", *place], verb, "obl", plural[2])
     return [*words, (pick("PUNCT"), "PUNCT", "_", verb, "punct")]
-
-
-def _number(plural: bool) -> str:
-    return "Number=Plur" if plural else "Number=Sing"
 
 
 def example_words(sentences: int = 400) -> pd.DataFrame:

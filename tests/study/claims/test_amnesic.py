@@ -1,29 +1,18 @@
-import pytest
-
 from repro.study import dobrzeniecka as paper
-from repro.study import simulations
 from repro.study.claims import Verdict, amnesic
-
-
-@pytest.mark.parametrize("seed", [0, 1])
-def test_verdicts(seed):
-    verdicts = {row.source: row.verdict for row in amnesic.checked(seed)}
-    assert verdicts == {
-        "Dobrzeniecka Table 12": Verdict.FAILS,
-        "Dobrzeniecka Section 3": Verdict.FAILS,
-        "Dobrzeniecka Section 5": Verdict.HOLDS,
-    }
+from repro.study.simulations import leak_from_outliers
 
 
 def test_verdicts_follow_the_evidence(monkeypatch):
-    faint, leak = simulations.faint_directions, simulations.leak_from_outliers
-    monkeypatch.setattr(simulations, "faint_directions", lambda rng, _: faint(rng, 0))
-    monkeypatch.setattr(simulations, "leak_from_outliers", lambda *given: leak(*given, share=0))
+    assert [row.verdict for row in amnesic.checked()] == [Verdict.FAILS] * 2 + [Verdict.HOLDS]
+    honest = amnesic.published_rows("amnesic-authors").eval("after = before - rank")
+    monkeypatch.setattr(amnesic, "published_rows", lambda *_, **__: honest)
+    monkeypatch.setattr(amnesic, "leak_from_outliers", lambda _: leak_from_outliers(0))
     monkeypatch.setattr(paper, "WIDTH", 800)
     verdicts = [row.verdict for row in amnesic.checked()]
-    assert verdicts == [Verdict.NOT_REPRODUCED, Verdict.HOLDS, Verdict.NOT_REPRODUCED]
+    assert verdicts == [Verdict.INCONCLUSIVE, Verdict.HOLDS, Verdict.NOT_REPRODUCED]
 
 
 def test_one_printed_difference_is_wrong():
-    (slip,) = paper.wrong_differences().itertuples()
+    (slip,) = paper.printed().query("abs(gold - amnesic - difference) > 0.015").itertuples()
     assert (slip.setting, slip.method, slip.property) == ("unmasked", "MP", "dep")

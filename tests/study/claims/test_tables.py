@@ -27,127 +27,47 @@ def failed(rule, table):
 
 # One planted change moves exactly one case, and in the stated direction.
 @pytest.mark.parametrize(
-    ("rule", "table", "where", "values", "case", "then_holds"),
+    ("rule", "method", "where", "values", "then_holds"),
     [
-        (
-            rules.RULES["probing"],
-            MASKED,
-            "method == 'MP' and property == 'dep'",
-            {"accuracy": 0.17},
-            "for MP",
-            False,
-        ),
-        (
-            rules.RULES["probing"],
-            MASKED,
-            "method == 'INLP' and property == 'c-pos'",
-            {"accuracy": 0.21},
-            "for INLP on c-pos",
-            True,
-        ),
-        (
-            rules.RULES["precise pass"],
-            MASKED,
-            "method == 'LEACE' and property == 'dep' and control == 'random, nominal'",
-            {"excess_low": 0},
-            "for LEACE",
-            False,
-        ),
-        (
-            rules.RULES["inlp costs more"],
-            MASKED,
-            "method == 'MP' and property == 'f-pos'",
-            {"accuracy": 0.1},
-            "against MP",
-            False,
-        ),
-        (
-            rules.RULES["inlp fails"],
-            MASKED,
-            "property == 'dep' and control == 'random, nominal'",
-            {"excess_low": -0.01},
-            "on dep",
-            True,
-        ),
-        (
-            rules.RULES["equal rank"],
-            BERT,
-            "setting == 'masked' and property == 'dep' and control == 'random'",
-            {"excess_low": -0.01},
-            "on masked dep",
-            True,
-        ),
-        (
-            rules.RULES["selectivity"],
-            MASKED,
-            "method == 'MP' and property == 'c-pos' and labels == 'gold'",
-            {"accuracy": 0.6},
-            "for MP",
-            False,
-        ),
-        (
-            rules.RULES["geometry"],
-            MASKED,
-            "method == 'MP' and property == 'dep'",
-            {"rank_change": 700},
-            "by rank",
-            False,
-        ),
-        (
-            rules.RULES["geometry"],
-            MASKED,
-            "method == 'MP' and property == 'dep'",
-            {"cosine": 0.2},
-            "by cosine",
-            False,
-        ),
-        (
-            rules.RULES["categories"],
-            BERT,
-            "setting == 'masked' and method == 'MP' and category == 'NOUN'",
-            {"drop": 1},
-            "for masked MP",
-            False,
-        ),
-        (
-            rules.RULES["restoration"],
-            BERT,
-            "setting == 'masked' and method == 'MP' and property == 'dep'",
-            {"gain": 0.02, "gain_low": 0.01},
-            "for masked MP",
-            False,
-        ),
-        (
-            rules.RULES["placebo"],
-            BERT,
-            "setting == 'masked' and method == 'MP' and intervention == 'placebo'",
-            {"accuracy_high": 0.6},
-            "for masked MP",
-            True,
-        ),
+        ("probing", "MP", "table == 'probing'", {"accuracy": 0.4}, False),
+        ("unseen", "MP", "table == 'probing'", {"accuracy": 0.21, "accuracy_low": 0.2}, True),
+        ("precise pass", "LEACE", "control == 'random, nominal'", {"excess_low": 0}, False),
+        ("precision", "MP", "table == 'behaviour'", {"accuracy": 0.1}, False),
+        ("inlp fails", "INLP", "control == 'random, nominal'", {"excess_low": -0.01}, True),
+        ("equal rank", "INLP", "control == 'random'", {"excess_low": -0.01}, False),
+        ("selectivity", "MP", "labels == 'gold'", {"accuracy": 0.5}, False),
+        ("geometry", "MP", "table == 'directions'", {"rank_change": 700}, False),
+        ("geometry", "MP", "table == 'behaviour'", {"cosine": 0.2}, False),
+        ("restoration", "MP", "labels == 'gold'", {"gain": 0.02, "gain_low": 0.01}, False),
+        ("placebo", "MP", "intervention == 'placebo'", {"accuracy_high": 0.6}, True),
     ],
 )
-def test_a_rule_on_bert(rule, table, where, values, case, then_holds):
-    before, after = failed(rule, table), failed(rule, changed(table, where, **values))
-    assert before ^ after == {case}
-    assert (case not in after) == then_holds
+def test_a_rule_on_bert(rule, method, where, values, then_holds):
+    other = changed(MASKED, f"method == {method!r} and property == 'dep' and {where}", **values)
+    before, after = (failed(rules.RULES[rule], table) for table in (MASKED, other))
+    assert before ^ after == {f"{method}, masked dep"}
+    assert (after < before) == then_holds
+
+
+def test_content_words_can_lose_more_than_function_words():
+    table = BERT[BERT.property == "c-pos"]
+    nouns = changed(table, "setting == 'masked' and method == 'MP' and category == 'NOUN'", drop=1)
+    assert [failed(rules.RULES["categories"], t) for t in (table, nouns)] == [set(), {"MP, masked"}]
 
 
 @pytest.mark.parametrize(
-    ("rule", "holds_at"), [(rules.RULES["damage"], 0.9), (rules.RULES["acquittal"], 0.5)]
+    ("rule", "values", "verdict"),
+    [
+        ("damage", {"after": 0.96}, Verdict.CONDITIONAL),
+        ("acquittal", {"both": 0.15}, Verdict.FAILS),  # one counterexample is enough
+    ],
 )
-def test_a_rule_on_clean_heads(rule, holds_at):
-    for kappa in (0.5, 0.9):
-        cases = rule.find(published_rows("conviction", kappa=kappa))[1]
-        assert cases == {
-            f"for {m} on Gaussian features": kappa == holds_at for m in ("MP", "LEACE")
-        }
-
-
-def test_one_counterexample_refutes_a_general_claim():
-    conjecture, controls, _ = rules.claims("bridge.yaml")
-    assert "LEACE on Synthetic-Text: yes" in controls.rule and controls.verdict == Verdict.FAILS
-    assert (conjecture.verdict, conjecture.revised) == (Verdict.CONDITIONAL, "unchanged")
+def test_a_rule_on_clean_heads(rule, values, verdict):
+    table = pd.DataFrame({"method": ["MP", "LEACE"]})
+    table = table.assign(scenario="gaussian", random=1.0, after=0.9, both=0.05)
+    tables = table, changed(table, "method == 'MP'", **values)
+    verdicts = [rules.judged(ROW, rules.RULES[rule], t).verdict for t in tables]
+    assert verdicts == [Verdict.HOLDS, verdict]
 
 
 def test_seeds_that_disagree_widen_an_interval():
@@ -165,21 +85,4 @@ def test_one_seed_that_disagrees_changes_the_verdict_although_the_mean_agrees():
     assert rules.judged(ROW, rules.RULES["geometry"], same).verdict == Verdict.REPRODUCED
     row = rules.judged(ROW, rules.RULES["geometry"], mixed)
     assert row.verdict == Verdict.PARTLY and "over 2 seeds" in row.rule
-    assert row.ours.startswith("It holds by rank, but not by cosine.")
-
-
-def test_a_property_that_no_probe_can_read_tests_nothing(monkeypatch):
-    blind = changed(BERT, "table == 'probing' and method == 'none'", accuracy=0.2)
-    monkeypatch.setattr(
-        rules, "published_rows", lambda name, **_: blind if name == "amnesic" else None
-    )
-    assert {row.verdict for row in rules.claims()} == {Verdict.NOT_TESTED, Verdict.NOT_RUN}
-
-
-def test_a_row_short_of_reproduced_says_which_part_held_or_why_none_did():
-    rows = rules.claims()
-    for row in rows:
-        assert row.ours.startswith("It holds ") == (row.verdict == Verdict.PARTLY)
-        explained = "likeliest cause" in row.ours and "amnesic-authors tested" in row.ours
-        assert explained == (row.verdict == Verdict.NOT_REPRODUCED)
-    assert {Verdict.PARTLY, Verdict.NOT_REPRODUCED} <= {row.verdict for row in rows}
+    assert "MP, masked dep: no." in row.rule

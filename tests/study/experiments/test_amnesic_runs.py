@@ -1,17 +1,17 @@
 import sys
-from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 import torch
 from concept_erasure import LeaceEraser
 
+from repro.amnesic import Settings
 from repro.amnesic._controls import nominal_count
 from repro.errors import MissingDataError
 from repro.probes import LinearProbe
 from repro.study.experiments import amnesic
 from repro.study.experiments.amnesic import DefaultLeace, OnePassInlp
-from repro.study.runs import Store, published
+from repro.study.runs import published
 
 rng = np.random.default_rng(0)
 CONCEPT = rng.choice(3, 6000, p=[0.6, 0.3, 0.1])
@@ -32,6 +32,7 @@ def test_one_pass_inlp_removes_the_concept_and_stops():
     )
     assert after < 0.8 < 0.95 < before
     assert 2 <= eraser.rank_ <= nominal_count(eraser, 3) < 20
+    assert OnePassInlp(stops=False).fit(X, concept=CONCEPT).rank_ > eraser.rank_
 
 
 def test_only_the_authors_run_needs_concept_erasure_and_it_says_so(monkeypatch):
@@ -44,12 +45,11 @@ def test_only_the_authors_run_needs_concept_erasure_and_it_says_so(monkeypatch):
     assert list(table) == list(published().cells("amnesic-layers")[0].table)
 
 
-def test_the_book_takes_a_seed_once_all_its_cells_are_published(tmp_path, monkeypatch):
-    store, cell = Store(tmp_path), published().cells("amnesic")[0]
-    monkeypatch.setattr(amnesic, "published", lambda: store)
-    *most, last = amnesic.PROTOCOL.grid("laptop")
-    for configs, seeds in ((most, [0, 1]), ([last], [0, 1, 2])):
-        for config in configs:
-            key, table = amnesic.PROTOCOL.key(config), cell.table[:1]
-            store.write(replace(cell, key=key, config=asdict(config), table=table))
-        assert amnesic.published_seeds() == seeds
+def test_a_probe_on_unseen_rows_scores_as_in_the_protocol(monkeypatch):
+    [config] = amnesic.UNSEEN.grid("smoke")
+    probed = amnesic._probed(config, torch.device("cpu"))
+    monkeypatch.setattr(amnesic, "_probed", lambda *_: probed)
+    whole = probed.run("head", Settings(["MP", "LEACE"], 2, None, 0, 0)).probing
+    alone = amnesic.UNSEEN.compute(config, torch.device("cpu"))
+    assert alone["accuracy"].tolist() == pytest.approx(whole["accuracy"].tolist(), abs=0.02)
+    assert alone["accuracy"].tolist() != whole["paper_accuracy"].tolist()

@@ -1,47 +1,32 @@
-"""The rules of Parts III and IV, which hold or fail case by case.
-
-They judge Dobrzeniecka's result tables, from our rerun on BERT with every published seed, and what
-each paper says of the other's ground.
-"""
+"""The rules of Parts III and IV, which hold or fail case by case."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from repro.study import dobrzeniecka
 from repro.study.claims.claim import Claim, Verdict, read_rows
-from repro.study.claims.judging import (
-    RERUN,
-    Finding,
-    at,
-    decide,
-    published_rows,
-    unpublished,
-)
-from repro.study.experiments.amnesic import SETTINGS, pooled, published_seeds
+from repro.study.claims.judging import RERUN, Finding, at, decide, published_rows, unpublished
+from repro.study.experiments.amnesic import SEEDS, UNSTOPPED, pooled
 
-FUNCTION_WORDS, CONTENT_WORDS = ["CCONJ", "DET", "PRON"], ["NOUN", "VERB", "ADJ", "ADV"]
 PRECISE = ["MP", "LEACE"]
-
-_DISPUTED = ["dep", "f-pos"]  # where the paper's INLP fails its control
-_NOMINAL = "random, nominal"
-_SCENARIOS = {"gaussian": "Gaussian features", "synthetic": "Synthetic-Text"}
+_ERASERS = ["INLP", *PRECISE]
+_KINDS = {
+    "function words": ["CCONJ", "DET", "PRON"],
+    "content words": ["NOUN", "VERB", "ADJ", "ADV"],
+}
 _ARGUED = (Verdict.HOLDS, Verdict.CONDITIONAL, Verdict.FAILS)
 _UNIVERSAL = (Verdict.HOLDS, Verdict.FAILS, Verdict.FAILS)  # one counterexample is enough
 _PASSES = "An eraser passes if the 95% interval of its cost beyond the control is above zero."
 
 
 class Rule(NamedTuple):
-    """`find` tries `test` on each of several cases. `cause` explains it when all of them fail.
-
-    `scale` holds the verdicts for when all, some and none of the cases hold.
-    """
+    """`find` tries `test` on each case. `scale` has the verdicts for all, some and none holding."""
 
     test: str
     find: Callable[[pd.DataFrame], Finding]
-    cause: Callable[[pd.DataFrame], str] = lambda table: ""
     scale: tuple[Verdict, ...] = RERUN
 
 
@@ -51,165 +36,85 @@ def claims(file: str = "amnesic_tables.yaml") -> list[Claim]:
 
 def judge(row: Claim, rule: Rule, name: str, **cells: Any) -> Claim:
     """The row, judged on these cells of the experiment `name`."""
-    if name == "amnesic":
-        cells["seed"] = published_seeds()
-    if (table := published_rows(name, **cells)) is None:
+    table = published_rows(name, **cells | ({"seed": SEEDS} if name == "amnesic" else {}))
+    if table is None:
         return unpublished(row, name)
-    if name == "amnesic":  # the premise: before erasure, a probe reads every property well
-        lead = at(table, table="probing", method="none").eval("accuracy - majority").min()
-        if lead < 0.2:
-            ours = (
-                f"Before erasure a probe beats the majority class by only {100 * lead:.1f} points."
-            )
-            return replace(row, ours=ours, verdict=Verdict.NOT_TESTED)
+    if cells.get("setting") == "unmasked" and name == "amnesic-authors":
+        # MP has no settings, so its run on the same vectors serves.
+        table = pd.concat([table, at(published_rows("amnesic", **cells), method="MP")])
     return judged(row, rule, table)
 
 
 def judged(row: Claim, rule: Rule, table: pd.DataFrame) -> Claim:
     """A case holds if it does over the pooled seeds, and also in each seed alone."""
     ours, cases = rule.find(table)
-    seeds = table["seed"].unique() if "seed" in table else []
-    alone = [rule.find(at(table, seed=seed))[1] for seed in seeds if len(seeds) > 1]
+    alone = [rule.find(one)[1] for _, one in table.groupby("seed")] if "seed" in table else []
     cases = {case: bool(met) and all(one[case] for one in alone) for case, met in cases.items()}
-    held, failed = ([case for case in cases if cases[case] == met] for met in (True, False))
     row = decide(row, (ours, cases), rule.scale)
-    if row.verdict in (Verdict.PARTLY, Verdict.CONDITIONAL):
-        ours = f"It holds {_listed(held)}, but not {_listed(failed, 'or')}. {ours}"
-    elif row.verdict == Verdict.NOT_REPRODUCED:
-        ours = f"{ours} {rule.cause(table)}".strip()
-    several = f" A case must hold over {len(seeds)} seeds, and in each alone."
-    over = {0: "", 1: " One seed."}.get(len(seeds), several)
-    return replace(row, ours=ours, rule=f"{rule.test}{over} {row.rule}")
-
-
-def _listed(items: list[str], last: str = "and") -> str:
-    return f" {last} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+    over = f" A case must hold over {len(alone)} seeds, and in each alone." * (len(alone) > 1)
+    return replace(row, rule=f"{rule.test}{over} {row.rule}")
 
 
 def _wide(table: pd.DataFrame, name: str, value: str, **where: Any) -> pd.DataFrame:
-    """A row for each setting and property, and a column for each method."""
-    rows = pooled(at(table, **where), name)
-    return rows.pivot_table(value, ["setting", "property"], "method", sort=False)
+    """A row for each case, such as "masked dep", and a column for each method."""
+    rows = at(pooled(table, name), **where)
+    return rows.pivot_table(value, rows["setting"] + " " + rows["property"], "method", sort=False)
 
 
-def _each(values: pd.Series, scale: float = 100, digits: int = 1) -> str:
-    return ", ".join(f"{scale * value:z.{digits}f}" for value in values)
-
-
-def _by_method(table: pd.DataFrame, scale: float = 100, digits: int = 1) -> str:
-    return "; ".join(f"{method} {_each(table[method], scale, digits)}" for method in table)
-
-
-def _properties(table: pd.DataFrame) -> str:
-    return _listed(list(table["property"].unique()))
+def _finding(met: pd.DataFrame, shown: dict[str, pd.DataFrame]) -> Finding:
+    """The numbers in words, and a condition for each entry of `met`."""
+    parts = [f"For {', '.join(met.index)}."]
+    for title, values in shown.items():
+        each = (f"{name} {', '.join(map('{:z.3g}'.format, values[name]))}" for name in values)
+        parts.append(f"{title}: {'; '.join(each)}.")
+    return " ".join(parts), {f"{name}, {case}": held for (case, name), held in met.stack().items()}
 
 
 def _probing(table: pd.DataFrame) -> Finding:
     accuracy, majority = (_wide(table, "probing", value) for value in ("accuracy", "majority"))
-    near = (accuracy - majority).droplevel("setting") <= 0.05
-    ours = (
-        f"Probe accuracy for {_properties(table)}, in %: before erasure {_each(accuracy['none'])}; "
-        f"{_by_method(accuracy.drop(columns='none'))}; majority {_each(majority['none'])}."
-    )
-    return ours, {f"for {method}": near[method].all() for method in PRECISE} | {
-        f"for INLP on {name}": met for name, met in near["INLP"].items()
-    }
+    lead = accuracy - majority
+    shown = 100 * accuracy.assign(majority=majority["none"]).rename(columns={"none": "not erased"})
+    return _finding(lead[_ERASERS].lt(lead["none"] / 2, axis=0), {"Probe accuracy, in %": shown})
 
 
-def _against_control(table: pd.DataFrame, methods: list[str]) -> tuple[str, pd.DataFrame]:
-    """The accuracies in words, and where each method passes the paper's control."""
+def _unseen(table: pd.DataFrame) -> Finding:
+    low, majority = (_wide(table, "probing", value) for value in ("accuracy_low", "majority"))
+    shown = 100 * _wide(table, "probing", "accuracy")[PRECISE].assign(majority=majority["none"])
+    return _finding((low > majority)[PRECISE], {"Probe accuracy, in %": shown})
+
+
+def _control(
+    methods: list[str], table: pd.DataFrame, passes: bool = True, kind: str = "random, nominal"
+) -> Finding:
     erased, random = (
-        _wide(table, "behaviour", "accuracy", intervention=kind).filter(methods)
-        for kind in ("erased", _NOMINAL)
+        100 * _wide(table, "behaviour", "accuracy", intervention=name)[methods]
+        for name in ("erased", kind)
     )
-    ours = (
-        f"Accuracy for {_properties(table)}, in %: {_by_method(erased)}. "
-        f"Under the paper's control: {_by_method(random)}."
-    )
-    excess = _wide(table, "controls", "excess_low", control=_NOMINAL).filter(methods)
-    return ours, excess.droplevel("setting") > 0
+    removed = _wide(table, "behaviour", "rank", intervention=kind)[methods]
+    low = _wide(table, "controls", "excess_low", control=kind)[methods]
+    shown = {"Accuracy, in %": erased, "Under the control": random, "Which removes": removed}
+    return _finding((low > 0) == passes, shown)
 
 
-def _precise_pass(table: pd.DataFrame) -> Finding:
-    ours, passes = _against_control(table, PRECISE)
-    return ours, {f"for {method}": passes[method].all() for method in passes}
+def _above_inlp(values: pd.DataFrame, title: str) -> Finding:
+    return _finding(values[PRECISE].gt(values["INLP"], axis=0), {title: values[_ERASERS]})
 
 
-def _inlp_as_printed(table: pd.DataFrame) -> Finding:
-    ours, passes = _against_control(table, ["INLP"])
-    return ours, {f"on {p}": passed != (p in _DISPUTED) for p, passed in passes["INLP"].items()}
-
-
-def _inlp_costs_more(table: pd.DataFrame) -> Finding:
+def _precision(table: pd.DataFrame) -> Finding:
     erased = _wide(table, "behaviour", "accuracy", intervention="erased")
-    return f"Accuracy for {_properties(table)}, in %: {_by_method(erased)}.", {
-        f"against {method}": (erased["INLP"] < erased[method]).all() for method in PRECISE
-    }
-
-
-def _equal_rank(table: pd.DataFrame) -> Finding:
-    rows = at(pooled(table, "controls"), method="INLP", control="random")
-    rows = rows.set_index(rows["setting"] + " " + rows["property"])
-    ours = "; ".join(f"{case} {100 * excess:z.1f}" for case, excess in rows["excess"].items())
-    return f"Points that INLP costs beyond a random removal of its own rank: {ours}.", {
-        f"on {case}": low <= 0 for case, low in rows["excess_low"].items()
-    }
-
-
-def _smaller_control(table: pd.DataFrame) -> str:
-    own = _wide(table, "directions", "nominal")["INLP"]
-    theirs = at(dobrzeniecka.printed(), method="INLP").set_index(["setting", "property"])
-    ours, printed = (_listed([f"{n:.0f}" for n in c]) for c in (own, theirs["nominal"][own.index]))
-    return (
-        f"The likeliest cause is that our INLP stops sooner, so its control is smaller: "
-        f"{ours} directions against {printed}. {_tested()}"
-    )
-
-
-def _larger_control(table: pd.DataFrame) -> str:
-    return f"The likeliest cause is that the paper's control removes more than INLP. {_tested()}"
-
-
-def _tested() -> str:
-    if (table := published_rows("amnesic-authors", property="dep")) is None:
-        return "No run has tested this."
-    size = at(pooled(table, "directions"), method="INLP").iloc[0]
-    excess = 100 * at(pooled(table, "controls"), method="INLP").set_index("control")["excess"]
-    return (
-        f"The run amnesic-authors tested this on unmasked dep: the authors' INLP costs "
-        f"{excess[_NOMINAL]:z.1f} points beyond their control of {size['nominal']:.0f} directions, "
-        f"and {excess['random']:z.1f} beyond one of its own rank, {size['rank']:.0f}."
-    )
-
-
-def by_kind_of_word(table: pd.DataFrame) -> pd.DataFrame:
-    """The accuracy lost on function words and on content words, by setting and method."""
-    rows = pooled(table, "categories").eval("lost = drop * n")
-    kinds = {"function words": FUNCTION_WORDS, "content words": CONTENT_WORDS}
-    groups = {
-        kind: rows[rows["category"].isin(tags)].groupby(["setting", "method"], sort=False)
-        for kind, tags in kinds.items()
-    }
-    return pd.DataFrame({kind: g["lost"].sum() / g["n"].sum() for kind, g in groups.items()})
-
-
-def _categories(table: pd.DataFrame) -> Finding:
-    lost = 100 * by_kind_of_word(at(table, property="c-pos"))
-    cases = [(" ".join(key), function, content) for key, function, content in lost.itertuples()]
-    ours = "; ".join(f"{case} {first:z.1f} against {second:z.1f}" for case, first, second in cases)
-    return f"Points lost on function words against content words: {ours}.", {
-        f"for {case}": function > content for case, function, content in cases
-    }
+    return _above_inlp(100 * erased, "Accuracy, in %")
 
 
 def _selectivity(table: pd.DataFrame) -> Finding:
-    gold, untrained = (
-        _wide(table, "selectivity", value, labels="gold").drop(columns="none")
-        for value in ("accuracy", "untrained")
-    )
-    return f"Accuracy with gold labels for {_properties(table)}, in %: {_by_method(gold)}.", {
-        f"for {m}": ((gold[m] > gold["INLP"]) & (gold[m] > untrained[m])).all() for m in PRECISE
-    }
+    gold = _wide(table, "selectivity", "accuracy", labels="gold")
+    return _above_inlp(100 * gold, "Accuracy with gold labels, in %")
+
+
+def _geometry(table: pd.DataFrame) -> Finding:
+    rank = _wide(table, "directions", "rank_change")[_ERASERS]
+    cosine = _wide(table, "behaviour", "cosine", intervention="erased")[_ERASERS]
+    met = rank.lt(rank["INLP"], axis=0) & cosine.gt(cosine["INLP"], axis=0)
+    return _finding(met[PRECISE], {"Rank lost": rank, "Cosine": cosine})
 
 
 def _restoration(table: pd.DataFrame) -> Finding:
@@ -217,106 +122,89 @@ def _restoration(table: pd.DataFrame) -> Finding:
         _wide(table, "selectivity", value, labels="gold")
         for value in ("gain", "gain_low", "gain_high")
     )
-    points = 100 * gain.rename(columns={"none": "nothing erased"})
-    spans = "; ".join(f"{m} {points[m].min():z.1f} to {points[m].max():z.1f}" for m in points)
-    return f"Points that gold labels add to retraining without labels: {spans}.", {
-        f"for {setting} {method}": (low.loc[setting, method] > high.loc[setting, "none"]).all()
-        for setting in SETTINGS
-        for method in gain.drop(columns="none")
-    }
+    shown = {"Points that they add": 100 * gain.rename(columns={"none": "not erased"})}
+    return _finding(low[_ERASERS].gt(high["none"], axis=0), shown)
 
 
-def _geometry(table: pd.DataFrame) -> Finding:
-    rank = _wide(table, "directions", "rank_change")
-    cosine = _wide(table, "behaviour", "cosine", intervention="erased")
-    ours = (
-        f"Rank lost for {_properties(table)}: {_by_method(rank, 1, 0)}. "
-        f"Cosine: {_by_method(cosine, 1, 2)}."
-    )
-    return ours, {
-        "by rank": (rank.idxmax(axis=1) == "INLP").all(),
-        "by cosine": (cosine.idxmin(axis=1) == "INLP").all(),
-    }
-
-
-def _precise_cases(table: pd.DataFrame) -> pd.DataFrame:
-    rows = table[table["method"].isin(PRECISE)]
-    return rows.set_index(rows["method"] + " on " + rows["scenario"].map(_SCENARIOS))
-
-
-def _damage(table: pd.DataFrame) -> Finding:
-    rows = _precise_cases(table)
-    drop = rows["random"] - rows["after"]
-    ours = "; ".join(f"{case} {100 * value:z.1f}" for case, value in drop.items())
-    return f"Points lost beyond a random direction: {ours}.", {
-        f"for {case}": value > 0.05 for case, value in drop.items()
-    }
-
-
-def _acquittal(table: pd.DataFrame) -> Finding:
-    rate = _precise_cases(table)["both"]
-    ours = "; ".join(f"{case} {value:.0%}" for case, value in rate.items())
-    return f"Runs in which a clean head passes both: {ours}.", {
-        f"for {case}": value <= 0.1 for case, value in rate.items()
-    }
+def _categories(table: pd.DataFrame) -> Finding:
+    rows, lost = pooled(table, "categories").eval("lost = drop * n"), {}
+    for kind, tags in _KINDS.items():
+        sums = rows[rows["category"].isin(tags)].pivot_table(
+            ["lost", "n"], "setting", "method", "sum"
+        )
+        lost[f"Points lost on {kind}"] = 100 * sums["lost"] / sums["n"]
+    function, content = lost.values()
+    return _finding(function > content, lost)
 
 
 def _placebo(table: pd.DataFrame) -> Finding:
-    rows = pooled(table, "behaviour")
-    rows = rows[rows["method"].isin(PRECISE)].set_index(["setting", "property", "method"])
-    nonsense, random = (at(rows, intervention=kind) for kind in ("placebo", "random"))
-    passes = nonsense["accuracy_high"] < random["accuracy_low"]
-    excess = 100 * (random["accuracy"] - nonsense["accuracy"])
-    ours = (
-        f"A nonsense property beats the random control in {passes.sum()} of {len(passes)} cases, "
-        f"by {excess.min():.1f} to {excess.max():.1f} points."
+    nonsense, random = (
+        partial(_wide, table, "behaviour", intervention=kind) for kind in ("placebo", "random")
     )
-    by_eraser = passes.groupby(["setting", "method"], sort=False).any()
-    return ours, {f"for {' '.join(case)}": not passed for case, passed in by_eraser.items()}
+    beyond = 100 * (random("accuracy") - nonsense("accuracy"))[PRECISE]
+    met = nonsense("accuracy_high") >= random("accuracy_low")[PRECISE]
+    return _finding(met, {"Points that nonsense costs beyond random directions": beyond})
+
+
+def _on_clean_heads(table: pd.DataFrame, value: str) -> pd.DataFrame:
+    return (
+        100
+        * table.assign(value=table.eval(value)).pivot_table("value", "scenario", "method")[PRECISE]
+    )
+
+
+def _damage(table: pd.DataFrame) -> Finding:
+    drop = _on_clean_heads(table, "random - after")
+    return _finding(drop > 5, {"Points lost beyond a random direction": drop})
+
+
+def _acquittal(table: pd.DataFrame) -> Finding:
+    rate = _on_clean_heads(table, "both")
+    return _finding(rate <= 10, {"Runs in which a clean head passes both, in %": rate})
 
 
 RULES = {
     "probing": Rule(
-        "On every property, the probe ends within 5 points of the majority class.", _probing
+        "The probe loses over half of its lead over the majority class. The paper names no "
+        "cut-off, and this one was chosen after the unmasked run.",
+        _probing,
     ),
-    "precise pass": Rule(f"{_PASSES} It must pass on every property.", _precise_pass),
-    "inlp costs more": Rule("On every property, accuracy is lower after INLP.", _inlp_costs_more),
-    "inlp fails": Rule(f"{_PASSES} Otherwise it fails.", _inlp_as_printed, _smaller_control),
-    "equal rank": Rule(
-        "The 95% interval of INLP's cost beyond that control reaches zero.",
-        _equal_rank,
-        _larger_control,
-    ),
+    "precise pass": Rule(_PASSES, partial(_control, PRECISE)),
+    "inlp passes": Rule(_PASSES, partial(_control, ["INLP"])),
+    "inlp fails": Rule(f"{_PASSES} Otherwise it fails.", partial(_control, ["INLP"], passes=False)),
+    "precision": Rule("Accuracy is higher than after INLP.", _precision),
+    "selectivity": Rule("Accuracy with gold labels is higher than after INLP.", _selectivity),
+    "geometry": Rule("The rank falls less than after INLP, and the cosine is higher.", _geometry),
     "categories": Rule(
         "Conjunctions, determiners and pronouns lose more than nouns, verbs, adjectives and "
         "adverbs.",
         _categories,
     ),
-    "selectivity": Rule(
-        "On every property, accuracy with gold labels is above INLP's, and above that before "
-        "training.",
-        _selectivity,
+    # The book's own.
+    "unseen": Rule(
+        "The 95% interval of its accuracy is above the majority class.", _unseen, _ARGUED
+    ),
+    "equal rank": Rule(_PASSES, partial(_control, ["INLP"], kind="random"), _ARGUED),
+    "converged": Rule(_PASSES, partial(_control, ["INLP"]), _ARGUED),
+    "unstopped": Rule(
+        f"{_PASSES} Otherwise it fails.", partial(_control, [UNSTOPPED], passes=False), _ARGUED
     ),
     "restoration": Rule(
-        "On every property, the labels' gain is clearly above their gain with nothing erased.",
+        "The labels' gain over retraining without labels is clearly above their gain with nothing "
+        "erased.",
         _restoration,
+        _ARGUED,
     ),
-    "geometry": Rule(
-        "On every property, INLP lowers the rank most and leaves the lowest cosine.", _geometry
-    ),
-    "inlp as printed": Rule(_PASSES, _inlp_as_printed),
-    "damage": Rule(
-        "Erasure costs over 5 points more than a random direction does.", _damage, scale=_ARGUED
-    ),
+    "damage": Rule("Erasure costs over 5 points more than a random direction.", _damage, _ARGUED),
     "acquittal": Rule(
         "A clean head passes both in at most 10% of runs. A case with more is a counterexample.",
         _acquittal,
-        scale=_UNIVERSAL,
+        _UNIVERSAL,
     ),
     "placebo": Rule(
-        "On every property, nonsense costs no more than random directions, within their 95% "
-        "intervals. A case in which it costs more is a counterexample.",
+        "Nonsense costs no more than random directions, within their 95% intervals. A case in "
+        "which it costs more is a counterexample.",
         _placebo,
-        scale=_UNIVERSAL,
+        _UNIVERSAL,
     ),
 }

@@ -1,49 +1,28 @@
-"""What the pages of Parts III and IV share: our numbers beside the paper's, and rates."""
+"""What the pages of Parts III and IV share: our numbers beside the paper's."""
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from repro.intervals import rate_interval
 from repro.study import dobrzeniecka as paper
 from repro.study.claims.judging import at
 from repro.study.display.dot_plots import dots
 from repro.study.display.lookup import results
 from repro.study.display.output import plain, say, show, tabulate
-from repro.study.experiments.amnesic import (
-    PROPERTIES,
-    SETTINGS,
-    pooled,
-    published_authors_properties,
-    published_seeds,
-)
+from repro.study.experiments.amnesic import PROPERTIES, SEEDS, SETTINGS, pooled
 from repro.study.experiments.real_text import BERT
 from repro.study.experiments.summary import title
 
 METHODS = ["INLP", "MP", "LEACE"]
 CORPUS = "UD English EWT"
-SCENARIO_NAMES = {
-    "gaussian": "Gaussian",
-    "strength": "tied to strength",
-    "synthetic": "Synthetic-Text",
-    "planted": "planted marker",
-    "cebab": "CEBaB edits",
-}
 
 
 def load(profile: str, model: str, seeds: Any, **settings: Any) -> pd.DataFrame:
     """Without `seeds`, all that are published, or one for a model that has none published."""
     if seeds is None:
-        seeds = published_seeds() if (model, profile) == (BERT, "laptop") else 0
+        seeds = SEEDS if (model, profile) == (BERT, "laptop") else 0
     cells = {"setting": SETTINGS, "property": PROPERTIES} | settings
     return results("amnesic", profile, model=model, seed=seeds, **cells)
-
-
-def load_authors(profile: str, model: str, properties: Any) -> pd.DataFrame:
-    """The runs with the authors' settings. Without `properties`, all that are published."""
-    properties = properties or published_authors_properties()
-    return results("amnesic-authors", profile, model=model, property=properties)
 
 
 def line(
@@ -57,8 +36,8 @@ def line(
     keys = ["setting", "property", "method"]
     found = rows[keys].assign(**{k: scale * rows.get(v, rows[value]) for k, v in ends.items()})
     found = found.assign(seeds=rows["seeds"], seed_sd=scale * rows[f"{value}_seed_sd"])
-    theirs = paper.printed(unerased=True)
-    theirs = theirs[keys].assign(paper=theirs[printed] if printed else np.nan)
+    theirs = paper.printed()
+    theirs = theirs[keys].assign(paper=theirs.get(printed, float("nan")))
     control = where.get("intervention", where.get("labels", "erased"))
     colour = where["method"] if control in ("erased", "gold", "placebo") else "random"
     return found.merge(theirs, how="left").assign(label=label, colour=colour)
@@ -87,14 +66,3 @@ def plot(table: pd.DataFrame, lines: pd.DataFrame, axis: str, *, caption: str, *
     show(
         dots(lines, "setting", "property", axis), caption=f"{caption} {notes}", table=drawn, **text
     )
-
-
-def rate(hits: pd.Series, runs: pd.Series) -> pd.DataFrame:
-    """A percentage as `value`, between Clopper and Pearson's 95% bounds `low` and `high`."""
-    low, high = rate_interval(hits.round(), runs)
-    return 100 * pd.DataFrame({"value": hits.round() / runs, "low": low, "high": high})
-
-
-def colour_of(names: pd.Series) -> pd.Series:
-    """A rule such as "LEACE, within: KL" takes LEACE's colour."""
-    return names.str.split(r"[,:]").str[0]

@@ -1,6 +1,6 @@
 """Amnesic probing of a masked language model (Dobrzeniecka's Tables 1 to 12), and its tables."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,40 +9,38 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import torch
+from numpy.linalg import matrix_rank
 from scipy.linalg import orth
 from sklearn.linear_model import SGDClassifier
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from repro.amnesic import Columns, ProbedModel
+from repro.amnesic import Columns, ProbedModel, read_unseen
 from repro.amnesic import Settings as ProtocolSettings
 from repro.data import Table, read_conllu
-from repro.erasure import Eraser, LowRankMap, MeanProjection, make_eraser
-from repro.errors import InputError, MissingDataError
+from repro.erasure import Eraser, Leace, LowRankMap, MeanProjection, make_eraser
+from repro.errors import MissingDataError
 from repro.files import digest
-from repro.intervals import half_width
+from repro.intervals import Resampler, half_width
 from repro.models import HEAD
+from repro.probes import LinearProbe
 from repro.study import toy
 from repro.study.corpora.sources import ewt_path
 from repro.study.experiments.real_text import BERT
 from repro.study.experiments.synthetic_text import SMALLEST_MODEL
-from repro.study.runs import Experiment, published
-from repro.study.runs.grid import Settings
+from repro.study.runs import Experiment, Settings
 from repro.tensor_file import tensor_digest, trace
-from repro.validation import encode_classes
+from repro.tensors import spread
+from repro.validation import encode_classes, require_choice
 
 PROPERTIES = ["dep", "f-pos", "c-pos"]
 SETTINGS = ["unmasked", "masked"]
+SEEDS = [0, 1, 2]
+UNSTOPPED = "INLP, 20 rounds"
 
 _TREEBANKS = {"names": ["ewt", "toy"]}
-_CHUNK_ROWS = 100_000
+_CHUNK_ROWS, _MAX_ROUNDS = 100_000, 20
 _KEYS = ["setting", "property", "layer", "method", "intervention", "control", "labels", "category"]
-
-
-def published_erasers(seed: int) -> dict[str, Eraser]:
-    """The three erasers of Parts III and IV. INLP has the papers' stopping rule."""
-    names = {"INLP": "INLP, as published", "MP": "MP", "LEACE": "LEACE"}
-    return {label: make_eraser(name, seed) for label, name in names.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,8 +63,12 @@ class ProtocolConfig(TreebankConfig):
 
 
 def protocol(config: ProtocolConfig, device: torch.device) -> pd.DataFrame:
-    erasers = published_erasers(config.seed)
-    settings = ProtocolSettings.parse(
+    erasers = {
+        "INLP": make_eraser("INLP, as published", config.seed),
+        "MP": MeanProjection(),
+        "LEACE": Leace(),
+    }
+    settings = ProtocolSettings(
         erasers, config.draws, config.selectivity, config.seed, config.placebos
     )
     probed = _probed(config, device)
@@ -81,15 +83,36 @@ def as_the_authors(config: TreebankConfig, device: torch.device) -> pd.DataFrame
             "The experiment amnesic-authors needs the authors' LEACE: pip install concept-erasure"
         )
     erasers = {"INLP": OnePassInlp(random_state=config.seed), "LEACE": DefaultLeace()}
+    if config.setting == "masked":
+        # This sample is smaller than `protocol`'s. So MP is run on it too, and INLP stops sooner.
+        erasers |= {"MP": MeanProjection(), UNSTOPPED: OnePassInlp(False, config.seed)}
     probed = _probed(config, device)
-    result = probed.run(HEAD, ProtocolSettings.parse(erasers, config.draws, None, config.seed, 0))
+    result = probed.run(HEAD, ProtocolSettings(erasers, config.draws, None, config.seed, 0))
     train, test = (probed.examples(name, HEAD) for name in probed.words)
-    ranks = _numpy_ranks(train.vectors, train.concept, test.vectors)
+    # NumPy's ranks of the float32 vectors, and of their float64 projection by MP.
+    erase = MeanProjection().fit(train.vectors, concept=train.concept).map_
+    before, after = test.vectors.cpu(), erase(test.vectors.double()).cpu()
+    ranks = {"rank": erase.rank, "before": matrix_rank(before), "after": matrix_rank(after)}
     return _one_table(result.tables | {"categories": None, "ranks": pd.DataFrame([ranks])})
 
 
+def on_unseen_rows(config: TreebankConfig, device: torch.device) -> pd.DataFrame:
+    """The score of a probe that trains on test rows, which the eraser never saw."""
+    probed = _probed(config, device)
+    train, test = (probed.examples(name, HEAD) for name in probed.words)
+    versions = {"none": test.vectors}
+    for name in ("MP", "LEACE"):
+        eraser = make_eraser(name).fit(train.vectors, concept=train.concept)
+        versions[name] = eraser.transform(test.vectors)
+    probe, resampler = LinearProbe(scale=spread(train.vectors)), Resampler(test.sentence, 0)
+    return pd.DataFrame(
+        {"method": name, **resampler.mean(read_unseen(probe, vectors, test), "accuracy")}
+        for name, vectors in versions.items()
+    ).assign(table="probing", majority=pd.Series(test.concept).value_counts(True).max())
+
+
 def across_layers(config: TreebankConfig, device: torch.device) -> pd.DataFrame:
-    settings = ProtocolSettings.parse(["MP", "LEACE"], config.draws, None, config.seed, 0)
+    settings = ProtocolSettings(["MP", "LEACE"], config.draws, None, config.seed, 0)
     result = _probed(config, device, cache=False).run("all", settings)
     return _one_table({"probing": result.probing, "behaviour": result.behaviour})
 
@@ -101,30 +124,31 @@ class OnePassInlp(Eraser):
     The authors judge that on their evaluation split; we hold out a tenth of the training rows.
     """
 
-    def __init__(self, max_rounds: int = 20, random_state: int = 0) -> None:
-        self.max_rounds = max_rounds
+    def __init__(self, stops: bool = True, random_state: int = 0) -> None:
+        self.stops = stops
         self.random_state = random_state
 
     def fit(self, X: Tensor, y: Any = None, *, concept: Any = None) -> Self:
-        vectors, codes = X.cpu(), encode_classes(concept, "concept")[0]
+        vectors, codes = X.cpu().numpy(), encode_classes(concept, "concept")[0]
         order = np.random.default_rng(self.random_state).permutation(len(codes))
         held_out, train = np.split(order, [len(order) // 10])
         majority = np.bincount(codes[held_out]).max() / len(held_out)
-        probe = SGDClassifier("log_loss", random_state=self.random_state)
-        probe.set_params(n_jobs=torch.get_num_threads())
+        probe = SGDClassifier(
+            "log_loss", random_state=self.random_state, n_jobs=torch.get_num_threads()
+        )
 
         width, ranks = vectors.shape[1], []
         projectors, basis = np.zeros((width, width)), np.zeros((width, 0))
-        for _ in range(self.max_rounds):
-            kept = torch.from_numpy(np.eye(width) - basis @ basis.T)
+        for _ in range(_MAX_ROUNDS):
+            kept = np.eye(width) - basis @ basis.T
             for rows in np.split(train, range(_CHUNK_ROWS, len(train), _CHUNK_ROWS)):
-                probe.partial_fit(_project(vectors[rows], kept), codes[rows], np.unique(codes))
-            accuracy = probe.score(_project(vectors[held_out], kept), codes[held_out])
+                probe.partial_fit(vectors[rows] @ kept, codes[rows], np.unique(codes))
+            accuracy = probe.score(vectors[held_out] @ kept, codes[held_out])
             directions = orth(probe.coef_.T)
             projectors += directions @ directions.T
             basis = orth(projectors)
             ranks.append(basis.shape[1])
-            if accuracy <= majority + 0.01 or ranks[-1] == width:
+            if (self.stops and accuracy <= majority + 0.01) or ranks[-1] == width:
                 break
         self.rounds_ = pd.DataFrame({"rank": ranks})
         self._map = LowRankMap.orthogonal(torch.from_numpy(basis).to(X.device))
@@ -147,18 +171,6 @@ class DefaultLeace(Eraser):
         return self
 
 
-def _numpy_ranks(train: Tensor, concept: Any, test: Tensor) -> dict[str, int]:
-    """MP's rank, and NumPy's ranks of float32 vectors and of their float64 projection."""
-    erase = MeanProjection().fit(train, concept=concept).map_
-    before, after = test.float().cpu().numpy(), erase(test.double()).cpu().numpy()
-    ranks = {"before": np.linalg.matrix_rank(before), "after": np.linalg.matrix_rank(after)}
-    return {"rank": erase.rank} | {name: int(rank) for name, rank in ranks.items()}
-
-
-def _project(vectors: Tensor, kept: Tensor) -> Any:
-    return (vectors.double() @ kept).numpy()
-
-
 def _one_table(tables: dict[str, pd.DataFrame | None]) -> pd.DataFrame:
     # The paper's tables keep its protocol, in which the probe trains on the eraser's own rows.
     probing = pd.DataFrame(tables["probing"])
@@ -171,8 +183,7 @@ def _one_table(tables: dict[str, pd.DataFrame | None]) -> pd.DataFrame:
 
 
 def _probed(config: TreebankConfig, device: torch.device, *, cache: bool = True) -> ProbedModel:
-    if config.setting not in SETTINGS:
-        raise InputError(f"setting must be 'unmasked' or 'masked', not {config.setting!r}.")
+    require_choice(config.setting, "setting", SETTINGS)
     probed = ProbedModel(
         config.model,
         _treebank(config.train, "train"),
@@ -198,20 +209,19 @@ def _treebank(name: str, split: str) -> Table:
 
 
 def _presets(profile: str, settings: Settings) -> Settings:
+    """Masking takes a pass of the model for every piece, so a laptop draws a sample."""
     if profile == "smoke":
         return {"model": SMALLEST_MODEL, "train": "toy", "test": "toy", "draws": 2}
     if profile == "laptop" and settings.get("setting") == "masked":
-        return {"train_pieces": 30_000, "test_pieces": 10_000}
+        return {"train_pieces": 5_000, "test_pieces": 2_000}
     return {}
 
 
 def _protocol_presets(profile: str, settings: Settings) -> Settings:
-    own: dict[str, Settings] = {
-        "smoke": {"selectivity": "paper", "placebos": 2},  # one pass, which is short on a toy
-        "laptop": {},
-        "paper": {"selectivity": "paper"},
-    }
-    return {**_presets(profile, settings), **own[profile]}
+    shared = _presets(profile, settings)
+    if profile == "laptop":
+        return shared and {"train_pieces": 30_000, "test_pieces": 10_000}
+    return {**shared, "selectivity": "paper", "placebos": 2 if profile == "smoke" else 10}
 
 
 def _layer_presets(profile: str, settings: Settings) -> Settings:
@@ -220,53 +230,43 @@ def _layer_presets(profile: str, settings: Settings) -> Settings:
     return _presets(profile, settings)
 
 
-_GRID: list[Settings] = [{"setting": SETTINGS, "property": PROPERTIES, "seed": [0, 1, 2]}]
-_AUTHORS_GRID: list[Settings] = [{"property": PROPERTIES}]
+_CASES: Settings = {"setting": SETTINGS, "property": PROPERTIES}
+_MASKED: list[Settings] = [{"setting": "masked"}]
 PROTOCOL = Experiment(
     name="amnesic",
     summary="Amnesic probing with INLP, MP and LEACE (Tables 1 to 4, 6 to 10 and 12)",
     version=1,
     config=ProtocolConfig,
     compute=protocol,
-    grids={"smoke": [{"setting": "masked"}], "laptop": _GRID, "paper": _GRID},
+    grids={"smoke": _MASKED, "laptop": [{**_CASES, "seed": SEEDS}]},
     presets=_protocol_presets,
     tolerance=0.02,
 )
 AUTHORS = Experiment(
     name="amnesic-authors",
-    summary="The same, unmasked, with the authors' settings for INLP and LEACE",
+    summary="The same, with the authors' INLP and LEACE",
     version=1,
     config=TreebankConfig,
     compute=as_the_authors,
-    grids={"smoke": [{}], "laptop": _AUTHORS_GRID, "paper": _AUTHORS_GRID},
+    grids={"smoke": _MASKED, "laptop": [_CASES]},
     presets=_presets,
     tolerance=0.05,
 )
-LAYERS = Experiment(
+UNSEEN = replace(
+    AUTHORS,
+    name="amnesic-unseen",
+    summary="A probe on rows that MP and LEACE never saw (beside Tables 1 and 6)",
+    compute=on_unseen_rows,
+    tolerance=0.02,
+)
+LAYERS = replace(
+    UNSEEN,
     name="amnesic-layers",
     summary="MP and LEACE at every layer",
-    version=1,
-    config=TreebankConfig,
     compute=across_layers,
     grids={"smoke": [{}], "laptop": [{"property": "c-pos"}], "paper": [{"setting": SETTINGS}]},
     presets=_layer_presets,
-    tolerance=0.02,
 )
-
-
-def published_seeds() -> list[int]:
-    """The seeds for which the main tables are published whole: those that the book shows."""
-    seeds = sorted({cell.config["seed"] for cell in published().cells(PROTOCOL.name)})
-    return [s for s in seeds if _has(PROTOCOL, setting=SETTINGS, property=PROPERTIES, seed=s)]
-
-
-def published_authors_properties() -> list[str]:
-    return [name for name in PROPERTIES if _has(AUTHORS, property=name)]
-
-
-def _has(experiment: Experiment, **cells: Any) -> bool:
-    keys = map(experiment.key, experiment.combinations("laptop", cells))
-    return all(published().read(experiment.name, key) for key in keys)
 
 
 def part(table: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -283,8 +283,8 @@ def pooled(table: pd.DataFrame, name: str) -> pd.DataFrame:
     runs = rows.groupby([key for key in _KEYS if key in rows], sort=False)
     mean = runs.mean(numeric_only=True)
     for value in [column.removesuffix("_low") for column in mean if column.endswith("_low")]:
-        spread = runs[value].agg(half_width)
+        between_seeds = runs[value].agg(half_width)
         for bound, sign in {f"{value}_low": -1, f"{value}_high": 1}.items():
-            mean[bound] = mean[value] + sign * np.hypot(mean[bound] - mean[value], spread)
+            mean[bound] = mean[value] + sign * np.hypot(mean[bound] - mean[value], between_seeds)
     spreads = runs.std(numeric_only=True).add_suffix("_seed_sd")
     return pd.concat([mean, spreads, runs.size().rename("seeds")], axis=1).reset_index()
