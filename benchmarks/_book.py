@@ -38,11 +38,16 @@ def pairs(setup: Setup) -> Iterator[Pair]:
 def _bare(page: Path) -> Any:
     import jupytext
     import papermill
+    from traitlets.config import Config
 
+    config = Config(
+        KernelManager={"transport": "ipc" if os.name == "posix" else "tcp"},
+        NotebookClient={"shutdown_kernel": "immediate"},
+    )
+    options = {"kernel_name": "python3", "language": "python", "progress_bar": False}
     with TemporaryDirectory() as folder:
-        options = {"kernel_name": "python3", "language": "python", "progress_bar": False}
         return papermill.execute_notebook(
-            jupytext.read(page), None, cwd=folder, shutdown_kernel="immediate", **options
+            jupytext.read(page), None, cwd=folder, config=config, **options
         )
 
 

@@ -49,6 +49,10 @@ columns = {
     "turns": pairs["repeats"],
     "target": pairs["target"].map("{:.2g}, ".format) + outcome,
 }
+for row in pairs.query("work.str.startswith('scrub') and target == 1").itertuples():
+    say(
+        f"Like for like, `scrub` runs at {row.ratio:.2f} times the speed of concept-erasure's scrubber."
+    )
 tabulate(pd.DataFrame(columns))
 say(
     "\n".join(

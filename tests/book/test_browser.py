@@ -186,6 +186,7 @@ def test_a_stacked_table_labels_only_the_cells_that_hold_something(tab, tmp_path
     static = (HTML / "_static").as_uri()
     (tmp_path / "table.html").write_text(
         f"""<link rel="stylesheet" href="{static}/book.css">
+        <script src="{static}/documentation_options.js"></script>
         <script src="{static}/reading.js"></script><article><div><table class="table">
         <thead><tr><th>name</th><th>empty</th><th>full</th></tr></thead>
         <tbody><tr><td>{"w" * 99}</td><td><p></p></td><td><p>1</p></td></tr></tbody>
