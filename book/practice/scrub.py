@@ -107,6 +107,9 @@ torch.allclose(folded(ids).logits, scrubbed.logits, atol=1e-3)
 
 # %% tags=["hide-input"]
 table = results("scrub-decoder", profile, model=model, eraser=eraser, seed=seeds)
+table = table.groupby(["seed", "intervention"]).tail(
+    1
+)  # a cached cell may have a row for each norm
 NAMES = {"random": "a random subspace", "placebo": "the placebo", "tags": "parts of speech"}
 loss = table.pivot(index="seed", columns="intervention", values="loss")
 rise = loss[list(NAMES)].sub(loss["none"], axis=0).rename(columns=NAMES)
