@@ -21,7 +21,7 @@
 #
 # - a **random subspace**;
 # - a **placebo**, a made-up concept that gives each word of the vocabulary a random tag. Erasing it blurs which
-#   word is which, as erasing real tags does, but takes away no grammar.
+#   word is which, as erasing real tags does, though its tags mean nothing.
 
 # %% tags=["parameters"]
 model = "distilbert/distilgpt2"
@@ -148,13 +148,13 @@ scores = probed.groupby("intervention", sort=False)[list(PROBES)].agg(lambda v: 
 tabulate(scores.rename(columns=PROBES).reset_index(names="model"))
 
 # %% [markdown]
-# ## The answer
+# ## The answer, from the published run
 #
-# In the book's published run, DistilGPT2 loses a great deal without parts of speech, and far more than either
+# DistilGPT2 loses a great deal without parts of speech, and far more than either
 # control explains. The placebo does much more harm than the random subspace, so it is the harder control to beat.
 #
-# The tags are mostly gone, but not wholly. Class means that come from 12,000 words are not quite those of new text,
-# so a linear probe stays above chance. LEACE promises nothing against a non-linear one.
+# The tags are mostly gone, but not wholly. A linear probe stays above chance, as it can when class means that come from
+# 12,000 words are not quite those of new text. LEACE promises nothing against a non-linear one.
 #
 # {cite:t}`belrose2023` find the same order on Pythia-160M: 0.90 bits a byte untouched, 0.99 after a random subspace
 # and 2.79 after LEACE. They have no placebo. Compare the order and not the sizes: they fit on about four million

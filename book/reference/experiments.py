@@ -83,7 +83,6 @@ for name, experiment in EXPERIMENTS.items():
     costs.append(
         {
             "repro run …": name,
-            "what it shows": experiment.summary,
             "cells published": f"{len(records)} of {len(grid)}",
             "minutes for those": f"{(seconds + sum(counted.values())) / 60:.1f}" if records else "",
         }
@@ -91,12 +90,12 @@ for name, experiment in EXPERIMENTS.items():
 tabulate(pd.DataFrame(costs))
 
 # %% [markdown]
-# These are the settings of each, and the tolerance to which it is [verified](#check-a-published-cell):
+# This is what each one shows, its settings, and the tolerance to which it is [verified](#check-a-published-cell):
 
 # %% tags=["remove-input"]
 say(
     "\n".join(
-        f"- **{name}**: {', '.join(f'`{field.name}`' for field in fields(each.config))}. Tolerance {each.tolerance:g}."
+        f"- **{name}**: {each.summary}. Settings: {', '.join(field.name for field in fields(each.config))}. Tolerance: {each.tolerance:g}."
         for name, each in EXPERIMENTS.items()
     )
 )
@@ -105,8 +104,8 @@ say(
 # (provenance)=
 # ## Where a published cell comes from
 #
-# Only `repro run --publish`, in a checkout, writes to `src/repro/study/results/`. Every cell there was computed on a
-# CPU. It holds its numbers to five digits, a format version and a checksum. It also records the commit, the package
+# `repro run --publish`, in a checkout, writes a cell to `src/repro/study/results/`. Every cell there was computed on a
+# CPU, and keeps only the rows that the book uses. It holds its numbers to five digits, a format version and a checksum. It also records the commit, the package
 # versions, the device, the seconds, and hashes of its corpus and pretrained weights. Cells that share a fine-tuned
 # encoder record a hash of that too.
 #
@@ -135,4 +134,4 @@ say(
 #
 # ## Every page's parameters
 #
-# They stand in its first code cell. The book lists their defaults here.
+# They stand in each page's first code cell. The book lists their defaults here.
