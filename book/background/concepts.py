@@ -181,6 +181,5 @@ show(
 #
 # No. A probe sees the gap, and what the model *uses* is $d$. The two are the same only at κ = ½.
 #
-# The formula takes the two effects to add up, and is about mean scores. It is enough to predict the
-# direction of nearly everything in this book, and [Part IV](../bridge/law.py) tests it on real
-# models.
+# The formula takes the two effects to add up, and is about mean scores.
+# [Part IV](../bridge/law.py) tests it on real models.

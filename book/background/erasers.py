@@ -112,7 +112,7 @@ assert not np.allclose(mean_projection(Z, c), leace(Z, c), atol=1e-2)  # the two
 # 1. **The first round mixes.** Deleting a slanted direction takes a little from the task's
 #    coordinate, and writes some of the concept into it. The clean head now depends on the concept.
 # 2. **Later rounds destroy.** What is left of the task still predicts the concept. So the next probe
-#    reads that, and INLP deletes it. It cannot stop while the task is there.
+#    reads that, and INLP deletes it. The probes fail when there is little left to read.
 
 # %%
 from repro.probes import LinearProbe
@@ -163,5 +163,5 @@ display(HTML(explorable(seed)))
 # ## The answer
 #
 # An eraser deletes whatever predicts the concept, and cannot know *why* it does. If the task predicts
-# it, the task goes too: all of it under INLP, and a part under MP and LEACE.
+# it, the task goes too: up to all of it under INLP, and a part under MP and LEACE.
 # [Part I](../theory/index.md) proves this for INLP, and [Part II](../removal/index.md) measures it.
