@@ -1,15 +1,14 @@
-# What each paper says of the other's ground.
+# This book's own tests of amnesic probing. Neither paper makes these claims.
 # `claim.read_rows` explains the fields.
 
 shared:
-  - &clean-heads Heads built to ignore the concept, at κ = 0.9; 30 runs.
-  - &ewt UD English EWT in place of the paper's treebank, and probes trained to convergence.
+  - &clean-heads Heads built to ignore the concept, at κ = 0.9; 20 runs.
+  - &ewt UD English EWT in place of the paper's treebank.
 
 rows:
-  - source: Kumar Appendix B
-    claim: Other methods that erase after training can be expected to damage a clean classifier too.
-    paper: conjectured; the revised text says it under Limitations, of methods based on a probe
-    revised: unchanged
+  - source: This book, clean heads
+    claim: MP and LEACE damage a classifier that ignores a correlated concept, as INLP does.
+    paper: not claimed; Kumar et al. conjecture it of other methods that are based on a probe
     page: bridge/clean-heads
     evidence: fig-conviction
     setup: [*clean-heads]
@@ -19,9 +18,9 @@ rows:
       scenario: [gaussian, synthetic]
       kappa: 0.9
 
-  - source: Dobrzeniecka Section 4
-    claim: With MP or LEACE, passing both controls shows that the model uses the property.
-    paper: argued; never tried on a model that is known not to
+  - source: This book, clean heads
+    claim: With MP or LEACE, passing both controls shows that the model uses the concept.
+    paper: not claimed; Dobrzeniecka et al. take a pass as evidence that the loss is due to the concept
     page: bridge/clean-heads
     evidence: fig-conviction
     setup: [*clean-heads]
@@ -31,12 +30,12 @@ rows:
       scenario: [gaussian, synthetic]
       kappa: 0.9
 
-  - source: Dobrzeniecka Section 3, step 2
-    claim: Beating the random control ties the loss to the property that was erased.
-    paper: argued; never tried on a meaningless property
-    page: bridge/placebo
+  - source: This book, placebo
+    claim: Only a property that means something costs more than random directions.
+    paper: not claimed; neither paper tries a meaningless property
+    page: bridge/clean-heads
     evidence: fig-placebo-accuracy
-    setup: [*ewt, "Ten nonsense properties for each real one."]
+    setup: [*ewt]
     rule: placebo
     run:
       name: amnesic
