@@ -17,7 +17,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 from transformers import BertConfig, BertModel, BertTokenizer
 
-from repro import Leace, cli, embeddings, load_eraser
+from repro import Leace, MeanProjection, cli, embeddings, leakage, load_eraser
 from repro.auditing import example_table
 from repro.embeddings import erase_embeddings, rows_needed
 from repro.errors import InputError
@@ -128,6 +128,17 @@ def test_the_trial_sees_no_copy_and_no_group_of_a_held_out_row(source, tmp_path,
     assert report["neighbours_changed"] == pytest.approx(changed, abs=0.005) and changed > 0.05
 
 
+def test_unit_length_does_not_bring_the_concept_back():
+    rng, c = np.random.default_rng(0), np.arange(3000) % 4 == 0
+    X = normalize(rng.normal(size=(3000, WIDTH)) + np.outer(4 * c - 2.5, np.eye(WIDTH)[0]) + 0.5)
+    ours = embeddings._fit(X[:2000], pd.DataFrame({"concept": c[:2000]}))
+    with_offset = Leace().fit(X[:2000], concept=c[:2000])
+    found = [
+        leakage(normalize(e.transform(X[2000:])), c[2000:]).linear for e in (ours, with_offset)
+    ]
+    assert found[0] < 0.6 < 0.7 < found[1]
+
+
 def test_a_named_task_is_spared(source, tmp_path):
     """Nine comedies in ten are praised. Erasing the praise should leave the genre's word."""
     rows, kept = example_table(1800, kappa=0.9), {}
@@ -158,7 +169,7 @@ def test_the_rows_needed_leave_the_best_linear_probe_at_60_percent(share):
     def best_probe(rows):
         c = np.arange(rows) < rows * share
         X = (rng.normal(size=(rows, width)) + np.outer(c, gap)) * scales
-        A = Leace().fit(X, concept=c).to_linear(torch.float64).weight.numpy() * scales
+        A = MeanProjection().fit(X, concept=c).to_linear(torch.float64).weight.numpy() * scales
         return stats.norm.cdf(np.linalg.norm(np.linalg.pinv(A, 1e-9) @ A @ gap) / 2)
 
     assert np.mean([best_probe(needed) for _ in range(5)]) == pytest.approx(0.6, abs=0.01)

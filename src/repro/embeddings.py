@@ -1,8 +1,11 @@
 """`repro erase`: a sentence-embedding model whose vectors hide a concept from a linear probe.
 
-LEACE is fitted on the model's finished vectors, and becomes one more layer. If those vectors have
+Mean Projection is fitted on the model's finished vectors, and becomes one more layer. If those have
 unit length, the new ones are given it again. So the new model's vector is a function of the old
 one, and a user's stored vectors can be converted without their texts.
+
+LEACE would not do here. It leaves the vectors in a plane that misses the origin, and rescaling them
+then turns how much each one lost into a coordinate, from which a linear probe reads the concept.
 """
 
 import math
@@ -19,7 +22,7 @@ from sklearn.preprocessing import normalize
 
 from repro.auditing import read_columns
 from repro.data import Table, as_frame, label_key, name_of
-from repro.erasure import Leace
+from repro.erasure import MeanProjection
 from repro.errors import InputError
 from repro.files import AnyPath, expand, together
 from repro.models import loading, progress, quietly
@@ -171,9 +174,8 @@ def _encode(encoder: Any, rows: pd.DataFrame) -> Any:
     return np.vstack([encoder.encode(texts, truncate_dim=sys.maxsize) for texts in parts])
 
 
-def _fit(vectors: Any, rows: pd.DataFrame) -> Leace:
-    """Without shrinkage, about as many rows as dimensions give a map that scatters new vectors."""
-    eraser = Leace("each" if "task" in rows else None, shrinkage="auto")
+def _fit(vectors: Any, rows: pd.DataFrame) -> MeanProjection:
+    eraser = MeanProjection("each" if "task" in rows else None)
     return eraser.fit(vectors, rows.get("task"), concept=rows["concept"].astype("category"))
 
 

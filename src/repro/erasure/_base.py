@@ -153,7 +153,9 @@ class Eraser(FittedColumns, OneToOneFeatureMixin, TransformerMixin, BaseEstimato
     def to_linear(self, dtype: torch.dtype = torch.float32) -> nn.Linear:
         """The map as a plain linear layer, for a model that must load without this package.
 
-        Its weights are frozen, since training them would undo the erasure.
+        Its weights are frozen, since training them would undo the erasure. If the vectors are then
+        scaled to unit length, use `MeanProjection`: after a map with an offset, such as LEACE's,
+        that can bring the concept back.
         """
         self.require_only_map("a linear layer holds only its map")
         erase, axes = self.map_, torch.ones_like(self.map_.centre).diag()

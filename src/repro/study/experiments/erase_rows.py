@@ -1,12 +1,14 @@
-"""How much of a concept is left in new sentence embeddings, by the rows that LEACE was given."""
+"""How much of a concept is left in new sentence embeddings, by the rows that an eraser had."""
 
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.preprocessing import normalize
 
-from repro.erasure import Leace
+from repro.erasure import make_eraser
 from repro.probes import leakage
 from repro.study.corpora import load_corpus
 from repro.study.runs import Experiment
@@ -21,31 +23,32 @@ class Config:
 
 
 def compute(config: Config, device: Any) -> pd.DataFrame:
-    """The corpus's task label is what is erased, as `repro erase` does. 0 rows is no erasure."""
+    """The corpus's task label is erased, and the vectors are given unit length again."""
     from sentence_transformers import SentenceTransformer
 
     texts = load_corpus(config.corpus).query("text.str.len() < 80")  # short ones encode quickly
     texts = texts.groupby("task").sample(2 * config.rows // 3, random_state=0)
     encoder = SentenceTransformer(config.model, device=str(device))
     X, c, lines = encoder.encode(list(texts["text"])), texts["task"].to_numpy(), []
+    sizes = config.rows // np.array([16, 4, 2, 1])
     for seed in range(3):
         seen, new = np.split(np.random.default_rng(seed).permutation(len(X)), [config.rows])
-        for rows in (0, *config.rows // np.array([16, 4, 2, 1])):
+        for name, rows in [("none", 0), *product(["MP", "LEACE"], sizes)]:
             left = X[new]
             if rows:
                 with warnings_as_notes([]):  # that the rows are few is the point
-                    eraser = Leace(shrinkage="auto").fit(X[seen[:rows]], concept=c[seen[:rows]])
+                    eraser = make_eraser(name).fit(X[seen[:rows]], concept=c[seen[:rows]])
                 left = eraser.transform(left)
-            found = leakage(left / np.linalg.norm(left, axis=1, keepdims=True), c[new])
-            lines.append((seed, X.shape[1], rows, found.linear, found.nonlinear))
-    return pd.DataFrame(lines, columns=["seed", "width", "fitted", "linear", "nonlinear"])
+            found = leakage(normalize(left), c[new])
+            lines.append((name, seed, X.shape[1], rows, found.linear, found.nonlinear))
+    return pd.DataFrame(lines, columns=["eraser", "seed", "width", "fitted", "linear", "nonlinear"])
 
 
 _SMOKE = {"model": "google/bert_uncased_L-2_H-128_A-2", "corpus": "synthetic", "rows": 192}
 ERASE_ROWS = Experiment(
     name="erase-rows",
-    summary="what a probe finds in new sentence embeddings, by the rows that LEACE was given",
-    version=1,
+    summary="what a probe finds in new sentence embeddings, by the rows that an eraser had",
+    version=2,
     config=Config,
     compute=compute,
     grids={"laptop": [{}]},
