@@ -63,7 +63,7 @@ ledger(rows("bridge/"))
 # ## How a verdict is reached
 #
 # We judge a claim as its paper states it, by the paper's own definitions and, where it is known, by
-# the authors' recipe. What we find in other ways stands in rows under the name of this book.
+# the authors' recipe. A row whose source is "This book" tests a statement that neither paper makes.
 # Definitions, assumptions and sketches claim nothing, so they have no row.
 #
 # ### A theorem or an argument
@@ -72,7 +72,7 @@ ledger(rows("bridge/"))
 # |---|---|
 # | holds | We prove it, or it survives a test that could break it. |
 # | holds with a condition | It is true but for an exact tie, which the slightest change to the data undoes. Or its words allow two natural readings, and it is true under one. Or, for an argument that we test by experiment, it is true in only some of the cases. |
-# | fails as stated | An example meets its hypotheses and breaks its conclusion, and needs no tie to do so. The [errata](errata.md) give the repair. |
+# | fails as stated | An example meets its hypotheses and breaks its conclusion, and needs no tie to do so. For a paper's claim, the [errata](errata.md) give the repair. |
 #
 # These grades were defined with the exceptions already known.
 #
@@ -94,7 +94,8 @@ ledger(rows("bridge/"))
 # | inconclusive | An open condition could still change the verdict. Noise counts neither for a paper nor against it. |
 # | not run | No published result bears on the claim. |
 #
-# A range written with ± is a 95% interval over seeds. "Higher" and "lower" mean that the interval of
+# A range written with ± is a 95% interval over seeds. For the spuriousness score ψ, it also holds
+# the error of the test set, which every seed shares. "Higher" and "lower" mean that the interval of
 # the difference excludes zero. Rules are fixed before their runs, and one that was rewritten after
 # its result was known says so.
 #
