@@ -4,22 +4,22 @@
 # ---
 
 # %% [markdown]
-# # The protocol on your model
+# # The test on your model
 #
 # **Does this language model use this property?**
 #
-# This page runs the whole protocol. The book is built without any corpus or pretrained model, so by
-# default it invents a small language and trains a tiny BERT on the spot. Those numbers show how to read
-# the output, and say nothing about real models. To ask the question of yours:
+# One command runs the whole protocol. This example writes a table of generated sentences, and downloads an 18 MB model:
 #
 # ```bash
-# jupytext --to ipynb -o - book/amnesic/your-model.py | papermill - out.ipynb -k probing-repro \
-#     -p model FacebookAI/roberta-base -p layer 10 -p property Number \
-#     -p train en_ewt-ud-train.conllu -p test en_ewt-ud-test.conllu \
-#     -p masked False -p train_pieces 3000 -p test_pieces 500
+# repro amnesic --example words.csv
+# repro amnesic --model google/bert_uncased_L-2_H-128_A-2 --train words.csv \
+#     --property upos --erasers MP LEACE --selectivity none
 # ```
 #
-# [The kernel](../install.md#rerun-a-page) is installed once. The last line makes it a matter of minutes on a CPU. Without it, a base-size model wants a GPU.
+# This page does the same in Python. By default it invents a small language, with sentences such as "the old dogs follow my
+# boat", and trains a tiny BERT on it. Those numbers show how to read the output, and say nothing of real models.
+# [Rerun the page](../install.md#rerun-a-page) with `model` and `train` to ask about yours. On a CPU, start with
+# `train_pieces` at 3000, `test_pieces` at 500 and `masked` False.
 
 # %% tags=["parameters"]
 model = ""  # a Hugging Face name or a folder
@@ -30,7 +30,7 @@ word = "form"  # a table's column of words
 sentence = "sentence"  # and the column that names their sentences
 erasers = ["INLP", "MP", "LEACE"]
 task = None  # a second property, for erasers such as "LEACE, within" to spare
-layer = "head"  # or a number; 0 is the embeddings
+layer = "head"  # or a number, a list of them, or "all"; 0 is the embeddings
 masked = True
 train_pieces = 30_000  # None takes every sentence
 test_pieces = 10_000
@@ -41,35 +41,30 @@ seed = 0
 device = None
 
 # %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+
 from repro.errors import InputError
-from repro.study.display import plain, say, show, start, tabulate
+from repro.study.display import METHOD_COLOURS, plain, results, say, show, start
+from repro.study.display.dot_plots import dots
+from repro.study.experiments.amnesic import part
 
 start()
-if layer == "all" or isinstance(layer, list):
-    raise InputError("This page takes one layer. For several, use `repro amnesic --layers`.")
 if not isinstance(masked, bool):
     raise InputError(f"masked must be True or False, not {masked!r}.")
 if bool(model) != bool(train) or (test and not train):
     raise InputError("Give model and train together, or leave out all of model, train and test.")
-if not model:
-    say(
-        '**This run uses an invented language and a tiny model.** A sentence of it is "the old dogs follow my boat near her farm."'
-    )
 
 # %% tags=["remove-stderr"]
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from repro import amnesic_probe
 from repro.study import toy
 
-if invented := not model:
+if not model:
     folder = TemporaryDirectory()
-    model = toy.train_model(Path(folder.name, "model"), seed)
-    train = toy.write_treebank(Path(folder.name, "train.conllu"), 300, seed + 1)
-    test = toy.write_treebank(Path(folder.name, "test.conllu"), 150, seed + 2)
-
-# %% tags=["remove-stderr"]
-from repro import amnesic_probe
+    model = toy.train_model(Path(folder.name, "tiny-bert"), seed)
+    train = toy.example_words()
 
 result = amnesic_probe(
     model,
@@ -90,173 +85,181 @@ result = amnesic_probe(
     word=word,
     sentence=sentence,
 )
-
-# %% tags=["hide-input"]
-import pandas as pd
-
-*notes, verdict = (
-    note.replace(str(model), "The tiny model") if invented else note
-    for note in (*result.notes, result.answer)
-)
-tabulate(pd.DataFrame({"What was run": notes}))
-
-
-def with_interval(table, name):
-    """A column as percentages, with its 95% interval."""
-    return [
-        f"{mean:.1%} ({low:.1%} to {high:.1%})"
-        for mean, low, high in table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-    ]
-
+print(result.summary)
 
 # %% [markdown]
-# ## 1. Is the property gone?
+# ## Reading the output
 #
-# A fresh linear probe should read it before erasure, and do no better than the majority class
-# afterwards. Beside it stands how many dimensions each eraser removed, by the paper's count and in fact.
-
-# %% tags=["hide-input"]
-probing = result.probing.assign(probe=with_interval(result.probing, "accuracy"))
-counts = result.directions[["method", "nominal", "rank"]].astype(str)
-tabulate(probing[["method", "probe"]].merge(counts, how="left").fillna("0"))
-first = result.directions.iloc[0]
-say(
-    f"The majority class scores {probing['majority'][0]:.1%}. There are {first['classes']} classes, in {first['width']} dimensions."
-)
-
-# %% [markdown]
-# ## 2. Does accuracy fall?
+# There is a line for each eraser, and one for the untouched model.
 #
-# The task is to name each word piece, or for a decoder the next one. KL is how far the model's whole
-# distribution moves, and the loss is the right piece's cross-entropy, both in nats. The cosine is how far
-# its vectors turn.
+# 1. **Is the property gone?** `probe` is a linear probe's accuracy on rows that the eraser never saw. It should be high
+#    before erasure, and near the `majority` class afterwards. `removed` counts the dimensions that went.
+# 2. **Does the model suffer?** `accuracy` is the share of pieces that it names correctly. `loss` is its surprise at the
+#    right piece, in nats.
+# 3. **More than by chance?** `vs random` compares the eraser with as many random directions. Those are easy to beat, so
+#    `vs placebo` compares it with {ref}`erasing nonsense <placebo>`, a random tag for each word. An eraser *passes* if the 95%
+#    interval of its extra harm is above zero. INLP gets no placebo, since it is slow to fit.
+# 4. **Do the labels bring it back?** `gold gain` is the accuracy that the true labels add to retraining without them.
+#    Compare it with the untouched model's.
 
 # %% tags=["hide-input"]
-behaviour = result.behaviour
-erased = behaviour[behaviour["intervention"].isin(["none", "erased"])]
-tabulate(
-    erased.assign(accuracy=with_interval(erased, "accuracy"))[
-        ["method", "accuracy", "kl", "cosine", "loss"]
-    ]
+drawn = result.behaviour.query("method != 'none'").rename(
+    columns={
+        "intervention": "label",
+        "accuracy": "value",
+        "accuracy_low": "low",
+        "accuracy_high": "high",
+    }
 )
-
-# %% [markdown]
-# These are the commonest parts of speech, with the points of accuracy that each loses.
-
-# %% tags=["hide-input"]
-categories = result.categories.assign(
-    drop=lambda t: (100 * t["drop"]).round(1), before=lambda t: t["before"].map("{:.1%}".format)
-)
-drops = categories.pivot_table("drop", ["category", "n", "before"], "method", sort=False)
-tabulate(drops.reset_index().head(20))
-
-# %% [markdown]
-# ## 3. Does it fall less when we remove blindly?
-#
-# The fair control is a random subspace of the eraser's rank. The paper's control takes the nominal count
-# instead, and dropout zeroes coordinates. The [placebo](../bridge/placebo.py) erases nonsense tags, and is
-# the hardest to beat. INLP gets none, since it is slow to fit.
-
-# %% tags=["hide-input"]
-import matplotlib.pyplot as plt
-
-from repro.study.display import METHOD_COLOURS, PALETTE
-
-methods = list(result.directions["method"])
-
-
-def dot_plot(table, column, order, baseline):
-    """One panel an eraser, and one accuracy with its interval a row."""
-    panels = list(dict.fromkeys(table["method"]))
-    figure, axes = plt.subplots(
-        1, len(panels), figsize=(7.5, 2.4), sharex=True, sharey=True, squeeze=False
-    )
-    for ax, method in zip(axes[0], panels, strict=True):
-        rows = table[table["method"] == method].set_index(column).reindex(order)
-        colours = [
-            METHOD_COLOURS.get(method.split(",")[0], "black"),
-            *[PALETTE["grey"]] * (len(order) - 1),
-        ]
-        ax.hlines(order, rows["accuracy_low"], rows["accuracy_high"], colors=colours)
-        ax.scatter(rows["accuracy"], order, color=colours, zorder=3)
-        ax.axvline(baseline, color="black", linestyle="--", linewidth=1)
-        ax.set(
-            title="not erased" if method == "none" else method,
-            xlabel="accuracy",
-            ylim=(len(order) - 0.5, -0.5),
-        )
-    return figure
-
-
+drawn["colour"] = drawn["method"].where(drawn["label"] == "erased", "random")
 show(
-    dot_plot(
-        behaviour[1:],
-        "intervention",
-        ["erased", "random", "random, nominal", "dropout", "placebo"],
-        behaviour["accuracy"][0],
-    ),
+    dots(drawn, "layer", "method", "share of pieces named correctly", "{1}, layer {0}"),
     name="information-control",
-    caption="Accuracy after each eraser and after its controls, with 95% intervals. The dashed line "
-    "is the untouched model.",
+    caption="Accuracy after each eraser and its controls, with 95% intervals. The nominal control has the "
+    "paper's count of directions, and dropout zeroes coordinates. The answer rests on neither.",
     alt="A dot plot for each eraser, with accuracy after erasure and after each control.",
-    table=behaviour[
-        ["method", "intervention", "rank", "accuracy", "accuracy_low", "accuracy_high"]
-    ],
+    table=drawn.filter(["layer", "method", "label", "rank", "value", "low", "high"]),
 )
+say("\n".join(f"- {plain(note)}" for note in result.notes) + f"\n\n**{plain(result.answer)}**")
 
 # %% [markdown]
-# The *excess* is the accuracy that erasure costs beyond its control. An eraser passes if the whole
-# interval is above zero.
-
-# %% tags=["hide-input"]
-controls = result.controls
-tabulate(
-    controls.assign(excess=with_interval(controls, "excess"))[
-        ["method", "control", "excess", "verdict"]
-    ]
-)
-
-# %% [markdown]
-# ## 4. Do the labels bring it back?
+# The answer says "evidence" only if every eraser, at every layer, beats random directions, and every placebo is beaten too.
 #
-# We add each piece's label to its erased vector, and train a new layer under the decoder. Retraining may
-# help with no labels at all, and gold labels may help with nothing erased. So both are baselines.
+# `--out DIR`, or `result.save`, writes the six tables behind it as CSV and JSON, and a figure of the layers as `layers.png`.
+# [The reference](../reference/api.md) lists their columns. Without `--out` or `--json`, the command saves time by skipping the two
+# controls that decide nothing.
+#
+# ## Layer by layer
+#
+# The paper erases at the very top, where nothing can make up for the loss. With `--layers 0 6 12` or `--layers all`, the
+# command erases at each layer in turn, lets the rest of the model run on, and prints each layer as it finishes. This is the
+# book's published run on BERT, whatever the parameters above. {cite:t}`belrose2023` did the like with LEACE.
 
 # %% tags=["hide-input"]
-restored = result.selectivity
-if restored.empty:
-    say(
-        "This test was not run. It needs the layer `head`, and `selectivity` set to `laptop` or `paper`."
+table = results("amnesic-layers")
+probing = part(table, "probing").query("method == 'none'")
+behaviour = part(table, "behaviour").query("intervention in ['none', 'erased']")
+figure, ax = plt.subplots()
+ax.plot("layer", "accuracy", "x:", data=probing, color="grey", label="probe, not erased")
+for (method, rows), style in zip(behaviour.groupby("method"), ["s-", "o-", "--"], strict=True):
+    colour = METHOD_COLOURS.get(method, "black")
+    ax.plot(
+        "layer",
+        "accuracy",
+        style,
+        data=rows,
+        color=colour,
+        label=f"task, {method.replace('none', 'not erased')}",
     )
-else:
-    show(
-        dot_plot(restored, "labels", ["gold", "shuffled", "none"], restored["accuracy"][0]),
-        name="selectivity-control",
-        caption="Accuracy after retraining with each kind of label, with 95% intervals. The dashed line "
-        "is the model retrained with nothing erased and no labels.",
-        alt="A dot plot for each eraser and for none, with accuracy under gold, shuffled and no labels.",
-        table=restored,
+    ax.fill_between(
+        "layer", "accuracy_low", "accuracy_high", data=rows, color=colour, alpha=0.15, lw=0
     )
+ax.set(xlabel="the layer that is erased; 0 is the embeddings", ylabel="accuracy")
+ax.legend()
+show(
+    figure,
+    name="amnesic-layers",
+    caption="Erasing coarse part of speech from unmasked BERT. UD English EWT, with 15,000 training and 2,000 test "
+    "pieces; one seed, and 95% intervals.",
+    alt="A probe's accuracy is high at every layer. Task accuracy dips in the upper layers, far more under MP than under LEACE.",
+    table=table.loc[[*probing.index, *behaviour.index]].filter(
+        regex="model|table|layer|method|^accuracy"
+    ),
+)
 
 # %% [markdown]
+# A probe reads the property at every layer, which says little about what erasure costs there. And the cost depends on the
+# eraser as much as on the layer. MP and LEACE delete the same directions, yet at layers 10 and 11 MP costs several times as
+# much. An erased vector is unlike any that the next block was trained on, so the cost measures that disturbance too. Below the
+# head, prefer LEACE, which moves the vectors least.
+#
+# ## What you can give it
+#
+# [The command's page](../reference/command-line.md#repro-amnesic) lists every option. Without `--train-pieces` and `--test-pieces`
+# the whole treebank is used. Masking takes one pass of the model for every piece, and `--cache` keeps the vectors for the next property.
+#
+# The property
+# : A column such as `upos`, `xpos` or `deprel`, or a FEATS or MISC key such as `Number`. The paper's
+#   names work too: `c-pos`, `f-pos`, and `dep` for relations without subtypes. A word with no value is
+#   context only, and is not scored.
+#
+# The treebank
+# : CoNLL-U, CoNLL-U Plus or CoNLL-X, in any language, plain or compressed. The book uses
+#   [UD English EWT](../reference/data.md#the-treebank), which is free.
+#
+# A table of words
+# : Any table that `repro.data.read_table` reads, with one row a word and each sentence's words together, in
+#   order. `--word`, `--sentence` and `--property` (or `--label`) name its columns; the first two default to
+#   `form` and `sentence`. A blank label makes a word context only. Without `--test`, a fifth of the training
+#   sentences are held out.
+#
+# The task
+# : `--task` names a second property, which [conditioned erasers](../reference/erasers.md#when-the-task-is-correlated)
+#   spare: `--property Number --task upos --erasers "LEACE, within"` erases number within each part of speech.
+#   A probe may then still read the property by way of the task.
+#
+# The layer
+# : `head`, the default, is the input of the model's last linear map: in BERT, after the head's transform block. That is where the
+#   authors erase. A number names the output of that block, and 0 the embeddings. The rest of the
+#   model then runs on. Only pieces of the kind that the eraser was fitted on are erased: the labelled ones,
+#   or the masked one. Later blocks may therefore recover the property from the context.
+#
+# Any other head
+# : `repro.amnesic.probe_vectors(head, train, test)` runs the same protocol on vectors of your own, given
+#   as `repro.amnesic.Examples`. The head may be a classifier's. [The arithmetic page](arithmetic.py) has
+#   an example.
+#
+# ## Decoders
+#
+# The same command and function take a causal language model, such as GPT-2 or LLaMA. Its task is always to
+# name the *next* piece, and the two settings differ in whose property is erased.
+#
+# | Setting | Each vector loses the property of | As in |
+# |---|---|---|
+# | unmasked | the piece that it has just read | concept scrubbing {cite:p}`belrose2023` |
+# | `--masked` | the piece that it is about to predict | masked BERT, which cannot see that piece |
+#
+# Both take one pass a sentence. Each sentence is read by itself, after the tokenizer's mark of a beginning, with a
+# space between its words. Its first piece is never a target. `categories` goes by the word whose property was
+# erased. A decoder's accuracy is low and coarse, so read `loss` and `excess_loss` beside the verdict.
+#
+# A decoder's vectors can share a very large mean, as GPT-2's do. A projection through the origin moves that
+# mean, which can wreck the predictions whichever directions it removes. So for decoders, where an eraser keeps
+# the mean in place its random controls do too. LEACE and "MP, centred" keep it; plain MP and INLP do not, and
+# are a poor choice here.
+#
+# (amnesic-methods)=
+# ## How each part is computed
+#
+# This is our counterpart of the paper's Table 11.
+#
+# | Part | How |
+# |---|---|
+# | Probe | softmax regression with a small penalty, trained to convergence; the paper uses SGD. For `accuracy` it trains on half of the test sentences and is scored on the others, in turn. For `paper_accuracy` it trains on the eraser's own rows |
+# | INLP | the command's is [the library's default](../reference/erasers.md). The book's "converged" one is the eraser "INLP, as published". "The authors'" keeps one SGD classifier from round to round, for one pass in each, and stops after 20 rounds or within a point of the majority class, judged on a tenth of the training pieces |
+# | KL | from the original distribution to the changed one, in nats, over the whole vocabulary |
+# | Rank | of the eraser's map, and of the test vectors with one cut-off before and after |
+# | Intervals | 95%, from resampling test sentences; for a random control also from its draws, and in the book's tables from the seeds |
+# | Selectivity, `paper` | a 32-dimensional label embedding, a random new layer and the last layer, trained for one pass |
+# | Selectivity, `laptop` | the new layer starts as the identity and the last layer is frozen; 500 steps on at most 30,000 pieces and their 4,000 commonest targets |
+#
+# (amnesic-limits)=
+# ## Limits
+#
+# - The model must be a Hugging Face masked or causal language model, with a trained head and a fast
+#   tokenizer. It runs in float32. The tests cover BERT, RoBERTa, DistilBERT, ELECTRA, DeBERTa, ModernBERT,
+#   GPT-2, LLaMA and GPT-NeoX. ALBERT, whose blocks share weights, can be erased only at `head`. A model that
+#   scales or caps its logits after its last linear map, as Gemma 2 does, is refused.
+# - A property may have 2 to 256 classes, and no more than the vectors have dimensions.
+# - Selectivity is tested only at `head`. Under `laptop` it leaves out pieces with rare targets, so compare
+#   its accuracies with one another and not with `behaviour`.
+# - In one run, each eraser is fitted once and each retraining is done once. The maps of MP and LEACE do not
+#   depend on the seed. INLP's held-out rows and the retraining do, and one run's intervals do not cover that.
+# - A sentence too long for the model is read in overlapping windows. Each piece is scored, and
+#   erased, in the window where it is most central.
+# - The vectors of one layer are held in memory. The logits never are, beyond a few hundred rows of them.
+#
 # ## The answer
-
-# %% tags=["hide-input"]
-readings = {"passes": "more than", "fails": "no more than", "inconclusive": "not clearly more than"}
-answer = [plain(verdict) + "\n"]
-for method in methods:
-    fair = controls.set_index(["method", "control"]).loc[method, "random"]
-    lost = behaviour["accuracy"][0] - erased.set_index("method")["accuracy"][method]
-    line = f"- **{method}** costs {100 * lost:.1f} points of accuracy. The harm is {readings[fair['verdict']]} that of a random removal of its rank."
-    if len(placebo := controls.query("method == @method and control == 'placebo'")):
-        line += f" It is {readings[placebo['verdict'].iloc[0]]} a placebo's."
-    if not restored.empty:
-        gain = restored[restored["labels"] == "gold"].set_index("method")["gain"]
-        line += f" Gold labels then add {100 * gain[method]:.1f} points to retraining alone, against {100 * gain['none']:.1f} with nothing erased."
-    answer.append(line)
-say("\n".join(answer))
-
-# %% [markdown]
-# Where erasure costs more than its control, the model relies on the directions that predict the
-# property. That falls short of relying on the property itself, since
-# [whatever is correlated with it](../bridge/clean-heads.py) lies along those directions too.
+#
+# If erasure costs more than its controls, the model relies on the *directions* that predict the property. It may be using
+# them for [something else that goes with the property](../bridge/clean-heads.py). Read a pass as evidence, and not as proof.
