@@ -48,7 +48,8 @@ tabulate(
 
 # %% [markdown]
 # These are the paper's own numbers. Twice the control leaves no dimension at all, and BERT can only repeat one word. That is
-# why it scores exactly 4.67% both times, though one run is masked and one is not.
+# why it scores exactly 4.67% both times, though one run is masked and one is not. INLP probably leaves a few dozen dimensions
+# fewer than shown, for a reason that the next section gives. That is still far more than none.
 #
 # Can the mismatch change a verdict? The head of [the made-up language](probing.py) certainly needs the directions of its parts of
 # speech. We run INLP on it for more and more rounds, beside both controls.
@@ -118,9 +119,7 @@ before = (vectors + 2).astype(np.float32)  # with a large mean, as BERT's have
 eraser = MeanProjection().fit(before, concept=concept)
 after = before @ eraser.transform(np.eye(96))
 print(f"MP deletes {eraser.rank_} of the 96 dimensions.")
-print(
-    f"NumPy's rank: {np.linalg.matrix_rank(before)} before, {np.linalg.matrix_rank(after)} after."
-)
+print("NumPy's ranks, before and after:", *map(np.linalg.matrix_rank, (before, after)))
 
 # %% tags=["hide-input"]
 drawn = pd.DataFrame()
@@ -173,7 +172,8 @@ say(
 # %%
 from repro.study.simulations import leak_from_outliers
 
-leak = {distance: leak_from_outliers(distance, seed) for distance in (0, 10, 30, 100, 300, 1000)}
+distances = [0, 10, 30, 100, 300, 1000]
+leak = {distance: leak_from_outliers(distance, seed) for distance in distances}
 
 # %% tags=["hide-input"]
 leak = (
@@ -187,7 +187,7 @@ show(
     ax.figure,
     name="outliers",
     caption="Far outliers drag a class mean, so MP and LEACE delete the wrong direction and the "
-    "concept stays readable. Chance is 0.5.",
+    "concept stays readable. Their lines coincide. Chance is 0.5.",
     alt="Probe accuracy rises with the outliers' distance for MP and LEACE, and stays near chance for trimmed MP.",
     table=leak.reset_index(),
 )

@@ -157,6 +157,7 @@ tabulate(
 #
 # The paper's Table 3 says that erasing c-pos mainly harms *function words*: conjunctions, determiners and pronouns.
 # That table [seems to rest on ten sentences](arithmetic.py). Ours has the whole test set, and the INLP that converges.
+# In the treebank's tags, those three are CCONJ, DET and PRON. SYM is symbols, and PART is mostly *to* and *not*.
 
 # %% tags=["hide-input"]
 lost = pooled(load(profile, model, seeds, setting=settings, property="c-pos"), "categories")
@@ -187,7 +188,8 @@ show(
 
 # %%
 for tag in ("DET", "PRON", "VERB", "NOUN"):
-    before, after = (right[name][test.concept == tag].mean() for name in ("not erased", "MP"))
+    rows = test.concept == tag
+    before, after = right["not erased"][rows].mean(), right["MP"][rows].mean()
     print(f"{tag}: from {before:.0%} to {after:.0%}")
 
 # %% [markdown]
@@ -195,7 +197,7 @@ for tag in ("DET", "PRON", "VERB", "NOUN"):
 #
 # The paper's Tables 7 and 12 look at the vectors themselves. They give the nominal count of directions, the fall in the
 # rank of the matrix of test vectors, and the mean cosine between a vector and its erased self. With $k$ classes, MP and LEACE
-# delete {ref}`k − 1 dimensions <mp-rank>`. The paper's rank that *rises* is [an effect of rounding](arithmetic.py).
+# delete {ref}`k − 1 dimensions <mp-rank>`. The paper's rank that *rises* is [an effect of how it is measured](arithmetic.py).
 
 # %% tags=["hide-input"]
 counts = pd.concat(

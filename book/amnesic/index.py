@@ -42,8 +42,8 @@ from repro.study.experiments.amnesic import PROPERTIES, pooled
 start()
 theirs = results("amnesic-authors", property=PROPERTIES)
 mp = results("amnesic", property=PROPERTIES).query("method == 'MP'")
-runs = pooled(pd.concat([theirs, mp]), "behaviour").query("intervention != 'dropout'")
-runs = runs.eval("accuracy = 100 * accuracy")
+runs = pooled(pd.concat([theirs, mp]), "behaviour")
+runs = runs.query("intervention not in ['dropout', 'placebo']").eval("accuracy = 100 * accuracy")
 case = runs.query("property == @property").set_index(["method", "intervention"])
 
 figure, ax = plt.subplots(figsize=(6, 4))

@@ -42,7 +42,9 @@ import numpy as np
 from repro import Inlp, Leace, MeanProjection
 
 words = ["dog", "king", "river", "sings", "eats", "flows"]
-points = np.array([[1.9, 2.2], [2.6, 1.3], [2.5, -0.8], [-2.5, 0.9], [-2.2, -0.4], [-1.6, -1.6]])
+nouns = [[1.9, 2.2], [2.6, 1.3], [2.5, -0.8]]
+verbs = [[-2.5, 1.5], [-2.2, -0.4], [-1.6, -1.4]]
+points = np.array(nouns + verbs)
 is_noun = np.arange(6) < 3
 shadows = MeanProjection().fit(points, concept=is_noun).transform(points)
 
@@ -79,15 +81,14 @@ from repro.probes import LinearProbe
 from repro.study.simulations import made_up_words
 
 train, test, _ = made_up_words(rows=1000)
+seen, unseen = train.concept, test.concept
 views = {"not erased": test.vectors}
 for name, eraser in {"INLP": Inlp(), "MP": MeanProjection(), "LEACE": Leace()}.items():
-    own = eraser.fit(train.vectors, concept=train.concept).transform(train.vectors)
+    own = eraser.fit(train.vectors, concept=seen).transform(train.vectors)
     views[name] = new = eraser.transform(test.vectors)
-    on_own = LinearProbe().fit(own, train.concept).score(new[500:], test.concept[500:])
-    on_new = LinearProbe().fit(new[:500], test.concept[:500]).score(new[500:], test.concept[500:])
-    print(
-        f"{name} deletes {eraser.rank_} directions. Probe: {on_own:.0%}; on unseen rows {on_new:.0%}"
-    )
+    probes = LinearProbe().fit(own, seen), LinearProbe().fit(new[:500], unseen[:500])
+    first, second = (probe.score(new[500:], unseen[500:]) for probe in probes)
+    print(f"{name} deletes {eraser.rank_}. Own rows: {first:.0%}. Unseen: {second:.0%}.")
 
 # %% tags=["hide-input"]
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -173,6 +174,7 @@ rows += [("the paper's", split, f"{a:,}", f"{b:,}") for split, (a, b) in paper.S
 tabulate(pd.DataFrame(rows, columns=["data", "split", "sentences", "pieces"]))
 
 # %% [markdown]
+# The properties are a word's role in the sentence (dep), and its fine and coarse part of speech (f-pos and c-pos).
 # Here is a linear probe's accuracy on the test pieces, in percent. A probe that knows nothing can still guess
 # the commonest label, the *majority class*. Throughout this part, **the paper's number is in brackets.**
 #
@@ -212,7 +214,7 @@ plot(
 # because they train for one pass and do not converge.
 #
 # The rows marked *unseen* are a real test. That probe trains on half of the test sentences and is scored on the
-# other half, in turn. INLP gives no such guarantee, so for it the paper's own check is already a test.
+# other half, in turn. INLP does not equalise the means, so for it the paper's own check can fail, and we run only that.
 
 # %% tags=["remove-input"]
 for setting, rows in unseen.groupby("setting", sort=False):
