@@ -65,7 +65,7 @@ def test_a_masked_model_needs_parts_of_speech_but_not_a_coin(files):
     assert set(pos.controls["verdict"]) == {"passes"}
     assert coin.controls["excess"].max() < pos.controls["excess"].min() / 2
     assert pos.behaviour["accuracy"][0] == coin.behaviour["accuracy"][0] < 0.5
-    assert ["majority" in " ".join(found.notes) for found in (pos, coin)] == [False, True]
+    assert ["does not clearly read" in found.answer for found in (pos, coin)] == [False, True]
     assert set(coin.categories["category"]) == set(test["upos"])
 
 
@@ -96,7 +96,7 @@ def test_the_summary_and_the_figure_need_only_the_controls_that_decide(files):
     curve = whole.figure().axes[1].lines[0]
     random = lean.controls.query("control == 'random'")
     assert list(curve.get_xdata()) == ["1", "head"]
-    assert curve.get_ydata() == pytest.approx(random["excess_loss"], abs=1e-5)
+    assert list(curve.get_ydata()) == pytest.approx(list(random["excess_loss"]), abs=1e-5)
 
 
 def test_notes_warn_of_what_would_mislead(files):
@@ -134,7 +134,7 @@ def test_a_table_may_reuse_sentence_names(files):
         ({"test": pd.DataFrame({"sentence": [0], "form": "a", "upos": "N"})}, "No test word has"),
         ({"erasers": "SPLINCE"}, "needs task labels"),
         ({"test_pieces": 0}, "test_pieces must be"),
-        ({"device": "tpu"}, "not a device"),
+        ({"device": "tpu"}, "device tpu"),
     ],
 )
 def test_bad_input_is_refused_before_a_model_is_loaded(files, changes, message, monkeypatch):

@@ -41,6 +41,7 @@ def save(kind, folder, head=transformers.AutoModelForMaskedLM):
     config = transformers.AutoConfig.for_model(
         kind, vocab_size=len(tokenizer), pad_token_id=tokenizer.pad_token_id, **SIZES
     )
+    config.conv_kernel_size = 3  # DeBERTa then reads the embeddings again after its first block
     torch.manual_seed(0)
     head.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)

@@ -1,5 +1,6 @@
 """The protocol of Elazar et al. (2021) and Dobrzeniecka et al. (2025), on any vectors."""
 
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
@@ -21,7 +22,7 @@ from repro.amnesic._controls import (
 )
 from repro.amnesic._examples import Examples, count_classes
 from repro.amnesic._readout import Head, Readout, as_head, head_readout, score
-from repro.amnesic._result import AmnesicResult, readable
+from repro.amnesic._result import AmnesicResult
 from repro.erasure import LowRankMap
 from repro.errors import InputError
 from repro.intervals import Resampler
@@ -30,8 +31,6 @@ from repro.models import progress
 from repro.probes import LinearProbe
 from repro.tensors import spread
 from repro.validation import warnings_as_notes
-
-Scores = dict[tuple[str, str], np.ndarray]  # by method and kind, of the shape (3, draws, rows)
 
 _OWN = UNERASED, "erased"  # the kinds of intervention that are no control
 METHODS = ("INLP", "MP", "LEACE")
@@ -76,8 +75,7 @@ def run_protocol(
     train: Examples, test: Examples, readout: Readout, head: Head | None, settings: Settings
 ) -> AmnesicResult:
     """The protocol on checked examples. Without a `head` there is no selectivity test."""
-    vectors = test.vectors
-    width = vectors.shape[1]
+    width = test.vectors.shape[1]
     classes = count_classes(train.concept, "The property", width)
     if any(len(set(test.concept[half])) < 2 for half in _halves(test)):
         raise InputError(
@@ -91,12 +89,7 @@ def run_protocol(
             erasers[name] = fitted(eraser, train, train.concept)
     plan = interventions(erasers, classes, train, settings)
     erasures = {method: plan[method, kind][0] for method, kind in plan if kind in _OWN}
-    distinct = list(dict.fromkeys(chain(*plan.values())))
-    found = score(readout, distinct, torch.tensor(test.target, device=vectors.device))
-    scores = {key: np.stack([found[erase] for erase in maps], 1) for key, maps in plan.items()}
-
     resampler = Resampler(test.sentence, settings.seed)
-    probing = pd.DataFrame(_probing(train, test, erasures, resampler))
     directions = pd.DataFrame(
         {
             "method": method,
@@ -104,7 +97,7 @@ def run_protocol(
             "classes": classes,
             "nominal": nominal_count(eraser, classes),
             "rank": eraser.rank_,
-            "rank_change": rank_change(vectors, eraser.map_(vectors)),
+            "rank_change": rank_change(test.vectors, eraser.map_(test.vectors)),
         }
         for method, eraser in erasers.items()
     )
@@ -112,28 +105,19 @@ def run_protocol(
     if head is not None and settings.retraining:
         restored = selectivity_rows(head, train, test, erasures, settings.retraining, settings.seed)
 
-    without = sorted(method for method in erasers if (method, "placebo") not in plan)
-    if without and settings.placebos and train.word is not None:
-        notes.append(f"No placebo was fitted for {' or '.join(without)}.")
-    if len(vectors) < width:
-        notes.append("There are fewer test rows than dimensions, so rank_change understates.")
-    if not readable(probing):
-        notes.append("Even before erasure, the probe does not clearly beat the majority class.")
     for method, eraser in erasers.items():
+        if settings.placebos and train.word is not None and (method, "placebo") not in plan:
+            notes.append(f"No placebo was fitted for {method}.")
         if eraser.rank_ >= width - 1:  # a LayerNorm leaves one direction empty
-            notes.append(
-                f"{method} deleted the whole space, so no control can do more harm than it does."
-            )
+            notes.append(f"{method} deleted the whole space, so no control can do more harm.")
         if eraser.needs_task:
             notes.append(
                 f"{method} spares the task, so a probe may still read the property by way of it."
             )
     return AmnesicResult(
-        probing,
+        pd.DataFrame(_probing(train, test, erasures, resampler)),
         directions,
-        pd.DataFrame(_behaviour(vectors, plan, scores, resampler)),
-        pd.DataFrame(_controls(scores, resampler, settings.decoder)),
-        pd.DataFrame(_categories(test.category, scores)),
+        *_effects(test, plan, readout, resampler, settings.decoder),
         pd.DataFrame(restored, columns=_SELECTIVITY.split()),
         tuple(notes),
     )
@@ -172,55 +156,58 @@ def _halves(rows: Examples) -> tuple[np.ndarray, np.ndarray]:
     return first, ~first
 
 
-def _behaviour(
-    vectors: torch.Tensor, plan: Interventions, scores: Scores, resampler: Resampler
-) -> Rows:
-    """What does the model lose?"""
+def _effects(
+    test: Examples, plan: Interventions, readout: Readout, resampler: Resampler, by_loss: bool
+) -> Iterator[pd.DataFrame]:
+    """What does the model lose, is that more than under a control, and which rows pay?"""
+    vectors = test.vectors
+    distinct = list(dict.fromkeys(chain(*plan.values())))
+    found = score(readout, distinct, torch.tensor(test.target, device=vectors.device))
 
     def summary(draws: np.ndarray, name: str) -> dict[str, float]:
         sd = draws.mean(1, dtype=float).std(ddof=1) if len(draws) > 1 else 0.0
         return resampler.mean(draws, name) | {f"{name}_sd": sd}
 
+    behaviour, controls, right = [], [], {}
     for (method, kind), maps in plan.items():
-        correct, kl, loss = scores[method, kind]
-        yield {
-            "method": method,
-            "intervention": kind,
-            "rank": max(erase.rank for erase in maps),
-            **summary(correct, "accuracy"),
-            **summary(kl, "kl"),
-            "cosine": np.mean([mean_cosine(vectors, erase(vectors)) for erase in maps]),
-            **summary(loss, "loss"),
-        }
-
-
-def _controls(scores: Scores, resampler: Resampler, by_loss: bool) -> Rows:
-    """The information control: does erasure cost more than its control does?"""
-    for (method, kind), control in scores.items():
-        if kind not in _OWN:
-            correct, kl, loss = scores[method, "erased"] - control
-            gap = resampler.mean(0 - correct, "excess")  # -correct would give -0.0
-            rise = resampler.mean(loss, "excess_loss")
-            _, low, high = (rise if by_loss else gap).values()
-            yield {
+        correct, kl, loss = scores = np.stack([found[erase] for erase in maps], 1)
+        behaviour.append(
+            {
+                "method": method,
+                "intervention": kind,
+                "rank": max(erase.rank for erase in maps),
+                **summary(correct, "accuracy"),
+                **summary(kl, "kl"),
+                "cosine": np.mean([mean_cosine(vectors, erase(vectors)) for erase in maps]),
+                **summary(loss, "loss"),
+            }
+        )
+        if kind in _OWN:  # an eraser comes before its controls
+            erased, right[method] = scores, correct[0]
+            continue
+        gap = resampler.mean(correct - erased[0], "excess")
+        rise = resampler.mean(erased[2] - loss, "excess_loss")
+        _, low, high = (rise if by_loss else gap).values()
+        controls.append(
+            {
                 "method": method,
                 "control": kind,
                 **gap,
                 "verdict": "passes" if low > 0 else "fails" if high <= 0 else "inconclusive",
-                **resampler.mean(kl, "excess_kl"),
+                **resampler.mean(erased[1] - kl, "excess_kl"),
                 **rise,
             }
+        )
+    return map(pd.DataFrame, (behaviour, controls, _categories(test.category, right)))
 
 
-def _categories(categories: np.ndarray, scores: Scores) -> Rows:
-    """Which kinds of row pay for the erasure?"""
+def _categories(categories: np.ndarray, right: dict[str, np.ndarray]) -> Rows:
     for category, n in pd.Series(categories).value_counts().items():
-        before = scores[UNERASED, UNERASED][0, 0, categories == category].mean(dtype=float)
-        for (method, kind), own in scores.items():
-            if kind == "erased":
-                after = own[0, 0, categories == category].mean(dtype=float)
-                change = {"before": before, "after": after, "drop": before - after}
-                yield {"category": category, "n": n, "method": method, **change}
+        accuracy = pd.DataFrame(right, dtype=float)[categories == category].mean()
+        before = accuracy.pop(UNERASED)
+        for method, after in accuracy.items():
+            change = {"before": before, "after": after, "drop": before - after}
+            yield {"category": category, "n": n, "method": method, **change}
 
 
 @torch.enable_grad()

@@ -33,7 +33,8 @@ class AmnesicResult:
       one half of the test sentences and scored on the other, in turn. `paper_accuracy` is that of
       a probe trained on the eraser's own rows, which after MP or LEACE can learn nothing.
     - `directions`: the `nominal` count (rounds × classes), the eraser's `rank`, and the
-      `rank_change` of the matrix of test vectors.
+      `rank_change` of the matrix of test vectors, which understates if they are fewer than the
+      dimensions.
     - `behaviour`: `accuracy`, `kl`, `cosine` and `loss` after erasure and under each control.
       The loss is the target's cross-entropy, in nats.
       `_sd` is the standard deviation over a control's draws.
@@ -60,7 +61,7 @@ class AmnesicResult:
         random, placebo = (
             self.controls.query(f"control == {kind!r}")["verdict"] == "passes" for kind in _DECIDING
         )
-        if not readable(self.probing):
+        if self.probing.query("method == 'none' and paper_accuracy_low > majority").empty:
             verdict = "cannot tell, since a linear probe does not clearly read the property"
         elif not random.any():
             verdict = (
@@ -113,9 +114,11 @@ class AmnesicResult:
         rows = self.controls.query("control in @_DECIDING")
         for ax, name in zip(figure.subplots(2), _HARMS, strict=True):
             for (method, control), line in rows.groupby(["method", "control"], sort=False):
-                layers = line["layer"].map(str)
-                ax.plot(layers, line[name], "o-", label=f"{method}, beyond {control}")
-                ax.fill_between(layers, line[f"{name}_low"], line[f"{name}_high"], alpha=0.15)
+                reach = abs(line[[f"{name}_low", f"{name}_high"]].T - line[name])
+                label = f"{method}, beyond {control}"
+                ax.errorbar(
+                    line["layer"].map(str), line[name], reach, fmt="o-", capsize=3, label=label
+                )
             ax.axhline(color="black")
             ax.set(xlabel="the layer that is erased", ylabel=_HARMS[name])
         ax.legend()
@@ -132,11 +135,6 @@ class AmnesicResult:
 
     def __repr__(self) -> str:
         return "\n".join([*self.notes, self.summary, self.answer])
-
-
-def readable(probing: pd.DataFrame) -> bool:
-    """Whether a probe clearly reads the property before erasure, at some layer."""
-    return len(probing.query("method == 'none' and paper_accuracy_low > majority")) > 0
 
 
 def stack(results: dict[Any, AmnesicResult], notes: list[str], title: str) -> AmnesicResult:

@@ -96,18 +96,9 @@ def _control(
     return _finding((low > 0) == passes, shown)
 
 
-def _above_inlp(values: pd.DataFrame, title: str) -> Finding:
-    return _finding(values[PRECISE].gt(values["INLP"], axis=0), {title: values[_ERASERS]})
-
-
-def _precision(table: pd.DataFrame) -> Finding:
-    erased = _wide(table, "behaviour", "accuracy", intervention="erased")
-    return _above_inlp(100 * erased, "Accuracy, in %")
-
-
-def _selectivity(table: pd.DataFrame) -> Finding:
-    gold = _wide(table, "selectivity", "accuracy", labels="gold")
-    return _above_inlp(100 * gold, "Accuracy with gold labels, in %")
+def _above_inlp(name: str, table: pd.DataFrame, **where: str) -> Finding:
+    accuracy = 100 * _wide(table, name, "accuracy", **where)[_ERASERS]
+    return _finding(accuracy[PRECISE].gt(accuracy["INLP"], axis=0), {"Accuracy, in %": accuracy})
 
 
 def _geometry(table: pd.DataFrame) -> Finding:
@@ -172,8 +163,14 @@ RULES = {
     "precise pass": Rule(_PASSES, partial(_control, PRECISE)),
     "inlp passes": Rule(_PASSES, partial(_control, ["INLP"])),
     "inlp fails": Rule(f"{_PASSES} Otherwise it fails.", partial(_control, ["INLP"], passes=False)),
-    "precision": Rule("Accuracy is higher than after INLP.", _precision),
-    "selectivity": Rule("Accuracy with gold labels is higher than after INLP.", _selectivity),
+    "precision": Rule(
+        "Accuracy is higher than after INLP.",
+        partial(_above_inlp, "behaviour", intervention="erased"),
+    ),
+    "selectivity": Rule(
+        "Accuracy with gold labels is higher than after INLP.",
+        partial(_above_inlp, "selectivity", labels="gold"),
+    ),
     "geometry": Rule("The rank falls less than after INLP, and the cosine is higher.", _geometry),
     "categories": Rule(
         "Conjunctions, determiners and pronouns lose more than nouns, verbs, adjectives and "

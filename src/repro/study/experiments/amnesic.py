@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +15,7 @@ from torch.nn.functional import one_hot
 
 from repro.amnesic import Columns, ProbedModel, read_unseen
 from repro.amnesic import Settings as ProtocolSettings
-from repro.data import Table, read_conllu
+from repro.data import Table
 from repro.erasure import Eraser, Leace, LowRankMap, MeanProjection, make_eraser
 from repro.errors import MissingDataError
 from repro.files import digest
@@ -93,7 +91,9 @@ def as_the_authors(config: TreebankConfig, device: torch.device) -> pd.DataFrame
     erase = MeanProjection().fit(train.vectors, concept=train.concept).map_
     before, after = test.vectors.cpu(), erase(test.vectors.double()).cpu()
     ranks = {"rank": erase.rank, "before": matrix_rank(before), "after": matrix_rank(after)}
-    return _one_table(result.tables | {"categories": None, "ranks": pd.DataFrame([ranks])})
+    return _one_table(
+        result.tables | {"categories": pd.DataFrame(), "ranks": pd.DataFrame([ranks])}
+    )
 
 
 def on_unseen_rows(config: TreebankConfig, device: torch.device) -> pd.DataFrame:
@@ -171,14 +171,12 @@ class DefaultLeace(Eraser):
         return self
 
 
-def _one_table(tables: dict[str, pd.DataFrame | None]) -> pd.DataFrame:
+def _one_table(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     # The paper's tables keep its protocol, in which the probe trains on the eraser's own rows.
-    probing = pd.DataFrame(tables["probing"])
-    probing = probing.drop(columns=probing.filter(regex="^accuracy").columns)
+    probing = tables["probing"].filter(regex="^(?!accuracy)")
     tables["probing"] = probing.rename(columns=lambda name: name.removeprefix("paper_"))
-    named = [t.assign(table=name) for name, t in tables.items() if t is not None and len(t)]
-    table = pd.concat(named, ignore_index=True)
-    table = table.drop(columns=table.filter(like="loss").columns)  # the paper reports none
+    named = [table.assign(table=name) for name, table in tables.items() if len(table)]
+    table = pd.concat(named, ignore_index=True).filter(regex="^(?!.*loss)")  # the paper has none
     return table.assign(layer=table["layer"].fillna(HEAD).astype(str))
 
 
@@ -203,9 +201,8 @@ def _probed(config: TreebankConfig, device: torch.device, *, cache: bool = True)
 def _treebank(name: str, split: str) -> Table:
     if name != "toy":
         return ewt_path(split) if name == "ewt" else name
-    with TemporaryDirectory() as folder:
-        sentences, seed = (60, 1) if split == "train" else (12, 2)
-        return read_conllu(toy.write_treebank(Path(folder, "toy.conllu"), sentences, seed))
+    words = toy.example_words(72)
+    return words[(words["sentence"] < 60) == (split == "train")]
 
 
 def _presets(profile: str, settings: Settings) -> Settings:
