@@ -19,7 +19,7 @@ from transformers import BertConfig, BertModel, BertTokenizer
 
 from repro import Leace, MeanProjection, cli, embeddings, leakage, load_eraser
 from repro.auditing import example_table
-from repro.embeddings import erase_embeddings, rows_needed
+from repro.embeddings import erase_embeddings, fit_eraser, rows_needed
 from repro.errors import InputError
 
 WIDTH = 16
@@ -109,14 +109,16 @@ def test_it_keeps_pooling_prompts_lengths_and_truncation_of_a_half_precision_mod
 
 
 def test_the_trial_sees_no_copy_and_no_group_of_a_held_out_row(source, tmp_path, monkeypatch):
-    calls = {"_fit": [], "_judge": []}
+    calls = {"fit_eraser": [], "_judge": []}
     for name, seen in calls.items():
         real = getattr(embeddings, name)
-        monkeypatch.setattr(embeddings, name, lambda *a, f=real, s=seen: s.append(a) or f(*a))
+        monkeypatch.setattr(
+            embeddings, name, lambda *a, f=real, s=seen, **k: s.append(a) or f(*a, **k)
+        )
     rows = REVIEWS.drop_duplicates("text").assign(author=lambda t: t.index // 5)
     copies = rows.assign(text=rows["text"].str.upper())
     report = erase(pd.concat([rows, copies]), source, tmp_path, groups="author")
-    (_, trial), (_, final) = calls["_fit"]
+    (_, trial), (_, final) = calls["fit_eraser"]
     (_, before, held, _), (_, after, _, _) = calls["_judge"]
     author = dict(zip(rows["text"].str.lower(), rows["author"], strict=True))
     fitted, judged = (set(part["text"].str.lower().map(author)) for part in (trial, held))
@@ -129,14 +131,16 @@ def test_the_trial_sees_no_copy_and_no_group_of_a_held_out_row(source, tmp_path,
 
 
 def test_unit_length_does_not_bring_the_concept_back():
-    rng, c = np.random.default_rng(0), np.arange(3000) % 4 == 0
-    X = normalize(rng.normal(size=(3000, WIDTH)) + np.outer(4 * c - 2.5, np.eye(WIDTH)[0]) + 0.5)
-    ours = embeddings._fit(X[:2000], pd.DataFrame({"concept": c[:2000]}))
-    with_offset = Leace().fit(X[:2000], concept=c[:2000])
-    found = [
-        leakage(normalize(e.transform(X[2000:])), c[2000:]).linear for e in (ours, with_offset)
+    c = np.arange(3000) % 2
+    X = np.random.default_rng(0).normal(0.5, 1, (3000, WIDTH))
+    X[:, 0] += 0.5 + 4 * c
+    seen, new = np.split(normalize(X), [2000])
+    erasers = [
+        fit_eraser(seen, pd.DataFrame({"concept": c[:2000]}), is_unit=True),
+        *(kind().fit(seen, concept=c[:2000]) for kind in (MeanProjection, Leace)),
     ]
-    assert found[0] < 0.6 < 0.7 < found[1]
+    ours, once, offset = (leakage(normalize(e.transform(new)), c[2000:]).linear for e in erasers)
+    assert ours < 0.57 < 0.6 < once < 0.8 < offset
 
 
 def test_a_named_task_is_spared(source, tmp_path):

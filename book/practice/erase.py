@@ -11,11 +11,11 @@
 #
 # A sentence-embedding model turns a text into one vector, and similar texts get nearby vectors.
 # But "similar" includes language, source and style. If you can label some texts with the unwanted
-# property, the *concept*, then [LEACE](../background/erasers.py) gives a linear map after which its
-# classes have the same mean. No training is needed.
+# property, the *concept*, then an [eraser](../background/erasers.py) such as Mean Projection (MP)
+# gives a linear map after which its classes have the same mean. No training is needed.
 #
-# The catch is that LEACE's promise is about the rows that it was fitted on. You need it to hold on
-# next week's texts, and that takes more rows than you might think.
+# That promise is about the rows that the eraser was fitted on. You need it to hold on next week's
+# texts, as the model returns them. Two things can spoil that: too few rows, and a rescaling.
 
 # %% tags=["parameters"]
 seed = 0
@@ -30,36 +30,38 @@ device = None
 out = "erased"
 
 # %% tags=["hide-input"]
-from repro.study.display import PALETTE, results, say, show, start
+from repro.study.display import METHOD_COLOURS, results, say, show, start
 
 start()
 
 # %% [markdown]
 # ## Erase, then ask a new probe
 #
-# These made-up vectors are noise, except that the concept shifts one coordinate. We fit LEACE on
+# These made-up vectors are noise, except that the concept shifts one coordinate. Like most
+# embeddings, they are scaled to unit length. We fit MP on
 # more and more rows. Each time `leakage` trains new probes, on rows that the eraser never saw.
 
 # %%
 import numpy as np
+from sklearn.preprocessing import normalize
 
-from repro import Leace, leakage
+from repro import Leace, MeanProjection, leakage
 
 rng = np.random.default_rng(seed)
 
 
 def sample(rows):
     c = np.arange(rows) % 2
-    Z = rng.normal(size=(rows, width))
-    Z[:, 0] += 6 * c
-    return Z, c
+    Z = rng.normal(1, 1, (rows, width))
+    Z[:, 0] += 5 * c - 2
+    return normalize(Z), c
 
 
 Z_new, c_new = sample(3000)
 print(f"Before erasing, a linear probe scores {leakage(Z_new, c_new).linear:.0%}.")
 for multiple in (4, 16, 64):
     Z, c = sample(multiple * width)
-    eraser = Leace().fit(Z, concept=c)
+    eraser = MeanProjection().fit(Z, concept=c)
     found = leakage(eraser.transform(Z_new), c_new)
     print(f"With {multiple} rows for each dimension, it scores {found.linear:.0%}.")
 
@@ -79,6 +81,26 @@ for multiple in (4, 16, 64):
 # where $\Phi$ is the normal distribution function. A faint concept leaves less. To bring this under
 # 60%, two classes of equal size need **16 rows for each dimension**, and a rare class needs more.
 #
+# (rescaling)=
+# ## Rescaling can bring it back
+#
+# An erased vector is no longer of unit length, and a search expects that it is. So we rescale it.
+
+# %%
+for kind in (MeanProjection, Leace):
+    erased = kind().fit(Z, concept=c).transform(Z_new)
+    plain, rescaled = (leakage(vectors, c_new).linear for vectors in (erased, normalize(erased)))
+    print(f"{kind.__name__}: a linear probe scores {plain:.0%}, and {rescaled:.0%} once rescaled.")
+
+# %% [markdown]
+# Every vector began with length 1, so its length after erasing tells how much it lost, and that
+# tells its class. A linear probe cannot read a length. But LEACE leaves all the vectors in a plane
+# that misses the origin. Rescaling moves each one off that plane by an amount that its length
+# decides, and the probe can read *that*.
+#
+# MP's plane passes through the origin, so rescaled vectors stay in it. Only their means shift a
+# little, which a few refits on the rescaled vectors undo. That is what `repro erase` does.
+#
 # ## On a real model
 #
 # The book's published run erases a concept from the vectors of all-MiniLM-L6-v2. The texts are short
@@ -89,38 +111,37 @@ for multiple in (4, 16, 64):
 import matplotlib.pyplot as plt
 from scipy.stats import norm
 
-table = results("erase-rows")[["model", "width", "seed", "fitted", "linear", "nonlinear"]]
-before, erased = table.query("fitted == 0").mean(numeric_only=True), table.query("fitted > 0")
-erased = erased.assign(
-    formula=norm.cdf(np.sqrt(erased["width"] / erased["fitted"])),
-    before=before["linear"],
-    chance=0.5,
-)
-means = erased.groupby("fitted").mean(numeric_only=True)
+table = results("erase-rows")[["model", "width", "eraser", "fitted", "seed", "linear", "nonlinear"]]
+before, table = table.query("fitted == 0")["linear"].mean(), table.query("fitted > 0")
+table = table.assign(formula=norm.cdf(np.sqrt(table["width"] / table["fitted"])), before=before)
+means = table.groupby(["eraser", "fitted"]).mean(numeric_only=True)
+ours = means.loc["MP"]
 figure, ax = plt.subplots(figsize=(6, 4))
-ax.plot(means["before"], ":", color="black", label="linear probe, before erasing")
-ax.plot(means["formula"], "--", color="black", label="the formula")
-for probe, label, colour in (("linear", "linear", "blue"), ("nonlinear", "non-linear", "orange")):
-    ax.plot(means[probe], color=PALETTE[colour], label=f"{label} probe")
-    ax.plot(erased["fitted"], erased[probe], ".", color=PALETTE[colour])
-ax.set(xscale="log", xlabel="rows that LEACE was fitted on", ylabel="accuracy", ylim=(0.5, 1))
-ax.set_xticks(means.index, map("{:,}".format, means.index))
+ax.plot(ours["before"], ":", color="black", label="before erasing")
+ax.plot(ours["formula"], "--", color="black", label="the formula")
+for name, dots in table.groupby("eraser"):
+    ax.plot(means.loc[name]["linear"], color=METHOD_COLOURS[name], label=f"{name}, rescaled")
+    ax.plot(dots["fitted"], dots["linear"], ".", color=METHOD_COLOURS[name])
+ax.set(xscale="log", xlabel="rows that the eraser was fitted on", ylim=(0.5, 1))
+ax.set_ylabel("a new linear probe's accuracy")
+ax.set_xticks(ours.index, map("{:,}".format, ours.index))
 ax.minorticks_off()
 figure.legend(loc="outside lower center", ncols=2)
 show(
     figure,
     name="erase-rows",
-    caption="What a new probe finds in held-out embeddings after LEACE. Each dot is one of three "
-    "splits of the texts, and guessing scores 0.5.",
-    alt="A probe's accuracy falls as the eraser's rows grow, beside the curve of the formula.",
-    table=erased,
+    caption="What a new probe finds in held-out embeddings, after erasing and rescaling. MP is "
+    "refitted as in `repro erase`. Each dot is one of three splits, and guessing scores 0.5.",
+    alt="A probe's accuracy against the eraser's rows, for MP, for LEACE and by the formula.",
+    table=table,
 )
-few, many = means.iloc[0], means.iloc[-1]
+few, many = ours.iloc[0], ours.iloc[-1]
 say(
-    f"Before erasing, a linear probe scores {before['linear']:.0%}. After LEACE on "
-    f"{means.index[0]:,} rows, one for each dimension, it still scores {few['linear']:.0%}. After "
-    f"{means.index[-1]:,} rows it scores {many['linear']:.0%}, where the formula allows "
-    f"{many['formula']:.0%}, and a non-linear probe scores {many['nonlinear']:.0%}."
+    f"Before erasing, a linear probe scores {before:.0%}. After MP on {ours.index[0]:,} rows, one "
+    f"for each dimension, it still scores {few['linear']:.0%}. After {ours.index[-1]:,} rows it "
+    f"scores {many['linear']:.0%}, where the formula allows {many['formula']:.0%}. LEACE on those "
+    f"rows, rescaled, leaves {means.loc['LEACE'].iloc[-1]['linear']:.0%}. A non-linear probe still "
+    f"scores {many['nonlinear']:.0%} after MP."
 )
 
 # %% [markdown]
@@ -129,7 +150,7 @@ say(
 #
 # ## Put the map into the model
 #
-# The eraser is a matrix and an offset, so it is an ordinary linear layer. A model that ends in that
+# An eraser is a matrix and perhaps an offset, so it is an ordinary linear layer. A model that ends in that
 # layer needs nothing from this package.
 
 # %%
@@ -186,5 +207,5 @@ if model:
 # ## The answer
 #
 # Yes, for a linear probe, and with one more layer. Bring 16 texts for each dimension, and judge the
-# result on texts that the eraser never saw. That does not make the vectors anonymous: LEACE
+# model's final vectors, on texts that the eraser never saw. That does not make the vectors anonymous: an eraser
 # equalises means, and a non-linear probe can read whatever else differs.

@@ -80,7 +80,8 @@ def erase_embeddings(
 
     vectors, finish = _encode(encoder, rows), normalize if is_unit else np.asarray
     with warnings_as_notes([]):  # the report says the same, in the words of the command
-        trial, eraser = _fit(vectors[~held], rows[~held]), _fit(vectors, rows)
+        trial = fit_eraser(vectors[~held], rows[~held], is_unit=is_unit)
+        eraser = fit_eraser(vectors, rows, is_unit=is_unit)
         stages = progress([vectors[held], finish(trial.transform(vectors[held]))], "probing")
         (before, old), (after, new) = (_judge(encoder, v, rows[held], random_state) for v in stages)
     report = {
@@ -123,6 +124,20 @@ def erase_embeddings(
         eraser.save(folder / "eraser.safetensors")
         write_json_and_html(folder, "erase", report, report=report)
     return report
+
+
+def fit_eraser(vectors: Any, rows: pd.DataFrame, *, is_unit: bool) -> MeanProjection:
+    """Make the classes of `concept` equal in mean, within each `task`, in the vectors as returned.
+
+    Unit length stretches most the vectors that lost most, which parts the means again. So each
+    further round fits on the vectors as the last round's eraser would stretch them.
+    """
+    eraser, stretched = MeanProjection("each" if "task" in rows else None), vectors
+    for _ in range(10 if is_unit else 1):
+        eraser.fit(stretched, rows.get("task"), concept=rows["concept"].astype("category"))
+        lengths = np.linalg.norm(eraser.transform(vectors), axis=1, keepdims=True)
+        stretched = vectors / lengths.clip(1e-6)
+    return eraser
 
 
 def rows_needed(width: int, concept: Any, task: Any = None) -> int:
@@ -172,11 +187,6 @@ def _encode(encoder: Any, rows: pd.DataFrame) -> Any:
     """At full width, even if the model cuts its vectors short: any part of them is then erased."""
     parts = progress(np.array_split(rows["text"].to_numpy(), len(rows) // 512 + 1), "encoding")
     return np.vstack([encoder.encode(texts, truncate_dim=sys.maxsize) for texts in parts])
-
-
-def _fit(vectors: Any, rows: pd.DataFrame) -> MeanProjection:
-    eraser = MeanProjection("each" if "task" in rows else None)
-    return eraser.fit(vectors, rows.get("task"), concept=rows["concept"].astype("category"))
 
 
 def _judge(encoder: Any, vectors: Any, rows: pd.DataFrame, seed: int) -> tuple[Any, Any]:

@@ -1,14 +1,13 @@
 """How much of a concept is left in new sentence embeddings, by the rows that an eraser had."""
 
 from dataclasses import dataclass, field
-from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.preprocessing import normalize
 
-from repro.erasure import make_eraser
+from repro.erasure import Leace
 from repro.probes import leakage
 from repro.study.corpora import load_corpus
 from repro.study.runs import Experiment
@@ -26,22 +25,24 @@ def compute(config: Config, device: Any) -> pd.DataFrame:
     """The corpus's task label is erased, and the vectors are given unit length again."""
     from sentence_transformers import SentenceTransformer
 
+    from repro.embeddings import fit_eraser
+
     texts = load_corpus(config.corpus).query("text.str.len() < 80")  # short ones encode quickly
     texts = texts.groupby("task").sample(2 * config.rows // 3, random_state=0)
-    encoder = SentenceTransformer(config.model, device=str(device))
-    X, c, lines = encoder.encode(list(texts["text"])), texts["task"].to_numpy(), []
-    sizes = config.rows // np.array([16, 4, 2, 1])
+    X = normalize(SentenceTransformer(config.model, device=str(device)).encode(list(texts["text"])))
+    c, lines = texts["task"].to_numpy(), []
     for seed in range(3):
         seen, new = np.split(np.random.default_rng(seed).permutation(len(X)), [config.rows])
-        for name, rows in [("none", 0), *product(["MP", "LEACE"], sizes)]:
-            left = X[new]
-            if rows:
-                with warnings_as_notes([]):  # that the rows are few is the point
-                    eraser = make_eraser(name).fit(X[seen[:rows]], concept=c[seen[:rows]])
-                left = eraser.transform(left)
-            found = leakage(normalize(left), c[new])
-            lines.append((name, seed, X.shape[1], rows, found.linear, found.nonlinear))
-    return pd.DataFrame(lines, columns=["eraser", "seed", "width", "fitted", "linear", "nonlinear"])
+        left = {("none", 0): X[new]}
+        for rows in (seen[: config.rows // share] for share in (16, 4, 2, 1)):
+            with warnings_as_notes([]):  # that the rows are few is the point
+                ours = fit_eraser(X[rows], pd.DataFrame({"concept": c[rows]}), is_unit=True)
+                left["MP", len(rows)] = ours.transform(X[new])
+                left["LEACE", len(rows)] = Leace().fit(X[rows], concept=c[rows]).transform(X[new])
+        for key, vectors in left.items():
+            found = leakage(normalize(vectors), c[new])
+            lines.append((*key, seed, X.shape[1], found.linear, found.nonlinear))
+    return pd.DataFrame(lines, columns=["eraser", "fitted", "seed", "width", "linear", "nonlinear"])
 
 
 _SMOKE = {"model": "google/bert_uncased_L-2_H-128_A-2", "corpus": "synthetic", "rows": 192}
