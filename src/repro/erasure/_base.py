@@ -159,7 +159,7 @@ class Eraser(FittedColumns, OneToOneFeatureMixin, TransformerMixin, BaseEstimato
         """
         self.require_only_map("a linear layer holds only its map")
         erase, axes = self.map_, torch.ones_like(self.map_.centre).diag()
-        bias, layer = erase(0 * axes[0]), nn.Linear(*axes.shape, device="meta")
+        bias, layer = erase(0 * axes[0]), nn.Linear(len(axes), len(axes), device="meta")
         layer.load_state_dict(
             {"weight": (erase(axes) - bias).T.contiguous(), "bias": bias}, assign=True
         )
