@@ -50,6 +50,7 @@ CASES = {
     "weakened": lambda e: trained(0.5, 0.5 - 0.3 * e),
     "still_read": lambda e: trained(0.5, 0.3, probe=0.5 + 0.4 * e),
     "harms": lambda e: trained(0, 0.3 * e),
+    "more_sensitive": lambda e: trained(0, 0).assign(delta_prob=[0.1, 0.1 + e / 10]),
     "spoilt": resumed,
     "dropout_helps": lambda e: pd.DataFrame({"dropout": [0, 0.9], "delta_prob": [1, 1 - e / 2]}),
     "unclean": lambda e: pd.DataFrame([{"concept_gap": 2 * e, "task_gap": 9, "gap_error": 0.1}]),
@@ -86,7 +87,7 @@ def test_each_corpus_is_judged_apart():
 
     row = removal.judge(CLAIM, rule, "inlp-text", corpus=["happydb", "cebab"], note="Why.")
     assert row.verdict == Verdict.PARTLY
-    assert row.ours == "With HappyDB: found. With CEBaB: found. Why."
+    assert row.ours == "HappyDB, roberta-base: found. CEBaB, roberta-base: found. Why."
 
 
 def test_no_verdict_without_a_table():

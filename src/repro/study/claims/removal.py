@@ -17,8 +17,6 @@ from repro.study.experiments.summary import Estimate, by_seed, difference, over_
 CHANCE = 0.55  # accuracy under which a classifier counts as guessing
 MARGIN = 0.05  # the largest ψ, or dependence on the concept, that counts as none
 
-Rule = Callable[[pd.DataFrame], Finding]
-
 
 def claims() -> list[Claim]:
     """A row's `rule` names a function of this module."""
@@ -26,21 +24,26 @@ def claims() -> list[Claim]:
 
 
 def judge(
-    claim: Claim, rule: Rule, name: str, rows: Any = None, note: str = "", **cells: Any
+    claim: Claim,
+    rule: Callable[..., Finding],
+    name: str,
+    rows: Any = None,
+    note: str = "",
+    **cells: Any,
 ) -> Claim:
     """Apply the rule to each cell's `rows`, which is a query. `note` follows our numbers."""
     if (found := published_rows(name, **cells)) is None:
         return unpublished(claim, name)
     table = summary.scored(found)
     table = table.query(rows) if rows else table
-    varied = [c for c in ("corpus", "model", "noise") if c in table and table[c].nunique() > 1]
+    varied = [c for c in ("corpus", "model", "noise") if c in table]
     values: list[str] = []
     conditions: dict[str, bool | None] = {}
-    for key, part in table.groupby(varied, sort=False) if varied else [((), table)]:
-        label = ", ".join(summary.title(v) if isinstance(v, str) else f"noise {v}" for v in key)
+    for key, part in table.groupby(varied, sort=False):
+        label = ", ".join(summary.title(v) if isinstance(v, str) else f"noise {v:g}" for v in key)
         ours, met = rule(part)
-        values.append(f"With {label}: {ours}" if label else capital(ours))
-        conditions |= {text + f" ({label})" * bool(label): holds for text, holds in met.items()}
+        values.append(f"{capital(label)}: {ours}")
+        conditions |= {f"{text} ({label})": holds for text, holds in met.items()}
     return decide(claim, (" ".join([*values, note]).strip(), conditions))
 
 
@@ -84,7 +87,7 @@ def loses_a_fifth(table: pd.DataFrame) -> Finding:
 
 def drops(table: pd.DataFrame) -> Finding:
     fall = difference(*_ends(table), "accuracy")
-    return f"accuracy falls by {fall}, averaged over κ.", {"accuracy falls": fall.above()}
+    return f"accuracy falls by {fall}.", {"accuracy falls": fall.above()}
 
 
 def faster(table: pd.DataFrame) -> Finding:
@@ -139,10 +142,9 @@ def unclean(table: pd.DataFrame) -> Finding:
 
 
 def remains(table: pd.DataFrame) -> Finding:
-    found = {f"λ = {strength:g}": psi(rows) for strength, rows in table.groupby("strength")}
-    ours = ", ".join(f"{value} at {name}" for name, value in found.items())
-    del found["λ = 0"]
-    return f"ψ is {ours}.", {f"ψ is above zero at {name}": v.above() for name, v in found.items()}
+    found = {strength: psi(rows) for strength, rows in table.groupby("strength")}
+    ours = ", ".join(f"{value} at λ = {strength:g}" for strength, value in found.items())
+    return f"ψ is {ours}.", {f"ψ is above zero at λ = {s:g}": found[s].above() for s in found if s}
 
 
 def weakened(table: pd.DataFrame) -> Finding:
@@ -153,15 +155,19 @@ def weakened(table: pd.DataFrame) -> Finding:
 
 
 def still_read(table: pd.DataFrame) -> Finding:
-    probe = _mean(table[table["strength"] > 0], "probe_accuracy")
-    bar = table["kappa"].mean() - 0.05
-    return f"a new probe scores {probe}.", {"it scores at least κ less 0.05": probe.above(bar)}
+    probe = _mean(at(table, method="adversarial"), "probe_accuracy")
+    return f"a new probe scores {probe}.", {"that is over 0.85, nearly κ": probe.above(0.85)}
 
 
 def harms(table: pd.DataFrame) -> Finding:
     erm = at(table, strength=0)
     ours, rises = _rise(erm, at(table, strength=1), "psi", "from ERM to removal, ψ")
     return ours, {**rises, f"ERM's ψ is under {MARGIN}": psi(erm).below(MARGIN)}
+
+
+def more_sensitive(table: pd.DataFrame) -> Finding:
+    erm, removal = at(table, strength=0), at(table, strength=1)
+    return _rise(erm, removal, "delta_prob", "from ERM to removal, ΔProb")
 
 
 def spoilt(table: pd.DataFrame) -> Finding:
@@ -171,11 +177,17 @@ def spoilt(table: pd.DataFrame) -> Finding:
 
 
 def dropout_helps(table: pd.DataFrame) -> Finding:
-    return _rise(at(table, dropout=0.9), at(table, dropout=0), "delta_prob", "without it, ΔProb")
+    return _rise(
+        at(table, dropout=0.9),
+        at(table, dropout=0),
+        "delta_prob",
+        "from dropout 0.9 to none, ΔProb",
+    )
 
 
 def correlated(table: pd.DataFrame) -> Finding:
     """Over six values of κ, 0.81 is the correlation at which p is 0.05."""
     means = table[["psi", "delta_prob"]].abs().groupby(table["kappa"]).mean()
     found = means["psi"].corr(means["delta_prob"])
-    return f"the correlation across κ is {found:.2f}.", {"it is over 0.81": bool(found > 0.81)}
+    ours = f"the correlation across κ is {found:.2f}.".replace("nan", "undefined")
+    return ours, {"it is over 0.81": bool(found > 0.81)}

@@ -92,8 +92,7 @@ def _users_table(path: Path, named: dict[str, str]) -> pd.DataFrame:
 
 def _read_twitter(folder: Path) -> pd.DataFrame:
     """Elazar and Goldberg's layout: `vocab`, and files of token ids named `<task>_<concept>`."""
-    vocabulary = [line.rstrip("\r\n") for line in lines(folder / "vocab")]
-    tokens = {str(number): token for number, token in enumerate(vocabulary)}
+    tokens = {str(i): line.rstrip("\r\n") for i, line in enumerate(lines(folder / "vocab"))}
     rows = []
     for task, concept in GROUPS:
         path = folder / f"{_FILE_NAMES[task]}_{_FILE_NAMES[concept]}"

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from repro.study.display.output import METHOD_COLOURS, PALETTE
 from repro.study.experiments.summary import title
 
-_LABELS = {
+LABELS = {
     "accuracy": "task accuracy",
     "balanced": "balanced accuracy",
     "retrained": "accuracy, head retrained",
@@ -42,7 +42,7 @@ def over_seeds(
 
 
 def label(column: str) -> str:
-    return _LABELS.get(column, column)
+    return LABELS.get(column, column)
 
 
 def panels(
@@ -84,8 +84,7 @@ def panels(
         ax.set(xlabel=label(x), xscale="log" if x == "strength" else "linear")
         if x in ("round", "epoch"):
             ax.locator_params("x", integer=True, nbins=4)
-    across = 6 if lines == "kappa" else 4
-    figure.legend(legend.values(), legend, loc="outside lower center", ncols=across)
+    figure.legend(legend.values(), legend, loc="outside lower center", ncols=6)
     return figure
 
 

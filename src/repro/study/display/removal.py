@@ -26,10 +26,8 @@ def load(name: str, profile: str, **settings: Any) -> pd.DataFrame:
 def logs() -> pd.DataFrame:
     """Kumar's runs on tweets, from the first author's public logs, under our column names."""
     table = pd.read_csv(Path(__file__).parents[1] / "quoted" / "kumar-logs.csv")
-    names = {curves.label(name): name for name in ("accuracy", "probe_accuracy", "minority")}
-    return table.rename(columns=names).assign(
-        corpus="Twitter-" + table["corpus"], seed=table["run"]
-    )
+    names = {label: name for name, label in curves.LABELS.items()}
+    return table.rename(columns=names).assign(corpus="Twitter-" + table["corpus"])
 
 
 def plot(
@@ -56,12 +54,11 @@ def plot(
     show(figure, name=name, caption=caption, alt=alt, table=points)
 
 
-def means(table: pd.DataFrame, by: list[str], measures: Sequence[str]) -> None:
+def means(table: pd.DataFrame, by: list[str], measures: list[str]) -> None:
     """Tabulate each measure's mean over seeds, with its 95% interval."""
-    groups = table.groupby(by, sort=False)[[*measures]]
+    groups = table.groupby(by, sort=False)[measures]
     cells = groups.agg(lambda values: str(summary.over_seeds(values))).reset_index()
-    names = {key: cells[key].map(title) for key in ("corpus", "model") if key in by}
-    tabulate(cells.assign(**names).rename(columns=curves.label))
+    tabulate(cells.replace(summary.TITLES).rename(columns=curves.label))
 
 
 def erased(table: pd.DataFrame) -> pd.DataFrame:

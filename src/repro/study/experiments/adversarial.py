@@ -101,13 +101,11 @@ def choose_strength(sweep: pd.DataFrame, clean_minority: float) -> float:
     A λ that costs over two points of balanced validation accuracy against ERM (λ = 0) is passed
     over, unless all do; then the most accurate is taken.
     """
-    means = sweep.groupby("strength")[["validation_accuracy", "validation_minority"]].mean()
-    accuracy = means["validation_accuracy"].drop(0.0)
-    floor = min(means["validation_accuracy"][0.0] - _ACCURACY_ALLOWANCE, accuracy.max())
-    distance = (
-        means["validation_minority"][accuracy.index[accuracy >= floor]] - clean_minority
-    ).abs()
-    return float(distance.round(9).sort_index(ascending=False).idxmin())
+    means = sweep.groupby("strength").mean(numeric_only=True).sort_index(ascending=False)
+    accuracy, tried = means["validation_accuracy"], means.drop(0.0)
+    floor = min(accuracy[0.0] - _ACCURACY_ALLOWANCE, tried["validation_accuracy"].max())
+    minority = tried["validation_minority"][accuracy >= floor]
+    return float((minority - clean_minority).abs().round(9).idxmin())
 
 
 def compare(config: SweepConfig, device: torch.device) -> pd.DataFrame:
@@ -175,7 +173,7 @@ def _presets(profile: str, settings: Settings) -> Settings:
 
 SMALL: Settings = {"model": SMALLEST_MODEL, "corpus": "happydb-agency", "seeds": 10, "kappas": 0.9}
 SMALL_SWEEP: Settings = {"strengths": AUTHORS_STRENGTHS, "sweep_seeds": 3, "strong": 0.5}
-_PAPER: Settings = {"corpus": "multinli-substring", "model": real_text.ROBERTA}
+_PAPER: Settings = {"corpus": "multinli-substring"}
 TEXT = Experiment(
     name="adversarial-text",
     summary="Adversarial removal in a pretrained encoder (revised Figures 4, 10 and 11)",

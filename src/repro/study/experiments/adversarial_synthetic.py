@@ -3,6 +3,7 @@
 import itertools
 from copy import deepcopy
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 import torch
@@ -35,9 +36,8 @@ class Network(nn.Module):
         self.encoder = nn.Sequential(Dense(seeds, inputs, _WIDTH), nn.ReLU(), nn.Dropout(dropout))
         self.head, self.adversary, self.strength = Dense(seeds, _WIDTH), Dense(seeds, _WIDTH), 0.0
 
-    def forward(self, X: Tensor) -> Tensor:
-        logits: Tensor = self.head(self.encoder(X))
-        return logits
+    def forward(self, X: Tensor) -> Any:
+        return self.head(self.encoder(X))
 
     def loss(self, X: Tensor, task: Tensor, concept: Tensor) -> Tensor:
         z = self.encoder(X)

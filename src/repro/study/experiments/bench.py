@@ -39,9 +39,9 @@ class Bench:
 
     def stack(self, kappa: float, seeds: int, first: int = 0) -> list[Tensor]:
         """The vectors, task and concept of a sample for each seed, with the seed as first axis."""
-        samples = [self.draw(kappa, first + seed) for seed in range(seeds)]
-        columns = ([self.of(s), labels(s, "task"), labels(s, "concept")] for s in samples)
-        return [torch.stack(c).to(self.vectors.device) for c in zip(*columns, strict=True)]
+        rows = pd.concat(self.draw(kappa, first + seed) for seed in range(seeds))
+        columns = self.of(rows), labels(rows, "task"), labels(rows, "concept")
+        return [c.unflatten(0, (seeds, -1)).to(self.vectors.device) for c in columns]
 
     def scores(self, classify: Any) -> pd.DataFrame:
         """A row for each seed of a model that maps vectors to `(seeds, rows, 2)` logits.
@@ -68,7 +68,7 @@ class Bench:
 
 
 def labels(rows: pd.DataFrame, column: str) -> Tensor:
-    return torch.tensor(rows[column].to_numpy(), dtype=torch.long)
+    return torch.tensor(rows[column].tolist())
 
 
 def log_odds(logits: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ from repro.validation import require_choice
 
 Map = Callable[[Tensor], Tensor]
 
-INLP, RETRAINED = "INLP, Adam", "INLP, head retrained"
+INLP = "INLP, Adam"  # the `eraser` of the rounds whose head is frozen
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,8 +93,8 @@ def on_text(config: TextConfig, device: torch.device) -> pd.DataFrame:
         head.weight.data[:], head.bias.data[:] = layer.weight.data.T, layer.bias.data
         for kappa in config.kappas:
             rounds = _rounds(bench, head, kappa, config, config.clean_learning_rate)
-            both = [*rounds, *_in_one_step(bench, head, kappa, config)]
-            tables.append(pd.concat(both).assign(kappa=kappa))
+            both = pd.concat([*rounds, *_in_one_step(bench, head, kappa, config)])
+            tables.append(both.assign(kappa=kappa))
     return pd.concat(tables).reset_index()
 
 
@@ -115,7 +115,7 @@ def _rounds(
         yield row.join(probed).assign(probe_reference=reference)
         if config.head_epochs:
             retrain(config.head_epochs if done else 0, erase(X), task)
-            yield _scores(bench, retrained, erase).assign(eraser=RETRAINED, round=done)
+            yield _scores(bench, retrained, erase).assign(eraser="INLP, head retrained", round=done)
 
 
 def _in_one_step(

@@ -52,7 +52,7 @@ SYNTHETIC = Experiment(
     version=2,
     config=SyntheticConfig,
     compute=on_synthetic,
-    grids={"smoke": [{}], "laptop": [{}]},
+    grids={"laptop": [{}]},
     presets=synthetic_text.synthetic_presets,
     tolerance=0.02,
 )
@@ -64,8 +64,8 @@ TEXT = Experiment(
     compute=on_text,
     grids={
         "smoke": [{}],
-        "laptop": [{"model": real_text.ROBERTA, "corpus": "multinli-subset"}],
-        "paper": [{"model": real_text.ROBERTA, "corpus": "multinli-substring"}],
+        "laptop": [{"corpus": "multinli-subset"}],
+        "paper": [{"corpus": "multinli-substring"}],
     },
     presets=real_text.clean_presets,
     tolerance=0.05,

@@ -16,13 +16,8 @@ from repro.tensor_file import tensor_digest, trace
 
 ROBERTA, BERT = "FacebookAI/roberta-base", "google-bert/bert-base-uncased"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-SMALLEST_RATE = 3e-4  # so small a model needs a higher rate than the paper's
 
-_LIMITS = {
-    "smoke": Sizes(64, 64, 32, 32),
-    "laptop": Sizes(),
-    "paper": Sizes(8000, 8000, 800, 2000),
-}
+_LIMITS = {"smoke": Sizes(64, 64, 32, 32), "laptop": Sizes(), "paper": Sizes(8000, 8000, 800, 2000)}
 # Written out, so that the book finds its cells without reading a corpus.
 _BOOK_SIZES = {
     "multinli-subset": Sizes(),
@@ -77,7 +72,7 @@ def text_presets(profile: str, settings: Settings) -> Settings:
 
 def paper_rate(settings: Settings) -> float:
     if settings.get("model") == SMALLEST_MODEL:
-        return SMALLEST_RATE
+        return 3e-4  # so small a model needs a higher rate than the paper's
     return 1e-5 if "roberta" in settings.get("model", ROBERTA).lower() else 5e-5
 
 

@@ -11,7 +11,7 @@ from repro.intervals import half_width
 from repro.study.experiments.bench import group_columns
 
 _CELL = ["corpus", "model", "recipe", "noise", "dropout"]
-_TITLES = {
+TITLES = {
     "multinli": "MultiNLI",
     "multinli-subset": "MultiNLI",
     "happydb": "HappyDB",
@@ -19,9 +19,6 @@ _TITLES = {
     "happydb-agency": "HappyDB agency",
     "multinli-substring": "MultiNLI, authors' label",
     "multinli-subset-substring": "MultiNLI, authors' label",
-    "davidson": "Davidson",
-    "twitter-aae": "Twitter-AAE",
-    "twitter-pan16": "Twitter-PAN16",
     "synthetic": "Synthetic-Text",
 }
 
@@ -32,10 +29,6 @@ class Estimate:
 
     mean: float
     margin: float
-
-    @property
-    def positive(self) -> bool:
-        return self.mean > self.margin
 
     def above(self, bar: float = 0.0) -> bool | None:
         """Whether the quantity is over `bar`, or `None` if the interval lies on both sides."""
@@ -50,7 +43,7 @@ class Estimate:
 
 def title(name: str) -> str:
     """A corpus or a model as a reader knows it."""
-    return _TITLES.get(name, Path(name).name)
+    return TITLES.get(name, Path(name).name)
 
 
 def scored(table: pd.DataFrame) -> pd.DataFrame:
@@ -79,8 +72,7 @@ def scored(table: pd.DataFrame) -> pd.DataFrame:
 
 def starts(table: pd.DataFrame) -> pd.DataFrame:
     """The rows of the clean classifiers, before anything was removed."""
-    steps = table.reindex(columns=["round", "epoch", "method"])
-    return table[steps.isin([0, "clean"]).any(axis="columns")]
+    return table[table.filter(["round", "epoch", "method"]).isin([0, "clean"]).any(axis=1)]
 
 
 def over_seeds(values: pd.Series) -> Estimate:

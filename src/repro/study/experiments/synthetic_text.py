@@ -49,7 +49,6 @@ def synthetic_bench(config: SyntheticConfig, device: torch.device) -> Bench:
     test = synthetic_text(config.test_rows, seed=0, filler=filler)
     parts = {
         "pool": synthetic_text(10 * config.train_rows, seed=1, filler=filler),
-        "validation": synthetic_text(config.test_rows, seed=2, filler=filler),
         "test": test,
         "intervened": test.assign(text=test["intervened"], concept=1 - test["concept"]),
     }

@@ -8,10 +8,9 @@ from copy import deepcopy
 
 import torch
 from torch import Tensor, nn
-from tqdm.auto import tqdm
 
 from repro.files import digest
-from repro.models import TextEncoder, by_length, collate
+from repro.models import TextEncoder, by_length, collate, progress
 from repro.tensor_file import cached, tensor_digest
 
 _LAYOUTS = ("bert", "roberta", "xlm-roberta", "camembert")
@@ -38,7 +37,6 @@ class TopLayer(nn.Module):
         super().__init__()
         self.layer = deepcopy(encoder.backbone.encoder.layer[-1])
         self.pooler = deepcopy(encoder.backbone.pooler)
-        self.requires_grad_(True)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         attention, first = self.layer.attention.self, states[:, 0]
@@ -68,7 +66,7 @@ def lower_activations(encoder: TextEncoder, tokens: list[Tensor]) -> list[Tensor
         states = torch.empty(sum(lengths), encoder.width)
         slots = states.split(lengths)
         batches = by_length(tokens, torch.arange(len(tokens))).split(32)
-        for rows in tqdm(batches, "encoding", leave=False, delay=5, mininterval=2):
+        for rows in progress(batches, "encoding"):
             output = encoder.backbone(**encoder.arguments(*collate(tokens, rows, device)))
             for i, row in zip(rows.tolist(), output.last_hidden_state.cpu(), strict=True):
                 slots[i].copy_(row[: lengths[i]])

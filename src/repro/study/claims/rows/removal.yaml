@@ -277,7 +277,20 @@ rows:
     evidence: fig-adversarial-noise
     setup: [*thirty, *averaged]
     rule: harms
-    run: {name: adversarial-synthetic, noise: [0.1, 0.3], rows: kappa > 0.5}
+    run:
+      <<: &noisy-removal {name: adversarial-synthetic, noise: [0.1, 0.3], rows: kappa > 0.5}
+      note: >-
+        So at this λ any rise is tiny. At λ = 2 there is one, at κ = 0.99 and noise 0.1. Knowing the
+        authors' λ would decide it.
+
+  - source: This book
+    claim: Under label noise, an adversary makes the classifier more sensitive to the concept.
+    paper: Kumar et al. make this claim of ψ, not of ΔProb.
+    page: removal/adversarial-synthetic
+    evidence: fig-adversarial-noise
+    setup: [*thirty, *averaged, *afterwards]
+    rule: more_sensitive
+    run: *noisy-removal
 
   - source: Kumar Figure 10
     claim: On Synthetic-Text, an adversary makes a clean classifier unclean.
@@ -287,7 +300,9 @@ rows:
     evidence: fig-from-clean-synthetic
     setup: [*thirty, *averaged, Label noise is 0.3.]
     rule: spoilt
-    run: {name: adversarial-synthetic, noise: 0.3, strengths: [0, 1], from_clean: 1, rows: kappa > 0.5}
+    run:
+      {name: adversarial-synthetic, noise: 0.3, strengths: [0, 1], from_clean: 1, rows: kappa > 0.5,
+      note: All of the rise is at κ = 0.99.}
 
   - source: Kumar Figure 12
     claim: Dropout lowers ΔProb after adversarial removal.
@@ -307,7 +322,7 @@ rows:
     evidence: psi-and-delta-prob
     setup: [*thirty]
     rule: correlated
-    run: {name: adversarial-synthetic, noise: [0.1, 0.3], rows: strength == 1}
+    run: {<<: *noisy-removal, rows: strength == 1, note: "At noise 0.1, ψ is zero at every κ."}
 
   - source: Kumar Figures 3 and 9
     claim: On MultiNLI, RoBERTa still relies on the concept after removal, at every λ.
