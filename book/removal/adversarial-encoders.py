@@ -4,211 +4,168 @@
 # ---
 
 # %% [markdown]
-# # Adversarial removal in an encoder
+# # Adversaries in real encoders
 #
-# **Does a transformer trained against a probe stop using the concept?**
+# **When a real model has learnt a shortcut, does an adversary take it away?**
 #
-# Figures 3, 8 and 9 of {cite:t}`kumar2022` say that it uses it less, at best. They train the whole encoder
-# for 20 epochs.
+# On real text the task is hard, and the concept is often easier to read. So at high κ, ordinary
+# training (ERM) leans on the concept, and fails on the *minority*: the rows where task and concept
+# disagree. This is the case that [the game](adversarial-synthetic.py) is meant for.
 #
-# ```{admonition} A reduced set-up
-# :class: warning
-# We train only the top layer and the pooler, for five epochs at a rate of $10^{-4}$, on cached
-# activations. The frozen layers keep whatever they know of the concept. The profile `paper` runs the full
-# version, and [the next page](adversary-strength.py) trains all of a small encoder.
-# ```
+# The game assumes that the adversary is always the best probe there is. In practice it takes one small
+# step for each of the encoder's. That gives the encoder a cheaper way to win than dropping the concept:
+# keep it, and move it to where the adversary reads it wrongly.
 
 # %% tags=["parameters"]
-corpora = ["multinli-subset", "happydb", "cebab"]
+corpora = ["multinli-subset"]
 model = "FacebookAI/roberta-base"
 second_model = "google-bert/bert-base-uncased"  # None leaves it out
-small_model = "google/bert_uncased_L-2_H-128_A-2"  # checks the shortcut; None leaves it out
-small_corpus = "cebab"
+small_model = "google/bert_uncased_L-2_H-128_A-2"  # trained whole; None leaves it out
+small_corpus = "happydb-agency"
+small_seeds = 10
 kappas = None  # by default, 0.5, 0.7 and 0.9
-top_layers = None  # -1 trains them all
+top_layers = None  # of the two large models; -1 trains them all
 profile = "laptop"
 
 # %% tags=["hide-input"]
 import pandas as pd
 
-from repro.study.display import plain, start, tabulate
-from repro.study.display.removal import Commentary, floors, load, plot, premises
-from repro.study.experiments.real_text import BERT, BOOK_CORPORA, ROBERTA
-from repro.study.experiments.summary import compared, dependence, starts, title
-from repro.study.experiments.synthetic_text import SMALLEST_MODEL
+from repro.study.display import ledger, start
+from repro.study.display.removal import load, logs, means, plot
+from repro.study.experiments.adversarial import SMALL, SMALL_SWEEP
+from repro.study.experiments.summary import title
 
 start()
-given = (corpora, model, second_model, small_model, small_corpus, kappas, top_layers, profile)
-book = Commentary(
-    given == (BOOK_CORPORA, ROBERTA, BERT, SMALLEST_MODEL, "cebab", None, None, "laptop")
-)
 
 # %% [markdown]
 # ## In miniature
 #
-# The lower layer is frozen, so its output is computed once. Only the top layer is trained against the
-# adversary. We try several values of λ, and keep the adversary's accuracy in its worst epoch.
+# Here is that cheap win. The encoder flips the sign of the concept's coordinate, and a probe that was
+# right becomes wrong. Nothing has been removed.
 
 # %%
-import torch
-from torch import nn
-from torch.nn.functional import cross_entropy
+import numpy as np
 
-torch.manual_seed(0)
-task = torch.randint(2, (4000,))
-concept = torch.where(torch.rand(4000) < 0.9, task, 1 - task)
-X = torch.randn(4000, 2) + torch.stack([2 * task - 1, 4 * concept - 2], dim=1)
-lower = nn.Linear(2, 16)(X).relu().detach()
-train, test = torch.arange(4000).chunk(2)
-minority = test[task[test] != concept[test]]
+from repro.probes import LinearProbe
 
-for strength in (0.01, 0.5, 2):
-    top, head, adversary = layers = nn.ModuleList(
-        [nn.Linear(16, 8), nn.Linear(8, 2), nn.Linear(8, 2)]
-    )
-    optimiser, right = torch.optim.Adam(layers.parameters(), lr=0.003), []
-    for rows in train.split(50) * 5:
-        h = top(lower[rows]).tanh()
-        guess = adversary(2 * h.detach() - h)
-        right.append(guess.argmax(1) == concept[rows])
-        optimiser.zero_grad()
-        (
-            cross_entropy(head(h), task[rows]) + strength * cross_entropy(guess, concept[rows])
-        ).backward()
-        optimiser.step()
-    correct = head(top(lower[minority]).tanh()).argmax(1) == task[minority]
-    worst = torch.cat(right).view(5, -1).float().mean(1).min()
-    print(f"λ = {strength}: minority accuracy {correct.float().mean():.2f}, adversary {worst:.2f}")
+rng = np.random.default_rng(0)
+concept = rng.integers(2, size=2000)
+Z = rng.normal(size=(2000, 4))
+Z[:, 0] += 4 * concept - 2
+moved = Z * [-1, 1, 1, 1]
+
+for name, seen in {"the old adversary": Z, "a new probe": moved}.items():
+    probe = LinearProbe().fit(seen[:1000], concept[:1000])
+    print(f"{name} scores {probe.score(moved[1000:], concept[1000:]):.2f}")
 
 # %% [markdown]
-# A guess would get 0.5. An adversary that stays under that for an epoch has been *outrun*: the encoder
-# is flipping the concept's direction faster than it can follow.
+# So an adversary far *below* chance is a sign of failure, and we judge by a new probe.
 #
 # ## At full size
 #
-# The clean references are trained in the same way, with the concept held fixed. λ comes from
-# {ref}`the same rule <choosing-strength>` as before. *Dependence* is how far the concept moves their
-# log-odds within a task class, as a share of the gap between the classes. The last two columns are
-# {ref}`the premises <removal-premises>`.
-
-
-# %% tags=["hide-input"]
-def compare(table, name, finding, columns="corpus"):
-    summary = [
-        {
-            columns: title(value),
-            "clean accuracy": starts(rows).balanced.mean(),
-            "its dependence": dependence(starts(rows)),
-            "chosen λ": f"{rows.chosen.iloc[0]:g}",
-        }
-        | premises(rows, rows[(rows.strength == rows.chosen) & (rows.kappa == rows.kappa.max())])
-        for value, rows in table.groupby(columns, sort=False)
-    ]
-    tabulate(pd.DataFrame(summary))
-    plot(
-        compared(table),
-        x="kappa",
-        measures=["accuracy", "psi", "probe_accuracy"],
-        lines="method",
-        columns=columns,
-        floors=floors(table, columns),
-        name=name,
-        caption=f"ERM and adversarial removal. {book.only(finding)}",
-        alt="Accuracy, spuriousness and probe accuracy against kappa for ERM and adversarial removal.",
-    )
-
-
-# The book's own cells lack the adversary's accuracy. Any others record it.
-shared = {"corpus": corpora, "kappas": kappas, "top_layers": top_layers}
-shared["tracked"] = None if corpora == BOOK_CORPORA else 1
-table = load("adversarial-text", profile, model=model, **shared)
-compare(
-    table,
-    "adversarial-text",
-    "Kumar's Figure 3, and RoBERTa's half of Figure 8. In the grey band, a classifier does as well on the minority as the clean references.",
-)
-
-# %% tags=["remove-input"]
-book.say("""
-    None of these runs tests the paper's claim. The two stand-ins have easy tasks and faint concepts, so ERM
-    hardly leans on the concept, and there is little to remove. MultiNLI has a shortcut, but these runs do not
-    record whether the adversary kept up. `repro run adversarial-text --set tracked=1` does, in some hours. We
-    have not run it.
-
-    On MultiNLI the two methods can hardly be told apart. Both lean on negation more as κ rises, and a
-    fresh probe reads it just as well after either.
-
-    Do not read the negative ψ at low κ as success. The "clean" reference is itself far from clean, as
-    the table shows: it never met a negated hypothesis in training, and takes negation for
-    contradiction. Training at κ = 0.5 corrects that, and so beats it on the minority. The paper's
-    absolute value would score this improvement as spuriousness. At high κ, the same flaw makes ψ
-    *understate* the dependence.
-""")
-
-# %% [markdown]
-# ## With a second encoder
-
-# %% tags=["hide-input"]
-if second_model:
-    second = load("adversarial-text", profile, model=second_model, **shared)
-    compare(second, "adversarial-text-bert", "BERT's half of Kumar's Figure 8.")
-book.say("""
-    The picture is the same. On MultiNLI, ψ is a little lower with the adversary, as the paper says, but at
-    κ = 0.9 three seeds cannot tell that from chance, and most of the dependence stays. On the stand-ins there
-    is again little to remove.
-""")
-
-# %% [markdown]
-# ## Would another λ do better?
-
-# %% tags=["hide-input"]
-first = table[table.corpus == table.corpus.iloc[0]]
-sweep = first[(first.kappa == first.kappa.max()) & (first.strength > 0)]
-erm = first[(first.kappa == first.kappa.max()) & (first.strength == 0)]
-flat = erm.drop(columns="strength").merge(sweep.strength.drop_duplicates(), how="cross")
-plot(
-    pd.concat([flat, sweep]),
-    x="strength",
-    measures=["balanced", "psi", "probe_accuracy"],
-    lines="method",
-    floors=floors(first),
-    name="adversarial-strengths",
-    caption=f"Every λ on {plain(title(first.corpus.iloc[0]))}, at κ = {first.kappa.max():g}. The flat line is ERM. "
-    + book.only("Kumar's Figure 9."),
-    alt="Balanced accuracy, spuriousness and probe accuracy against the adversary's strength.",
-)
-book.say("""
-    No. Small values do nothing. The largest lower the balanced accuracy towards chance and raise ψ,
-    while the probe barely notices.
-""")
-
-# %% [markdown]
-# ## Does freezing the lower layers matter?
+# **ψ** is the share of minority accuracy that a classifier has lost, against clean ones that were
+# trained with the concept held fixed. It is negative if the classifier does better there. We choose λ on
+# validation rows, as the value with the smallest ψ that costs at most two points of accuracy.
 #
-# An adversary might do better if it could change every layer. We try both ways with a small encoder.
+# The paper trains every layer for twenty epochs. In the two large encoders, the book's run trains only
+# the top layer and the pooler, for five.
+
+# %% tags=["hide-input"]
+settings = {"corpus": corpora, "kappas": kappas, "top_layers": top_layers}
+seeds = {model: 3, second_model: None}
+table = pd.concat(
+    load("adversarial-text", profile, model=name, sweep_seeds=seeds[name], **settings)
+    for name in seeds
+    if name
+)
+compared = table.query("strength == 0 or strength == chosen")
+plot(
+    compared.assign(run=compared.corpus.map(title) + "\n" + compared.model.map(title)),
+    x="kappa",
+    measures=["psi", "probe_accuracy"],
+    lines="method",
+    columns="run",
+    name="adversarial-text",
+    caption="ERM and adversarial removal, as in Kumar's Figures 4a, 4b and 10 (early 3a, 3b and 8).",
+    alt="Spuriousness and a new probe's accuracy against kappa, for ERM and adversarial removal.",
+)
+
+# %% tags=["hide-input"]
+sweeps = [table[table.model == model]]
+if small_model:
+    small = SMALL | {"model": small_model, "corpus": small_corpus, "seeds": small_seeds}
+    whole = load("adversarial-text", profile, **small, **SMALL_SWEEP)
+    sweeps.append(whole)
+swept = pd.concat(rows[rows.kappa == rows.kappa.max()] for rows in sweeps)
+plot(
+    swept.query("method == 'adversarial'"),
+    x="strength",
+    measures=["psi", "balanced"],
+    lines="corpus",
+    name="adversarial-strengths",
+    caption="Every λ at the highest κ, as in Kumar's Figure 11 (early 9). All but the chosen λ have "
+    "three seeds.",
+    alt="Spuriousness and balanced accuracy against the adversary's strength.",
+)
+
+# %% [markdown]
+# ## What the book's run shows
+#
+#
+# (stronger-adversary)=
+# ### A whole encoder, and two other remedies
+#
 
 # %% tags=["hide-input"]
 if small_model:
-    settings = {"corpus": small_corpus, "model": small_model, "kappas": kappas}
-    small = load("adversarial-text", profile, top_layers=[1, -1], **settings)
-    compare(
-        small.assign(trained=small.top_layers.map({1: "top layer", -1: "whole encoder"})),
-        "adversarial-shortcut",
-        "One small encoder on CEBaB, trained in part and in full.",
-        columns="trained",
-    )
-book.say("""
-    Training in full gives a better classifier, but ψ is much the same, and the adversary lowers it in neither.
-    That says little: this corpus has too small a shortcut, and freezing one layer of two is milder than
-    freezing eleven of twelve.
-""")
-book.ledger("removal/adversarial-encoders")
+    remedies = whole.query("method != 'adversarial' or strength == chosen").dropna(subset="kappa")
+    means(remedies, ["method", "strength"], ["psi", "balanced", "probe_accuracy"])
 
 # %% [markdown]
-# ## The answer
+#
+# ### The authors' runs on tweets
+#
+# The first author's logs hold the accuracies behind the paper's Twitter experiments, though not ψ.
+
+# %% tags=["hide-input"]
+plot(
+    logs().query("method != 'INLP'"),
+    x="kappa",
+    measures=["minority", "probe_accuracy"],
+    lines="strength",
+    columns="corpus",
+    name="adversarial-logs",
+    caption="The experiment of Kumar's Figures 4d and 4e (early 3d and 3e), from the first author's "
+    "[public logs](https://github.com/BigBang0072/debugging). λ = 0 is ERM. The paper does not say "
+    "which λ it drew, and the logs hold others.",
+    alt="Minority accuracy and probe accuracy against kappa, on the two Twitter corpora.",
+)
+
+# %% [markdown]
+# Their probe, which trains for only one pass, does worse after removal. Yet the minority gains little
+# or nothing: the probe was beaten, and the shortcut stayed.
+#
+# ### Starting from a clean classifier
+#
+# Last, we train the small encoder at κ = 0.5, and then go on at κ = 0.9, with λ = 1 or no adversary.
+
+# %% tags=["hide-input"]
+if small_model:
+    plot(
+        load("from-clean-text", profile, **small),
+        x="epoch",
+        measures=["psi", "adversary_accuracy"],
+        lines="method",
+        name="from-clean-text",
+        caption="Training on from a clean classifier, as in Kumar's Figures 4c and 12b (early 3c "
+        "and 10b). The adversary's accuracy is on its training rows.",
+        alt="Spuriousness and the adversary's accuracy over epochs.",
+    )
+
+# %% [markdown]
+#
+# ## The answer, from the book's run
+#
 
 # %% tags=["remove-input"]
-book.answer("""
-    These runs cannot say. On MultiNLI no λ brings ψ near zero, but the adversary may have been outrun, and
-    the other corpora have little to remove. [The next page](adversary-strength.py) meets both premises.
-""")
+ledger("removal/adversarial-encoders")

@@ -8,36 +8,44 @@
 #
 # **Can training against a probe remove a concept, where projection fails?**
 #
-# Adversarial removal trains the encoder, the head and a probe together. The probe learns the concept as
-# usual, but its gradient is reversed on the way into the encoder {cite:p}`ganin2015`, so the encoder
-# learns to defeat it. The loss is
+# ## The game
 #
-# $$L_{\text{task}} + \lambda\, L_{\text{probe}}.$$
+# There are three players. The encoder $h$ turns a text into a vector. The head $f$ predicts the task
+# $y$ from that vector, and the *adversary* $g$, which is a probe, predicts the concept $c$. With $L$
+# for the cross-entropy, they play
 #
-# The baseline is the same training with $\lambda = 0$, called ERM (empirical risk minimisation).
-# Afterwards we train a *fresh* probe, since the adversary itself may only have been outrun.
+# $$\min_{h,\,f}\ \max_{g}\quad L\big(f(h(x)),\, y\big) \;-\; \lambda\, L\big(g(h(x)),\, c\big).$$
+#
+# The adversary tries to read the concept. The encoder tries to help the head and defeat the adversary,
+# and λ sets how much it cares about the second. With λ = 0 this is ordinary training, called **ERM**
+# (empirical risk minimisation). In practice one optimiser trains all three, and the adversary's
+# gradient has its sign reversed on the way into the encoder {cite:p}`ganin2015`.
+#
+# The trouble is in the rules. An encoder that dropped the concept and kept the task would still lose,
+# because the adversary would read the task and score κ. By {ref}`the formula <one-idea>`, the encoder
+# wins only if the concept's effect $d$ cancels the task's effect $s$, with $d = -(2\kappa - 1)s$. So the
+# game never asks it to *ignore* the concept.
 
 # %% tags=["parameters"]
 noises = [0, 0.1, 0.3]
-dropouts = [0, 0.3, 0.6, 0.9]
-kappas = None  # by default, 0.5 to 0.9
+dropouts = [0, 0.5, 0.9]
+kappas = None  # by default, 0.5 to 0.99
 vectors = None  # by default, GloVe
 profile = "laptop"
 
 # %% tags=["hide-input"]
-import pandas as pd
-
 from repro.study.display import ledger, start, tabulate
-from repro.study.display.removal import floors, kept_up, load, plot, premises
-from repro.study.experiments.adversarial import TRACKED_DROPOUT_CELLS
-from repro.study.experiments.summary import agreement, over_seeds, psi
+from repro.study.display.removal import load, plot
 
 start()
+settings = {"kappas": kappas, "vectors": vectors}
 
 # %% [markdown]
 # ## In miniature
 #
-# The task shows weakly in the first column, and the concept strongly in the second.
+# The task shows weakly in the first column, and the concept strongly in the second. Gradient reversal
+# is one expression: `2 * z.detach() - z` has the values of `z`, and the opposite gradient. Afterwards we
+# train a new probe, since beating one adversary need not mean that the concept is gone.
 
 # %%
 import torch
@@ -52,188 +60,131 @@ concept = torch.where(torch.rand(4000) < 0.9, task, 1 - task)
 X = torch.randn(4000, 2) + torch.stack([2 * task - 1, 4 * concept - 2], dim=1)
 train, test = torch.arange(4000).chunk(2)
 
-# %% [markdown]
-# Gradient reversal is one line: `2 * h.detach() - h` has the values of `h`, and the opposite gradient.
-
-# %%
 for strength in (0, 1):
     torch.manual_seed(0)
-    encoder, head, adversary = layers = nn.ModuleList(nn.Linear(2, 2) for _ in range(3))
-    optimiser = torch.optim.Adam(layers.parameters(), lr=0.01)
+    encoder, head, adversary = players = nn.ModuleList(nn.Linear(2, 2) for _ in range(3))
+    optimiser = torch.optim.Adam(players.parameters(), lr=0.01)
     for rows in train.split(50) * 10:
-        h = encoder(X[rows])
-        loss = cross_entropy(head(h), task[rows])
-        loss += strength * cross_entropy(adversary(2 * h.detach() - h), concept[rows])
+        z = encoder(X[rows])
+        loss = cross_entropy(head(z), task[rows])
+        loss += strength * cross_entropy(adversary(2 * z.detach() - z), concept[rows])
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
 
-    h, minority = encoder(X).detach(), test[task[test] != concept[test]]
-    correct = head(h[minority]).argmax(1) == task[minority]
-    fresh = LinearProbe().fit(h[train], concept[train]).score(h[test], concept[test])
-    print(
-        f"λ = {strength}: minority accuracy {correct.float().mean():.2f}, fresh probe {fresh:.2f}"
-    )
+    z, minority = encoder(X).detach(), test[task[test] != concept[test]]
+    right = (head(z[minority]).argmax(1) == task[minority]).float().mean()
+    read = LinearProbe().fit(z[train], concept[train]).score(z[test], concept[test])
+    print(f"λ = {strength}: minority accuracy {right:.2f}, a new probe {read:.2f}")
 
 # %% [markdown]
-# The adversary has changed what the head relies on, and yet a fresh probe still reads the concept.
+# Here the adversary weakens the shortcut, and yet a new probe reads the concept as well as ever. What a
+# model uses and what a probe finds are separate questions.
 #
 # ## At full size
 #
-# On Synthetic-Text, the trainable encoder is one layer of 50 ReLU units on top of the summed word
-# vectors. Training lasts 20 epochs.
+# The data are [Synthetic-Text](inlp-synthetic.py), by the authors' recipe. The encoder is one layer of
+# 50 ReLUs on the averaged word vectors, trained for twenty epochs. *Noise* is the chance that a
+# training label is flipped.
 #
-# (choosing-strength)=
-# ## Choosing λ
-#
-# {cite:t}`kumar2022` pick λ by hand from eight values. We use a rule. At the highest κ, take the λ whose ψ
-# on validation rows is nearest zero, and the largest on a tie. Pass over any that costs more than two
-# points of balanced validation accuracy against ERM.
-#
-# A rule like this may choose a λ so small that it does nothing. So we also show λ = 1.
-
+# Two measures say how much the classifier uses length. **ΔProb** is how far its probability moves when
+# we switch the length. **ψ** is the share of accuracy that it has lost on the minority, the rows where
+# task and concept disagree, against a clean classifier trained at κ = 0.5. We keep ψ's sign, which the
+# paper drops.
 
 # %% tags=["hide-input"]
-def summarise(rows):
-    top = rows[rows.kappa == rows.kappa.max()]
-    chosen = rows.chosen.iloc[0]
-    return {
-        "noise": rows.noise.iloc[0],
-        "pooling": rows.pooling.iloc[0],
-        "clean accuracy": rows[rows.method == "clean"].balanced.mean(),
-        "chosen λ": chosen,
-        "ψ, ERM": psi(top[top.strength == 0]),
-        "ψ, chosen λ": psi(top[top.strength == chosen]),
-        "ψ, λ = 1": psi(top[top.strength == 1]),
-    }
-
-
-table = load("adversarial-synthetic", profile, noise=noises, kappas=kappas, vectors=vectors)
-averaged = load(
-    "adversarial-synthetic", profile, noise=0.1, pooling="mean", kappas=kappas, vectors=vectors
-)
-tabulate(
-    pd.DataFrame([*(summarise(rows) for _, rows in table.groupby("noise")), summarise(averaged)])
-)
-
-# %% [markdown]
-# The table gives ψ at the highest κ. Its last row averages the word vectors where the others sum them.
-#
-# ## The premises
-#
-# We ran the noisy settings at κ = 0.9 again, recording the adversary's accuracy. *Shortcut* is how far ERM's
-# minority accuracy lies under the clean models'. *Kept up* gives the adversary's accuracy in its worst epoch.
-
-# %% tags=["hide-input"]
-noisy = [noise for noise in table.noise.unique() if noise > 0] or 0
-tracked = load(
-    "adversarial-synthetic", profile, noise=noisy, kappas=0.9, tracked=1, vectors=vectors
-)
-checks = [
-    {"noise": noise, "chosen λ": f"{rows.chosen.iloc[0]:g}"}
-    | premises(rows, rows[rows.strength == rows.chosen])
-    | {"kept up at λ = 1": kept_up(rows[rows.strength == 1])}
-    for noise, rows in tracked.groupby("noise")
-]
-tabulate(pd.DataFrame(checks))
-
-# %% [markdown]
-# ERM learns little of the shortcut, which is the paper's point here: its claim is that the adversary brings in a
-# dependence that ERM lacks. At the chosen λ the adversary keeps up, at noise 0.1 only just.
-#
-# ## With and without noise
-
-# %% tags=["hide-input"]
-curves = [
-    table[table.strength == 0],
-    table[table.strength == table.chosen],
-    table[table.strength == 1].assign(method="adversarial, λ = 1"),
-]
+table = load("adversarial-synthetic", profile, noise=noises, **settings)
+layout = {"x": "kappa", "measures": ["psi", "delta_prob"], "lines": "strength"}
 plot(
-    pd.concat(curves),
-    x="kappa",
-    measures=["accuracy", "psi", "probe_accuracy"],
-    lines="method",
+    table,
+    **layout,
     columns="noise",
-    floors=floors(table, "noise"),
     name="adversarial-noise",
-    caption="Kumar's Figures 3f and 11, on Synthetic-Text. ψ shows how much each classifier "
-    "leans on length, and the probe's accuracy what a fresh probe can still read.",
-    alt="Accuracy, spuriousness and probe accuracy against kappa for ERM and adversarial removal, at three levels of noise.",
+    caption="ERM (λ = 0) and adversarial removal, as in Kumar's Figures 4f and 13 (early 3f and 11).",
+    alt="Spuriousness and change in probability against kappa, one curve for each strength.",
 )
 
 # %% [markdown]
-# The clearest result is the probe's. It reads length almost perfectly after every
-# kind of training, so this adversary removed nothing. {cite:t}`elazar2018` saw the same on tweets.
+# ## What the book's run shows
 #
-# The paper reports more: that under noise the adversary *creates* a dependence that ERM lacks. At
-# the chosen λ we see none. At λ = 1 and the highest noise, ψ is above ERM's, but accuracy is lower
-# too, and the seeds vary widely. That looks like unstable training. Our test is weak there, since
-# even clean classifiers differ a great deal: see the grey band.
+# **The adversary makes the classifier use length more, not less.** Number words settle this task, so
+# ERM has little use for length. With noisy labels and λ of 1 or 2, ΔProb lies above ERM's, and grows
+# with κ. That is the direction that the paper claims.
 #
-# ## Does dropout help?
+# **By the paper's own measure, we hardly see it.** The paper has ψ rise under removal. Ours stays at
+# zero until κ = 0.99, because the probabilities move too little to change an answer. It passes ERM's
+# only there, at λ = 2 and with little noise. The paper does not say which λ it drew.
+#
+# ### Starting from a clean classifier
+#
+# Now the trap. We train at κ = 0.5 until the classifier is clean, and only then switch to correlated
+# rows. The paper does so with the adversary on. We also do it with the adversary off, to see what the
+# rows alone are to blame for.
+
+# %% tags=["hide-input"]
+resumed = load(
+    "adversarial-synthetic", profile, noise=0.3, strengths=[0, 1], from_clean=1, **settings
+)
+plot(
+    resumed.dropna(subset="kappa"),
+    x="epoch",
+    measures=["psi", "delta_prob"],
+    lines="kappa",
+    columns="method",
+    name="from-clean-synthetic",
+    caption="Training on from a clean classifier at noise 0.3, with λ = 1 or no adversary, as in "
+    "Kumar's Figure 12a (early 10a).",
+    alt="Spuriousness and change in probability over epochs, one curve for each kappa.",
+)
+
+# %% [markdown]
+# ψ does rise, but only at κ = 0.99, and as much without the adversary. So by that measure the
+# correlated rows are to blame, and the adversary just fails to stop them. By ΔProb it adds to the harm.
+#
+# ### Dropout
+#
+# The paper reports that dropout after the ReLUs helps the adversary.
 
 # %% tags=["hide-input"]
 dropped = load(
-    "adversarial-synthetic",
-    profile,
-    noise=noises,
-    dropout=dropouts,
-    strengths=1,
-    kappas=kappas or [0.5, 0.7, 0.9],
-    vectors=vectors,
+    "adversarial-synthetic", profile, noise=0.3, strengths=1, dropout=dropouts, **settings
 )
-
-# %% tags=["hide-input"]
 plot(
-    dropped[dropped.strength == 1],
-    x="dropout",
+    dropped.dropna(subset="kappa"),
+    x="kappa",
     measures=["delta_prob", "balanced"],
-    lines="kappa",
-    columns="noise",
+    lines="dropout",
     name="adversarial-dropout",
-    caption="Kumar's Figure 12, on Synthetic-Text with λ = 1. Dropout acts on the hidden layer. Balanced "
-    "accuracy checks that a low ΔProb does not just mean a classifier that has stopped working.",
-    alt="Change in probability and balanced accuracy against the dropout rate, at three levels of noise.",
+    caption="Removal with dropout, at noise 0.3 and λ = 1, as in Kumar's Figure 14 (early 12).",
+    alt="Change in probability and balanced accuracy against kappa, for each rate of dropout.",
 )
 
 # %% [markdown]
-# The mean ΔProb falls with dropout at noise 0.1, and at the lower κ of noise 0.3, which is the paper's direction.
-# Without noise there is nothing to lower. The revised text states noise 0.3, and our rule looks at κ = 0.9. We ran
-# that setting again, recording the adversary, and again there is no fall.
-
-# %% tags=["hide-input"]
-again = load("adversarial-synthetic", profile, **TRACKED_DROPOUT_CELLS, vectors=vectors)
-ends = [
-    {"dropout": rate, "ΔProb": over_seeds(runs.delta_prob), "kept up": kept_up(runs)}
-    for rate, runs in again[again.strength == 1].groupby("dropout")
-]
-tabulate(pd.DataFrame(ends))
-
-# %% [markdown]
-# (psi-and-delta-prob)=
-# ## Does ψ measure reliance?
+# Heavy dropout does lower ΔProb, most of all at κ = 0.99, where it also costs accuracy. Dropout of
+# 0.5 is no steady help.
 #
-# Only here can we switch the concept and watch the prediction, which is what ΔProb does. The revised text's
-# Table 1 defends ψ by its correlation with ΔProb along the adversary's curve: 0.83 at noise 0.1, and 0.95 at
-# 0.3. We take the curve at λ = 1, since the chosen λ can be too small to act.
+# (psi-and-delta-prob)=
+# ### Can ψ stand in for ΔProb?
+#
+# Real text cannot be switched, so the next page has only ψ. The revised text's Table 1 checks one
+# measure against the other here, by their correlation across κ. It reports 0.83 at noise 0.1, and 0.95
+# at 0.3. Ours, at λ = 1:
 
 # %% tags=["hide-input"]
-names = ["noise", "across the means at each κ", "across single runs"]
-curve = table[(table.strength == 1) & (table.noise > 0)]
-found = [(noise, *agreement(rows)) for noise, rows in curve.groupby("noise")]
-tabulate(pd.DataFrame(found, columns=names).round(2))
+runs = table.query("strength == 1 and noise > 0")
+curves = runs.assign(psi=runs.psi.abs()).groupby(["noise", "kappa"])[["psi", "delta_prob"]].mean()
+found = curves.groupby("noise").apply(lambda curve: curve.psi.corr(curve.delta_prob))
+tabulate(found.round(2).astype(object).fillna("undefined").reset_index(name="correlation"))
 
 # %% [markdown]
-# The two go together, closely at noise 0.1 and loosely at 0.3. Five means make a rough correlation, which is why
-# we give the single runs too.
+# In the book's run the two agree at noise 0.3. At 0.1, ψ is zero at every κ, so it has no correlation,
+# while ΔProb is not zero. ψ counts wrong answers, and misses a reliance that is too weak to cause one.
+#
+# ## The answer, from the book's run
+#
+# No. Here the adversary had next to nothing to remove, and it left the classifier more sensitive to the
+# concept than it found it. The harm is real but small. [The next page](adversarial-encoders.py) gives it
+# a true shortcut to remove.
 
 # %% tags=["remove-input"]
 ledger("removal/adversarial-synthetic")
-
-# %% [markdown]
-# ## The answer
-#
-# Not here. The concept stays in the representation at every λ that we show. But the task is easy
-# enough that the head barely uses it, with the adversary or without. [A later page](adversary-strength.py) has
-# data with a real shortcut, and a stronger adversary.

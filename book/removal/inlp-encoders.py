@@ -4,179 +4,182 @@
 # ---
 
 # %% [markdown]
-# # Inside the collapse
+# # INLP in real encoders
 #
-# **Why does INLP remove the task, and does it on other corpora?**
+# **Does INLP also ruin a clean classifier of real text?**
 #
-# Figures 5 and 6 of {cite:t}`kumar2022` follow five quantities through the rounds. Their explanation
-# is that the probe reads the task's features, so those are what gets projected out.
+# A fine-tuned encoder has hundreds of dimensions, and INLP removes one in each round, so twenty rounds
+# sound harmless. But fine-tuning piles the task's signal into a few directions. Those directions are
+# also the best guess at a correlated concept, so they are the first that a probe finds.
 
 # %% tags=["parameters"]
 corpora = ["multinli-subset", "happydb", "cebab"]
 model = "FacebookAI/roberta-base"
 second_model = "google-bert/bert-base-uncased"  # None leaves it out
-small_model = "google/bert_uncased_L-2_H-128_A-2"  # None leaves it out
-small_corpora = None  # by default, four of the book's, or else `corpora`
+# For the authors' own probe. None leaves either model out.
+label_model = "sentence-transformers/all-MiniLM-L6-v2"
+label_corpus = "multinli-subset-substring"
+small_model = "google/bert_uncased_L-2_H-128_A-2"
+small_corpora = ["cebab"]
 kappas = None  # by default, 0.5 to 0.9
 profile = "laptop"
 
 # %% tags=["hide-input"]
-from repro.study.display import start
-from repro.study.display.removal import (
-    Commentary,
-    clean_classifiers,
-    erased,
-    erasing,
-    floors,
-    load,
-    plot,
-)
-from repro.study.experiments.inlp_rounds import SMALL_CELLS
-from repro.study.experiments.real_text import BERT, BOOK_CORPORA, ROBERTA
+import pandas as pd
+
+from repro.study.display import ledger, start, tabulate
+from repro.study.display.removal import erased, load, logs, means, plot
+from repro.study.experiments.summary import dependence, starts, title
 
 start()
-given = (corpora, model, second_model, small_model, small_corpora, kappas, profile)
-book = Commentary(
-    given == (BOOK_CORPORA, ROBERTA, BERT, SMALL_CELLS["model"], None, None, "laptop")
-)
 
 # %% [markdown]
 # ## In miniature
 #
-# Here the vectors hold the task and no concept at all. We follow their norm, the head's accuracy, and the
-# accuracy of the probe that is about to be projected out.
+# Of these 200 dimensions, one holds the task and none holds the concept. We remove one direction: at
+# random, or the one that a probe for the concept finds.
 
 # %%
 import numpy as np
 
-from repro import Inlp
+from repro import Inlp, RandomProjection
+from repro.probes import LinearProbe
 
 rng = np.random.default_rng(0)
-task = rng.integers(2, size=4000)
-concept = np.where(rng.random(4000) < 0.8, task, 1 - task)
-X = rng.normal(size=(4000, 8))
-X[:, 0] += 6 * task - 3
+task = rng.integers(2, size=8000)
+concept = np.where(rng.random(8000) < 0.8, task, 1 - task)
+Z = rng.normal(size=(8000, 200))
+Z[:, 0] += 40 * task - 20
+train, test = Z[:4000], Z[4000:]
 
-inlp = Inlp(4, tolerance=None, steps=None).fit(X[:2000], concept=concept[:2000])
-for done, probe in enumerate(inlp.probes_):
-    left = inlp.after(done).transform(X[2000:])
-    print(
-        f"after {done} rounds: norm {np.linalg.norm(left, axis=1).mean():.1f},",
-        f"task {np.mean((left[:, 0] > 0) == task[2000:]):.2f},",
-        f"probe {probe.score(X[2000:], concept[2000:]):.2f}",
-    )
+head = LinearProbe().fit(train, task[:4000])
+for eraser in (RandomProjection(2).fit(train), Inlp().fit(train, concept=concept[:4000])):
+    accuracy = head.score(eraser.transform(test), task[4000:])
+    print(f"{type(eraser).__name__} removes {eraser.rank_}: accuracy {accuracy:.2f}")
 
 # %% [markdown]
 # ## At full size
 #
-# Each encoder is fine-tuned in full with the concept held fixed. That does not prove it clean, so we
-# measure its *dependence*: how far the concept moves its log-odds within a task class, as a share of the
-# gap between the classes.
-
+# As in the paper, the whole encoder is fine-tuned on rows with the concept held fixed, and then frozen
+# with its head. In each round a new probe trains for one epoch, and its direction is projected out.
 
 # %% tags=["hide-input"]
-def five_measures(table, name, finding):
-    clean_classifiers(table)
-    plot(
-        erasing(table),
-        x="round",
-        measures=["norm", "accuracy", "psi", "probe_accuracy", "probe_psi"],
-        lines="kappa",
-        columns="corpus",
-        floors=floors(table, "corpus"),
-        name=name,
-        caption=f"INLP with one epoch of Adam for each probe. {book.only(finding)}",
-        alt="Five rows of curves over rounds of INLP: norm, task accuracy, task spuriousness, probe accuracy and probe spuriousness.",
-    )
+models = [name for name in (model, second_model) if name]
+table = load("inlp-text", profile, corpus=corpora, model=models, kappas=kappas)
+rounds = table.query("eraser == 'INLP, Adam'")
+layout = {"x": "round", "lines": "kappa", "columns": "corpus"}
+measures = ["accuracy", "probe_accuracy"]
+alt = "Task and probe accuracy over rounds of INLP, one curve for each kappa."
+caption = "INLP on clean encoders, as in Kumar's Figures 3d to 3f and 6 (early 2d to 2f and 5)."
+first = rounds[rounds.model == model]
+plot(first, **layout, measures=measures, name="inlp-five", caption=caption, alt=alt)
 
+# %% tags=["hide-input"]
+if second_model:
+    second = rounds[rounds.model == second_model]
+    caption = "The same in a second encoder, as in Kumar's Figure 7 (early 6)."
+    plot(second, **layout, measures=["accuracy"], name="inlp-five-bert", caption=caption, alt=alt)
 
-five_measures(
-    load("inlp-text", profile, corpus=corpora, model=model, kappas=kappas),
-    "inlp-five",
-    "Kumar's Figures 5 and 2d to 2f. The norm and the task accuracy fall together. At high κ the first "
-    "probes score a little under κ and have a high ψ: they are reading the task.",
+# %% [markdown]
+# Those figures of the paper have three more measures, which we give at the highest κ. ψ is the share of
+# accuracy lost on the minority, the rows where task and concept disagree. A probe's ψ is near 1 when it
+# reads the task in place of the concept.
+
+# %% tags=["hide-input"]
+ends = first[first["round"].isin([0, first["round"].max()]) & (first.kappa == first.kappa.max())]
+means(ends, ["corpus", "round"], ["norm", "psi", "probe_psi"])
+
+# %% [markdown]
+# ## What the book's run shows
+#
+# **The first probe reads the task.** Its accuracy rises with κ, and it fails on the minority. So INLP
+# removes the task, and the vectors shrink, though not to zero. On HappyDB and CEBaB, RoBERTa ends at
+# chance for every κ above 0.5, and is spared at 0.5. BERT is more fragile, and in some seeds it falls
+# even there. On MultiNLI both fall more slowly than in the paper, and reach chance only at high κ.
+#
+# We lack the paper's tweets, but the first author's logs hold runs on them. They tell the same story.
+
+# %% tags=["hide-input"]
+plot(
+    logs().query("method == 'INLP'"),
+    **layout,
+    measures=measures,
+    name="inlp-logs",
+    caption="One run for each κ on the paper's Twitter corpora, from the first author's [public "
+    "logs](https://github.com/BigBang0072/debugging). It is the experiment of Figures 3e and 3f, "
+    "but may not be the runs drawn there. The probe starts untrained.",
+    alt=alt,
 )
 
-# %% tags=["remove-input"]
-book.say("""
-    Read the rows together. The first projections take a large bite from the norm, so they remove
-    directions with much variance. Those carry the task, and its accuracy goes with them. The probe
-    falls to chance a few rounds later.
-
-    The two stand-ins give the paper's picture at its sharpest. Their classifiers show no clear dependence
-    on the concept, and INLP spares them at κ = 0.5. At every higher κ, it takes them to chance.
-
-    Two cautions. The task's ψ rises here because the classifier is collapsing on *all* rows, and ψ
-    cannot tell that from a reliance on the concept. And MultiNLI's classifier is not clean, so the verdicts
-    leave it out. It leans on negation, so the task's direction predicts the concept even at κ = 0.5, and
-    INLP does some damage there too. It reaches chance only from κ = 0.7.
-""")
-
 # %% [markdown]
-# ## With a second encoder
-
-# %% tags=["hide-input"]
-book.say(r"""
-    The paper's Figure 6 changes to BERT, and with it the learning rate, from $10^{-5}$ to
-    $5 \times 10^{-5}$. The probes take the same rate. Both encoders were fine-tuned in mixed precision,
-    except for RoBERTa on HappyDB.
-""")
-if second_model:
-    five_measures(
-        load("inlp-text", profile, corpus=corpora, model=second_model, kappas=kappas),
-        "inlp-five-bert",
-        "Kumar's Figure 6. As before, the norm and the task accuracy fall together.",
-    )
-book.say("""
-    The stand-ins collapse again at every κ above 0.5. This time κ = 0.5 is not safe either: it holds out for
-    some rounds, and then fails for some seeds. The probe there is at chance from the start, and these runs
-    have no stopping rule.
-
-    On MultiNLI, BERT is the weaker classifier, and most values of κ leave it a little above chance. At κ = 0.9
-    the first round takes it far *below* chance: the projection has reversed the head's score on most rows.
-""")
-
-# %% [markdown]
-# ## Other erasers, and a retrained head
+# (how-clean)=
+# ### How clean is clean?
 #
-# With a small encoder we can add MP, LEACE and the revised text's Figure 9, in which the head trains for
-# one more epoch after each round of INLP.
+# The paper calls a classifier clean because the concept never varied while it was trained. That gives
+# it no reason to use the concept, but none to ignore it. Here is $d/s$ before any erasure: how far
+# {ref}`the concept moves the score <one-idea>` within a task class, over how far the task does.
 
 # %% tags=["hide-input"]
-if small_model:
-    theirs = small_corpora or (SMALL_CELLS["corpus"] if corpora == BOOK_CORPORA else corpora)
-    small = load(
-        "inlp-text", profile, corpus=theirs, model=small_model, head_epochs=1, kappas=kappas
-    )
-    clean_classifiers(small)
-    plot(
-        erased(small),
-        x="kappa",
-        measures=["accuracy", "psi"],
-        lines="method",
-        columns="corpus",
-        name="inlp-small",
-        caption=f"A small encoder after MP, LEACE, one random direction, or {small['round'].max():g} rounds "
-        "of INLP.",
-        alt="Task accuracy and spuriousness against kappa after each eraser, on each corpus.",
-    )
-book.say("""
-    Davidson's classifier and CEBaB's meet the premises. On both, INLP and MP take the frozen head to about
-    chance from κ = 0.6, and do much damage even at 0.5. LEACE's cost grows with κ, from about nothing at 0.5.
-    Retraining the head after INLP recovers less and less, and at κ = 0.9 over a fifth of the accuracy stays
-    lost, as the revised text says. HappyDB agency's classifier is not clean, and so small an encoder barely
-    learns MultiNLI's hypotheses.
-
-    We have not run RoBERTa or BERT on the first three corpora. `repro run inlp-text --set head_epochs=1
-    --set model=FacebookAI/roberta-base --set corpus=happydb-agency,multinli-hypotheses,davidson` does.
-""")
-book.ledger("removal/inlp-encoders")
+found = starts(table).groupby(["corpus", "model"], sort=False).apply(dependence)
+tabulate(found.rename("d/s").rename(title).reset_index())
 
 # %% [markdown]
-# ## The answer
+# The stand-ins' classifiers are close to clean. MultiNLI's score negated hypotheses higher, although
+# they never saw one. Negation often *is* how a sentence contradicts another, so they may be right to.
+# Either way, the stand-ins are the purer test.
+#
+# ### With the authors' own probe and label
+#
+# The authors' code differs from the runs above in two ways. It keeps one probe from round to round. And
+# it calls a hypothesis negated if it holds "no", "never" or "negation" anywhere, so that "know" and
+# "another" count. We repeat the experiment their way in smaller encoders, and also let the head train
+# for an epoch after each round.
+
+# %% tags=["hide-input"]
+their_way = {"probe": "kept", "head_epochs": 1, "kappas": kappas}
+pairs = [(label_model, label_corpus), (small_model, small_corpora)]
+if runs := [load("inlp-text", profile, model=m, corpus=c, **their_way) for m, c in pairs if m]:
+    heads = pd.concat(runs, ignore_index=True)
+    heads = heads.assign(
+        accuracy=heads.accuracy[heads.eraser == "INLP, Adam"],
+        retrained=heads.accuracy[heads.eraser == "INLP, head retrained"],
+    )
+    plot(
+        heads,
+        **layout,
+        measures=["accuracy", "retrained"],
+        name="inlp-authors",
+        caption="The authors' probe, with the head frozen, and retrained as in Kumar's Figure 9.",
+        alt="Task accuracy over rounds of INLP, with a frozen and a retrained head.",
+    )
+
+# %% [markdown]
+#
+# ### Is it only INLP?
+#
+# MP and LEACE remove a single direction, in one step. Here they meet the same clean classifiers.
+
+# %% tags=["hide-input"]
+plot(
+    erased(table[table.model == model]),
+    x="kappa",
+    measures=["accuracy"],
+    lines="method",
+    columns="corpus",
+    name="damage-roberta",
+    caption="A clean classifier after each eraser, and after removing one direction at random.",
+    alt="Task accuracy against kappa, after INLP, MP, LEACE and a random direction.",
+)
+
+# %% [markdown]
+# They do harm too, and it grows with κ. Any eraser that hides a correlated concept must take some of
+# the task with it, however precise it is. [Part IV](../bridge/law.py) works out how much.
+#
+# ## The answer, from the book's run
+#
+# Yes. Twenty rounds of INLP take a good classifier to chance when κ is high, and the cause is the
+# correlation, not any use of the concept. Each encoder was fine-tuned once, on half the paper's rows
+# or fewer, so the bands do not show how another fine-tune would differ.
 
 # %% tags=["remove-input"]
-book.answer("""
-    The probe follows the task, and INLP removes whatever the probe follows. That ruins classifiers which
-    show no clear dependence on the concept.
-""")
+ledger("removal/inlp-encoders")

@@ -8,11 +8,13 @@
 #
 # **If a classifier ignores a concept, is it safe to erase that concept?**
 #
-# It should be: there is nothing to lose. Figure 2 of {cite:t}`kumar2022` says otherwise. We begin with
-# their Synthetic-Text, where the concept can be switched on and off.
+# It should be: there is nothing to lose. But INLP does not erase the concept. It erases whatever a
+# probe can use to *guess* the concept, and when the two labels are correlated, the task is such a
+# thing. Of {ref}`the three wishes <one-idea>`, INLP gives up the task.
 
 # %% tags=["parameters"]
-kappas = [0.5, 0.6, 0.7, 0.8, 0.9]
+kappas = [0.5, 0.6, 0.7, 0.8, 0.9, 0.99]
+noises = [0.1, 0.3]
 vectors = None  # by default, GloVe; or a file, or a Hugging Face model
 seeds = None
 rounds = None
@@ -26,46 +28,32 @@ from repro.study.display import ledger, say, start, tabulate
 from repro.study.display.removal import load, plot
 
 start()
-settings = {"vectors": vectors, "seeds": seeds, "rounds": rounds}
+settings = {"kappa": kappas, "vectors": vectors, "seeds": seeds, "rounds": rounds}
 
 # %% [markdown]
 # ## In miniature
 #
 # The task lives in the first column and the concept in the second. They agree in nine rows of ten. The
-# head reads the first column alone, so it is clean by construction.
+# head reads the first column alone, so it is clean by construction. INLP trains a probe for the
+# concept, projects out the probe's direction $w$, and repeats.
 
 # %%
 import numpy as np
 
-from repro import Inlp
 from repro.probes import LinearProbe
 
 rng = np.random.default_rng(0)
 task = rng.integers(2, size=4000)
 concept = np.where(rng.random(4000) < 0.9, task, 1 - task)
-X = rng.normal(size=(4000, 6))
-X[:, :2] += 3 * np.c_[task, concept] - 1.5
-train, test = X[:2000], X[2000:]
+Z = rng.normal(size=(4000, 6))
+Z[:, :2] += 3 * np.c_[task, concept] - 1.5
 
-
-def accuracy(vectors):
-    return np.mean((vectors[:, 0] > 0) == task[2000:])
-
-
-# %% [markdown]
-# INLP trains a probe for the concept, projects out the probe's direction, and repeats.
-
-# %%
-projection = np.eye(6)
-print(f"before: accuracy {accuracy(test):.2f}")
-for done in (1, 2):
-    w = LinearProbe().fit(train @ projection, concept[:2000]).coef_[0].numpy()
+for done in range(3):
+    accuracy = np.mean((Z[2000:, 0] > 0) == task[2000:])
+    w = LinearProbe().fit(Z[:2000], concept[:2000]).coef_[0].numpy()
     w /= np.linalg.norm(w)
-    projection -= np.outer(w, w)
-    print(f"round {done}: w = {w[:2].round(2)} ..., accuracy {accuracy(test @ projection):.2f}")
-
-inlp = Inlp(2, tolerance=None, steps=None).fit(train, concept=concept[:2000])
-assert np.allclose(inlp.transform(test), test @ projection, atol=0.05)
+    print(f"after {done} rounds: accuracy {accuracy:.2f}, next w = {w[:2].round(2)} ...")
+    Z = Z - np.outer(Z @ w, w)
 
 # %% [markdown]
 # The first probe already leans on the task's column, because the task is a hint about the concept. The
@@ -73,149 +61,106 @@ assert np.allclose(inlp.transform(test), test @ projection, atol=0.05)
 #
 # ## At full size
 #
-# The task is to tell number words from other words. The concept is length: a long sentence ends in
-# "pad" ten times. A sentence's representation is the sum of its GloVe vectors
-# {cite:p}`pennington2014`, and the head is linear.
+# In the paper's Synthetic-Text, the task is to tell number words from other words. The concept is
+# length: a long sentence ends in a filler word, ten times.
 
 # %% tags=["hide-input"]
-tabulate(synthetic_text(4).sort_values(["task", "concept"])[["text", "task", "concept"]])
+examples = synthetic_text(4, filler="fill").sort_values(["task", "concept"])
+tabulate(examples[["text", "task", "concept"]])
 
 # %% [markdown]
-# ## First, a clean classifier
+# We follow the first author's [working code](https://github.com/BigBang0072/debugging). A sentence is
+# the average of its GloVe vectors {cite:p}`pennington2014`, each scaled to length 1. The clean
+# classifier is a linear head that saw long sentences only. It is frozen, and INLP runs on a sample at
+# each κ. The probe is one softmax layer, which trains for ten more epochs in each round.
 #
-# The paper trains its clean classifier with the concept held fixed, so that length cannot help. But
-# a head that has never seen "pad" has no reason to give it zero weight. We tried that recipe, and
-# training at κ = 0.5.
+# Here we can switch the concept and change nothing else. **ΔProb** is how far that moves the
+# classifier's probability, so it measures how much the classifier uses length. The **probe's ψ** is 0
+# while the probe reads length, and 1 when it only reads the task.
 
 # %% tags=["hide-input"]
-recipes = load(
-    "inlp-synthetic", profile, kappa=0.8, pooling="sum,mean", clean="fixed,independent", **settings
-)
-before = recipes.query("eraser == 'INLP, Adam' and round == 0")
-before = before.assign(
-    trained=before.clean.map({"fixed": "concept fixed", "independent": "at κ = 0.5"})
-)
-before["dependence"] = before.concept_gap / before.task_gap
-measures = ["balanced", "delta_prob", "dependence"]
-summary = before.groupby(["trained", "pooling"])[measures].mean().round(3).reset_index()
-tabulate(summary.rename(columns={"balanced": "balanced accuracy", "delta_prob": "ΔProb"}))
-
-# %% [markdown]
-# With the concept fixed, padding flips many predictions: that classifier is not clean. So on
-# Synthetic-Text we train at κ = 0.5. The revised text does the same for its adversary, though not here.
-# That head's log-odds still move with length, which is its *dependence*, but too little to move its predictions.
-#
-# ## Erasing what it does not use
-#
-# We freeze the head and run INLP on a sample at each κ. The revised text trains each probe for ten
-# epochs, in batches of 32, at a rate of 0.005. It names no optimiser and no start: we use Adam, from zero.
-
-# %% tags=["hide-input"]
-revised = load("inlp-probes", profile, kappa=kappas, **settings)
-stated = revised[revised.eraser == "INLP, as stated"]
+table = load("inlp-synthetic", profile, **settings)
+frozen = table.query("eraser == 'INLP, Adam'")
 layout = {"x": "round", "measures": ["accuracy", "delta_prob"], "lines": "kappa"}
+alt = "Accuracy and the change in probability over rounds of INLP, one curve for each kappa."
 plot(
-    stated,
-    **layout,
+    frozen,
+    **layout | {"measures": ["accuracy", "delta_prob", "probe_psi"]},
     name="inlp-synthetic",
-    caption="Kumar's Figures 2a and 2b, on Synthetic-Text, with ten epochs for each probe. ΔProb is how "
-    "much the classifier responds to length.",
-    alt="Accuracy and the change in probability over rounds of INLP, one curve for each kappa.",
+    caption="INLP on a clean classifier, as in Kumar's Figures 3a to 3c (early 2a to 2c).",
+    alt=alt,
 )
 
 # %% tags=["remove-input"]
-highest = stated[stated.kappa == stated.kappa.max()]
-means = highest.groupby("round")[["accuracy", "delta_prob"]].mean()
+nearest = min(frozen.kappa, key=lambda kappa: abs(kappa - 0.8))
+curve = frozen[frozen.kappa == nearest].groupby("round")[["accuracy", "delta_prob"]].mean()
 say(
-    f"At κ = {stated.kappa.max():g}, accuracy goes from {means.accuracy.iloc[0]:.2f} to "
-    f"{means.accuracy.iloc[-1]:.2f}. ΔProb starts at {means.delta_prob.iloc[0]:.2f}, and peaks at "
-    f"{means.delta_prob.max():.2f} in round {means.delta_prob.idxmax():g}."
+    f"At κ = {nearest:g}, accuracy goes from {curve.accuracy.iloc[0]:.2f} to "
+    f"{curve.accuracy.iloc[-1]:.2f}. ΔProb starts at {curve.delta_prob.iloc[0]:.2f}, and peaks at "
+    f"{curve.delta_prob.max():.2f} in round {curve.delta_prob.idxmax():g}. At κ = 0.8 the paper "
+    "reports a fall to 0.5, and a ΔProb of about 0.25 in round 7."
 )
 
 # %% [markdown]
-# The rise in ΔProb is {doc}`mixing <../theory/mixing>` at work. The classifier depends on length most
-# while its accuracy is falling, so stopping partway gives a model that is both worse and less fair.
+# ## What the book's run shows
 #
-# But the paper has accuracy reach chance at *every* κ. Ours does so only at 0.9, and at 0.5 and 0.6 it
-# has hardly moved after twenty rounds.
+# **The damage comes in two stages.** The first rounds use up the directions that hold length, and
+# the classifier does not notice. Then the probe turns to the task, and accuracy collapses. The higher
+# κ is, the sooner this comes.
 #
-# ## The result turns on the probe
+# **Stopping early is no cure.** A direction that is part task and part length {doc}`mixes the two
+# <../theory/mixing>` when it is projected out. So ΔProb rises just as accuracy begins to fall. Stop
+# there, and a classifier that ignored length now uses it.
 #
-# Here are three other ways to train it. The *kept softmax* also has the paper's ten epochs. It is one
-# layer with two outputs, started at random and trained on from round to round, and both rows of its
-# weights are projected out. Nothing in either text rules that out.
+# **Even κ = 0.5 is not safe here**, although the formula says that it should be. The formula takes the
+# two effects to add. In an average they do not: the filler halves the weight of every number word, so
+# length changes the *size* of the task's signal. That is a likely reason, and the
+# next figure fits it.
+#
+# ### The printed recipe gives another result
+#
+# The paper says that a sentence is the *sum* of its word vectors, and that the filler is "pad". Here is
+# the same experiment with those two changes.
 
 # %% tags=["hide-input"]
-table = load("inlp-synthetic", profile, kappa=kappas, pooling="sum,mean", **settings)
-probes = {
-    "INLP, Adam": "1 epoch",
-    "INLP, as stated": "10 epochs, as stated",
-    "INLP, kept softmax": "kept softmax",
-    "INLP, converged": "converged",
-}
-both = pd.concat([table[table.pooling == "sum"], revised])
-plot(
-    pd.concat(both[both.eraser == eraser].assign(probe=name) for eraser, name in probes.items()),
-    **layout,
-    columns="probe",
-    name="inlp-probes",
-    caption="One experiment with four probes. The paper states ten epochs, which the second and third "
-    "both have.",
-    alt="Accuracy and change in probability over rounds of INLP, for four ways of training the probe.",
+printed = load("inlp-synthetic", profile, recipe="printed", head_epochs=0, **settings)
+both = pd.concat([frozen.assign(recipe="authors' code"), printed.assign(recipe="as printed")])
+caption = (
+    "Unit vectors averaged, as in the authors' code, and raw vectors summed, as in their text."
 )
+plot(both, **layout, columns="recipe", name="inlp-recipes", caption=caption, alt=alt)
 
 # %% [markdown]
-# The better the probe is trained, the later the damage comes. One epoch comes nearest to the paper's picture:
-# the classifier loses accuracy at every κ, and reaches chance from 0.8. The kept softmax does almost no harm in
-# twenty rounds, even at 0.9. So two probes that both fit the paper's words give very different figures, and
-# neither gives the paper's.
 #
-# The paper sums its word vectors. If they are averaged, padding dilutes the task's signal as well as
-# shifting it.
+# ### Noisy labels
+#
+# Here each training label is flipped with some probability. The test labels stay true.
 
 # %% tags=["hide-input"]
-averaged = table[table.pooling == "mean"]
-plot(
-    averaged.assign(probe=averaged.eraser.map(probes)).dropna(subset="probe"),
-    **layout,
-    columns="probe",
-    name="inlp-variants",
-    caption="The same experiment with averaged word vectors.",
-    alt="Accuracy and change in probability over rounds of INLP, with averaged word vectors.",
-)
+noisy = load("inlp-synthetic", profile, noise=noises, head_epochs=0, **settings)
+caption = "INLP under label noise, as in Kumar's Figure 8 (early 7)."
+plot(noisy, **layout, columns="noise", name="inlp-noise", caption=caption, alt=alt)
 
 # %% [markdown]
-# With one epoch, averaging brings the damage forward, and the dependence on length then stays, where under
-# a sum it fades.
 #
-# ## Would retraining the head undo it?
+# ### Would retraining the head undo it?
 #
-# The revised text's Figure 9 trains the head for ten more epochs after each round, on what is left.
+# Perhaps the task is still there, and the frozen head only looks in the wrong place. So let the head
+# train for ten more epochs after each round.
 
 # %% tags=["hide-input"]
-heads = {"INLP, Adam, head retrained": "1 epoch", "INLP, head retrained": "10 epochs, as stated"}
-plot(
-    revised.assign(probe=revised.eraser.map(heads)).dropna(subset="probe"),
-    **layout,
-    columns="probe",
-    name="inlp-retrained",
-    caption="The revised text's Figure 9, on Synthetic-Text, with each of two probes.",
-    alt="Accuracy and change in probability over rounds of INLP, with the head retrained after each.",
-)
+retrained = table.query("eraser == 'INLP, head retrained'")
+caption = "INLP with the head retrained, as in Kumar's Figure 9, which the early text lacks."
+plot(retrained, **layout, name="inlp-retrained", caption=caption, alt=alt)
 
 # %% [markdown]
-# In these twenty rounds, mostly yes. With the probe as stated, the frozen head is at chance at κ = 0.9, where the
-# retrained one has only begun to fall. At every lower κ it keeps its accuracy. With one-epoch probes the loss
-# starts sooner and reaches κ = 0.8, and what the head regains, it regains partly from length. The paper
-# reports a loss of over 20%, which neither run ends with.
+# Only in part. The collapse comes later and is less deep, but at high κ the head still loses over a
+# fifth of its accuracy. And as the task's signal goes, the head turns to length, so ΔProb rises again.
 #
-# The verdicts use the sum and the probe as stated, and are about the book's own settings.
+# ## The answer, from the book's run
+#
+# No. INLP takes a perfect, clean classifier to chance, and on the way makes it use the concept. So a
+# drop in accuracy after INLP does not show that a model used what was erased.
 
 # %% tags=["remove-input"]
 ledger("removal/inlp-synthetic")
-
-# %% [markdown]
-# ## The answer
-#
-# No. At κ = 0.9, INLP with the probe as stated takes a perfect classifier to chance, and makes it depend on the
-# concept along the way. How soon that happens, and what happens at lower κ, turn on how the probe is trained.

@@ -34,16 +34,9 @@ seeds = None
 profile = "laptop"
 
 # %% tags=["hide-input"]
-from repro.study.display import start
-from repro.study.display.removal import (
-    by_eraser,
-    clean_classifiers,
-    conclude,
-    describe,
-    erased,
-    load,
-    plot,
-)
+from repro.study.display import plain, say, start
+from repro.study.display.removal import conclude, erased, load, means, plot
+from repro.study.experiments.summary import dependence, starts
 
 start()
 
@@ -51,7 +44,8 @@ start()
 # ## In miniature
 #
 # Train a head with the concept held fixed. Fit an eraser on rows where the concept agrees with the task.
-# Then see what the head has lost, overall and on the minority.
+# Then see what the head has lost, overall and on the *minority*: the rows where task and concept
+# disagree. **ψ** is the share of its minority accuracy that it has lost.
 
 # %%
 import numpy as np
@@ -60,16 +54,16 @@ from repro import Leace, metrics
 from repro.probes import LinearProbe
 
 rng = np.random.default_rng(0)
-y, z = rng.integers(2, size=(2, 12000))
-X = 4 * np.c_[y, z] + rng.normal(size=(12000, 2))
+y, c = rng.integers(2, size=(2, 12000))
+X = 4 * np.c_[y, c] + rng.normal(size=(12000, 2))
 part = np.arange(12000) % 3
-fixed, test = (part == 0) & (z == 0), part == 2
-correlated = (part == 1) & ((y == z) | (rng.random(12000) < 1 / 9))  # κ is about 0.9
+fixed, test = (part == 0) & (c == 0), part == 2
+correlated = (part == 1) & ((y == c) | (rng.random(12000) < 1 / 9))  # κ is about 0.9
 
 head = LinearProbe().fit(X[fixed], y[fixed])
-eraser = Leace().fit(X[correlated], concept=z[correlated])
+eraser = Leace().fit(X[correlated], concept=c[correlated])
 before, after = (
-    metrics.group_accuracies(head.predict(V) == y[test], y[test], z[test])
+    metrics.group_accuracies(head.predict(V) == y[test], y[test], c[test])
     for V in (X[test], eraser.transform(X[test]))
 )
 print("accuracy at κ = 0.9:", metrics.accuracy_at_kappa([before, after], 0.9).round(2))
@@ -81,8 +75,9 @@ print(f"ψ: {psi:.2f}")
 #
 # ## The clean classifier
 #
-# The whole encoder is fine-tuned on rows with the concept's first value. *Dependence* is how far the
-# concept still moves its log-odds within a task class, as a share of the gap between the classes.
+# The whole encoder is fine-tuned on rows with the concept's first value. That need not make it ignore
+# the concept, so we measure {ref}`d/s <one-idea>`: how far the concept moves its score within a task
+# class, over how far the task does. A clean classifier has about 0.
 
 # %% tags=["hide-input"]
 named = {"text": text, "task": task, "concept": concept, "pair": text_pair, "group": groups}
@@ -96,23 +91,20 @@ table = load(
     seeds=seeds,
     **{f"{role}_column": [name] for role, name in named.items() if name is not None},
 )
-describe(table)
-clean_classifiers(table)
+first, clean = table.iloc[0], starts(table)
+say(
+    f"The task is **{plain(task)}** and the concept **{plain(concept)}**. There are "
+    f"{first.clean_rows:,} rows for the clean classifier, {first.train_rows:,} at each κ and "
+    f"{first.test_rows:,} for testing. Its balanced accuracy is {clean.balanced.mean():.2f}, and its "
+    f"d/s is {dependence(clean)}."
+)
 
 # %% [markdown]
 # ## After erasure
 #
-# Each eraser is fitted on a sample at each κ, and the head stays frozen. Brackets hold the standard
-# deviation over seeds. First, task accuracy at that κ:
+# Each eraser is fitted on a sample at each κ, and the head stays frozen. The table is for the highest κ.
 
 # %% tags=["hide-input"]
-by_eraser(table, "accuracy")
-
-# %% [markdown]
-# And ψ, which is positive when the head has got worse on the minority:
-
-# %% tags=["hide-input"]
-by_eraser(table, "psi")
 plot(
     erased(table),
     x="kappa",
@@ -122,9 +114,14 @@ plot(
     caption="The clean classifier after each eraser. INLP has brief probes, and no stopping rule.",
     alt="Task accuracy and spuriousness against kappa, after INLP, MP, LEACE and a random direction.",
 )
+means(erased(table[table.kappa == table.kappa.max()]), ["method"], ["accuracy", "psi"])
 
 # %% [markdown]
 # ## The answer
 
 # %% tags=["remove-input"]
 conclude(table)
+
+# %% [markdown]
+# This page tests the erasers. To ask whether *your own model* depends on the concept, use
+# [the audit](../practice/audit.py).

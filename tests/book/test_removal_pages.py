@@ -59,7 +59,7 @@ def test_a_page_runs_on_other_parameters(path, folder, tiny_bert, shown, monkeyp
     corpus = str(folder / "corpus")
     settings = {"profile": "smoke", "corpus": corpus, "corpora": corpus, "model": tiny_bert}
     settings |= {"second_model": tiny_bert, "small_model": tiny_bert, "small_corpus": corpus}
-    settings |= {"small_corpora": corpus, "label_model": None}
+    settings |= {"small_corpora": corpus, "label_model": None, "small_seeds": 2}
     run(path, settings | {"kappas": 0.75, "noises": 0.2, "dropouts": 0.5})
 
     text = prose(shown)
