@@ -8,7 +8,6 @@ from repro.theory import check_assumptions, margin_points
 from repro.theory.datasets import (
     BALANCED,
     LEAKY,
-    TRIPLE,
     Dataset,
     from_points,
     random_dataset,
@@ -46,8 +45,9 @@ def test_each_witness_separates_its_rows(data):
 
 
 def test_a_failure_comes_with_a_certificate():
-    found = TRIPLE.assumptions()["C.2"]
-    signed = (TRIPLE.z_p * TRIPLE.y[:, None])[found.rows]
+    triple = from_points([[1, 1, 0], [1, 0, 1], [1, -1, -1]])
+    found = triple.assumptions()["C.2"]
+    signed = (triple.z_p * triple.y[:, None])[found.rows]
     assert not found
     np.testing.assert_allclose(found.mixture, 1 / 3)
     np.testing.assert_allclose(found.mixture @ signed, 0, atol=1e-14)

@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 from repro.study.claims.theory_probes import blocked_problem, bound_is_tight
 from repro.theory import margin_points, max_margin
-from repro.theory.datasets import BALANCED, LEAKY, TRIPLE, WIDE, random_dataset
+from repro.theory.datasets import BALANCED, LEAKY, WIDE, from_points, random_dataset
 from repro.theory.leakage import blocking_pairs, measure_leak, tilt
 
 rngs = st.integers(0, 10**6).map(np.random.default_rng)
@@ -22,10 +22,11 @@ seeded = settings(max_examples=50, derandomize=True, deadline=None)
 @seeded
 @given(rngs, widths, widths)
 def test_lemmas_3_1_and_b_1(side, rng, d_m, d_p):
-    leak = measure_leak(getattr(random_dataset(rng, d_m, d_p, aligned=True), side))
+    problem = getattr(random_dataset(rng, d_m, d_p, aligned=True), side)
+    leak = measure_leak(problem)
     assert leak.tempted
     assert leak.leaks
-    assert leak.causal @ leak.clean > 0
+    assert leak.causal @ max_margin(problem.causal, problem.labels) > 0
 
 
 def test_the_worked_example_and_its_control():
@@ -72,7 +73,8 @@ def test_leaks_agree_with_the_optimality_conditions(rng, d_m, ties):
     causal, spurious, y = problem = random_dataset(rng, d_m, 1, kappa=0.5, ties=ties).for_head
     leak = measure_leak(problem)
     signed = (np.hstack([causal, spurious]) * y[:, None])[margin_points(causal, y)]
-    clean_is_optimal = linprog(np.zeros(ties), A_eq=signed.T, b_eq=[*leak.clean, 0]).success
+    clean = [*max_margin(causal, y), 0]
+    clean_is_optimal = linprog(np.zeros(ties), A_eq=signed.T, b_eq=clean).success
     assert leak.leaks != clean_is_optimal
 
 
@@ -89,10 +91,11 @@ def test_lemmas_b_4_and_b_5(same_class, rng, width):
 
 
 def test_the_two_cases_are_not_exhaustive():
-    assert not measure_leak(TRIPLE.for_head).tempted
-    assert not blocking_pairs(TRIPLE.for_head, same_class=True)
-    assert not blocking_pairs(TRIPLE.for_head, same_class=False)
-    assert not measure_leak(TRIPLE.for_head).leaks
+    triple = from_points([[1, 1, 0], [1, 0, 1], [1, -1, -1]]).for_head
+    assert not measure_leak(triple).tempted
+    assert not blocking_pairs(triple, same_class=True)
+    assert not blocking_pairs(triple, same_class=False)
+    assert not measure_leak(triple).leaks
 
 
 def test_a_bias_can_keep_a_head_clean():

@@ -82,7 +82,8 @@ def test_theorem_3_2_removal_as_repaired(data):
     for step in steps:
         fall = (step.before**2 - step.after**2).sum(axis=1)
         np.testing.assert_allclose(fall, (step.before @ step.direction) ** 2, atol=1e-11)
-    assert max(step.overlap for step in steps) < 1e-5
+    for step in steps[1:]:  # keeping the directions orthogonal has not turned the probe
+        assert np.linalg.norm(unit(logistic_probe(step.before, data.c)) - step.direction) < 1e-5
     assert min(np.sum(step.before**2 - step.after**2) for step in steps) > 1e-6
     assert signal(steps[-1].after, data.c) < 1e-7
 
@@ -90,7 +91,9 @@ def test_theorem_3_2_removal_as_repaired(data):
 def test_lemma_c_2_has_an_exception_and_inlp_can_stop_short_of_zero():
     assert all(UNSHRUNK.assumptions()[name] for name in ("3.2", "3.3"))
     _, second = run_inlp(UNSHRUNK.Z, UNSHRUNK.c)
-    assert second.overlap < 1e-12
+    np.testing.assert_allclose(
+        unit(logistic_probe(second.before, UNSHRUNK.c)), second.direction, atol=1e-12
+    )
     assert second.unshrunk.tolist() == [0, 1, 3, 4]
     np.testing.assert_allclose(np.linalg.norm(second.after[:3], axis=1), [1, 1, 0], atol=1e-12)
 

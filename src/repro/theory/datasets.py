@@ -142,8 +142,6 @@ def with_concept_flipped(data: Dataset) -> Dataset:
 # Two points whose max-margin head leans on the concept, and two whose head does not.
 LEAKY = from_points([[1, 1], [2, -1]])
 BALANCED = from_points([[1, 1], [1, -1]])
-# Any two of these margin points can be helped by one spurious direction, but not all three.
-TRIPLE = from_points([[1, 1, 0], [1, 0, 1], [1, -1, -1]])
 # With two causal columns, a classifier can leak although Assumption B.2 fails.
 WIDE = Problem(np.eye(2), np.array([[2.0], [-1.0]]), np.ones(2))
 # Shows the paper's Figures 1 and 2.

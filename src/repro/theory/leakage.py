@@ -23,17 +23,15 @@ _ZERO_SHARE = 1e-10
 
 
 class Leak(NamedTuple):
-    """The max-margin classifier beside the clean one.
+    """How the max-margin classifier divides its weights between the blocks.
 
     Attributes:
-        clean: Weights of the max-margin classifier on the causal block alone.
-        causal: The full classifier's weights on the causal block.
+        causal: Its weights on the causal block.
         spurious: Its weights on the spurious block.
         share: The length of the spurious weights, as a fraction of the length of all.
         tempted: Whether Assumption 3.3 (for a probe) or B.2 (for a head) holds.
     """
 
-    clean: Floats
     causal: Floats
     spurious: Floats
     share: float
@@ -45,13 +43,12 @@ class Leak(NamedTuple):
 
 
 def measure_leak(problem: Problem) -> Leak:
-    """Solve for both classifiers, and test the assumption that is meant to set them apart."""
+    """Solve for the classifier, and test the assumption that is meant to make it leak."""
     causal, spurious, labels = problem
-    clean = max_margin(causal, labels)
     full = max_margin(np.hstack([causal, spurious]), labels)
-    kept, leaked = np.split(full, [len(clean)])
+    kept, leaked = np.split(full, [causal.shape[1]])
     share = float(np.linalg.norm(leaked) / np.linalg.norm(full))
-    return Leak(clean, kept, leaked, share, _helpful_weights(problem) is not None)
+    return Leak(kept, leaked, share, _helpful_weights(problem) is not None)
 
 
 def _helpful_weights(problem: Problem) -> Floats | None:

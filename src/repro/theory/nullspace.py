@@ -67,13 +67,11 @@ class Step(NamedTuple):
         before: The points going in.
         after: The points coming out.
         direction: The unit vector removed.
-        overlap: The cosine between the probe and the span of the earlier directions.
     """
 
     before: Floats
     after: Floats
     direction: Floats
-    overlap: float
 
     @property
     def unshrunk(self) -> Indices:
@@ -87,9 +85,9 @@ def run_inlp(Z: Floats, c: Floats) -> list[Step]:
     steps, kept = [], np.eye(Z.shape[1])
     probe, floor = unit(max_margin(Z, c)), _NO_SIGNAL * np.abs(Z).max()
     for _ in range(Z.shape[1]):
-        # The overlap is zero in theory. Projecting it out stops rounding from compounding.
+        # In theory the probe avoids the earlier directions. This stops rounding from compounding.
         u = unit(kept @ probe)
-        steps.append(Step(Z, Z @ projection(u), u, float(np.linalg.norm(probe - kept @ probe))))
+        steps.append(Step(Z, Z @ projection(u), u))
         Z, kept = steps[-1].after, kept @ projection(u)
         if signal(Z, c) < floor:
             break

@@ -193,7 +193,7 @@ def _points_with_a_component_shrink(draws: Draws) -> Outcome:
 
     runs = [run_inlp(data.Z, data.c) for data in [*draws.aligned, UNSHRUNK]]
     first, u = runs[-1][0], np.eye(3)[2]
-    oblique = Step(first.after, first.after @ projection(u), u, u @ first.direction)
+    oblique = Step(first.after, first.after @ projection(u), u)
     return Outcome(
         "True in {} datasets, for probes that are orthogonal to the earlier ones. The exception to "
         "the early lemma is among them.",
