@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from repro.errors import InputError
-from repro.tensors import as_floats, require_finite
+from repro.tensors import as_floats, as_vectors
 from repro.validation import as_labels, as_reals, encode_classes, require_same_order
 
 __all__ = [
@@ -125,10 +125,8 @@ def _binary(values: Any, name: str, rows: int | None = None) -> NDArray[np.int64
 
 def _pair(first: Any, second: Any) -> list[Tensor]:
     """Two finite float64 matrices of one shape. A vector becomes a column."""
-    a, b = (as_floats(values, "Each input").detach().double() for values in (first, second))
+    a, b = (as_floats(values, "Each input").double() for values in (first, second))
     if a.shape != b.shape or a.numel() == 0:
         raise InputError(f"Expected one shape, not empty; got {tuple(a.shape)}, {tuple(b.shape)}.")
-    pair = [values.reshape(-1, a.shape[-1] if a.ndim > 1 else 1).to(a) for values in (a, b)]
-    for values in pair:
-        require_finite(values, "An input")
-    return pair
+    width = a.shape[-1] if a.ndim > 1 else 1
+    return [as_vectors(values.reshape(-1, width).to(a), "An input") for values in (a, b)]

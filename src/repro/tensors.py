@@ -17,7 +17,7 @@ def choose_device(name: str | torch.device | None = None) -> torch.device:
     """The named device, or a GPU if there is one."""
     gpus = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
     known = ["cpu", "cuda", *gpus] if gpus else ["cpu"]
-    if name is None or name == "auto":
+    if name is None:
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if str(name) not in known:
         raise InputError(f"The device {name} is not available: use {' or '.join(known)}.")

@@ -97,6 +97,11 @@ def as_labels(values: Any, name: str, rows: int | None = None) -> NDArray[Any]:
     return np.asarray(classes[codes])
 
 
+def predictions(scores: NDArray[Any]) -> Any:
+    """The position of the class that each row's scores favour. One score speaks for the second."""
+    return (scores[:, 0] > 0).astype(int) if scores.shape[1] == 1 else scores.argmax(1)
+
+
 def require_same_order(**arguments: Any) -> None:
     """Rows are matched by position, where pandas would match them by index."""
     kinds = pd.DataFrame | pd.Series

@@ -1,11 +1,9 @@
 """Does a model depend on a concept, given the task?"""
 
 from repro.auditing._audit import MIN_CLUSTERS, audit, largest_effect
-from repro.auditing._comparisons import MIN_UNITS, p_value
+from repro.auditing._comparisons import p_value
 from repro.auditing._example import example_people, example_table
 from repro.auditing._result import ALPHA, AuditResult, jsonable
-from repro.auditing._rows import varies
-from repro.auditing._scales import predictions, relative_logits
 from repro.auditing._table import (
     TableAudit,
     audit_rows,

@@ -13,9 +13,9 @@ from repro.auditing._bounds import Bounds, explaining_noise
 from repro.auditing._comparisons import MIN_UNITS, p_value, resampled, task_gap
 from repro.auditing._result import ALPHA, LABELS, AuditResult
 from repro.auditing._rows import Codes, Rows, crossed, encode_given, repeated_rows, varies
-from repro.auditing._scales import predictions, read_scores, relative_logits
+from repro.auditing._scales import read_scores, relative_logits
 from repro.errors import InputError
-from repro.validation import encode_labels, require_whole_number
+from repro.validation import encode_labels, predictions, require_whole_number
 
 MIN_CLUSTERS = 20
 _MOST_SHARED = 0.25  # in gaps; even what a softmax ignores may follow the concept a little

@@ -13,7 +13,7 @@ import pandas as pd
 from repro.auditing._rows import MAX_LEVELS, Codes, Floats, Rows, centred, sums
 from repro.data import label_key, listing
 from repro.errors import InputError
-from repro.validation import as_array, as_reals, encode_labels, require_choice
+from repro.validation import as_array, as_reals, encode_labels, predictions, require_choice
 
 WHOLE_NUMBER = re.compile(r"[-+]?\d+")
 _THRESHOLDS = {  # each scale, and the single score from which it predicts the second class
@@ -132,11 +132,6 @@ def relative_logits(logits: Floats) -> Floats:
     if (width := logits.shape[1]) > 1:
         logits = (logits - logits.mean(1, keepdims=True)) * (width / (width - 1))
     return logits[:, 1:] if width == 2 else logits
-
-
-def predictions(outputs: Floats) -> Any:
-    """The position of the class that each row's outputs favour."""
-    return outputs[:, 0] > 0 if outputs.shape[1] == 1 else outputs.argmax(1)
 
 
 def count_levels(scores: Floats) -> int:

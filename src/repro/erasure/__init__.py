@@ -5,7 +5,7 @@ import sys
 from repro.erasure._base import ERASERS, Eraser, LowRankMap, load_eraser, make_eraser
 from repro.erasure._closed_form import Leace, MeanProjection, Splince
 from repro.erasure._controls import RandomDropout, RandomProjection, random_controls
-from repro.erasure._inlp import Inlp, new_directions
+from repro.erasure._inlp import Inlp
 
 __all__ = [
     "ERASERS",

@@ -68,7 +68,8 @@ class Labels:
         self.guessed = {
             name for name in types if types[name] == "auto" and table[name].dtype != "category"
         }
-        continuous = {*quantities, *(n for n in types if _is_continuous(table[n], types[n]))}
+        continuous = {*quantities, *(n for n in types if types[n] == "continuous")}
+        continuous |= {n for n in self.guessed if has_fractions(table[n].dropna().infer_objects())}
 
         gaps = [table[n].isna() if n in continuous else is_missing(table[n]) for n in types]
         if (absent := np.any(gaps, axis=0)).any() and missing == "error":
@@ -151,12 +152,6 @@ def _types(table: pd.DataFrame, given: ConceptType) -> dict[str, str]:
     return types
 
 
-def _is_continuous(values: pd.Series, kind: str) -> bool:
-    if kind == "auto":
-        return has_fractions(values.dropna().infer_objects())
-    return kind == "continuous"
-
-
 def _weights(values: Any, rows: int) -> np.ndarray:
     if values is None:
         return np.ones(rows)
@@ -189,10 +184,8 @@ def describe(name: str) -> str:
     return "concept" if name == ONLY else f"The concept's column {name!r}"
 
 
-def check_classes(name: str, classes: list[Any], *, guessed: bool) -> None:
-    """Unless the user called them classes, refuse labels that may be gaps, or a quantity."""
-    if not guessed:
-        return
+def check_classes(name: str, classes: list[Any]) -> None:
+    """Refuse labels that may be gaps, or a quantity. For a column whose type was not given."""
     numbers = sorted(label for label in classes if isinstance(label, int | float))
     marks = [label for label in classes if label in _CODES or str(label).lower() in _GAPS]
     if len(numbers) > 3 and numbers[:2] == [-1, 0]:  # -1, 0, 1 is a scale

@@ -21,10 +21,10 @@ from repro.erasure._base import Eraser, LowRankMap
 from repro.erasure._concept import ONLY, Labels, check_classes, check_size
 from repro.erasure._moments import quick_gram
 from repro.errors import InputError
-from repro.probes import LinearProbe, ProbeProblem, decide, indicators
+from repro.probes import LinearProbe, ProbeProblem, indicators
 from repro.tensor_file import Tensors
 from repro.tensors import as_vectors, full_precision, spread
-from repro.validation import encode_classes, require_choice, require_whole_number, warn
+from repro.validation import encode_classes, predictions, require_choice, require_whole_number, warn
 
 _UNLIKE = 30  # times the median column's deviation, or that many times less
 _SAMPLED_ROWS = 2000
@@ -95,7 +95,7 @@ class Inlp(Eraser):
             probe = LinearProbe(self.loss, self.alpha, scale)
             probe.set_weights(weights.T / units / scale, bias, classes, centre)
             scores = torch.addmm(probe.intercept_, judged, probe.coef_.T)
-            accuracy = np.mean(decide(scores) == codes[held_out])
+            accuracy = np.mean(predictions(scores.cpu().numpy()) == codes[held_out])
             gone = self.tolerance is not None and accuracy <= majority + self.tolerance
             if gone and by_gaps and weights.any():  # a constant score has only rounding error
                 gone = not self._stands_apart(problem, scores, targets[held_out])
@@ -187,7 +187,8 @@ def _read_classes(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     codes, classes = labels.columns[ONLY]
     if classes is None:
         raise InputError("Inlp needs classes, and this concept is continuous: use Leace.")
-    check_classes(ONLY, classes, guessed=bool(labels.guessed))
+    if labels.guessed:
+        check_classes(ONLY, classes)
     labels.check_correlation()
     return codes.numpy(), encode_classes(pd.Series(classes), "concept", several=True)[1]
 

@@ -24,9 +24,8 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
-from repro.erasure import _concept
 from repro.erasure._base import Eraser, LowRankMap
-from repro.erasure._concept import ONLY, ConceptType, Labels, describe
+from repro.erasure._concept import ONLY, ConceptType, Labels, check_classes, check_size, describe
 from repro.errors import InputError
 from repro.tensor_file import Tensors
 from repro.tensors import as_matrix, chunk_rows, require_finite, require_width
@@ -450,9 +449,9 @@ class MomentEraser(Eraser):
         if not moments.pooled().varying():
             raise InputError("concept has only one class or value; it needs at least two.")
         erase = self._map_from(moments)
-        for name in moments.zeros.keys() - moments.quantities:
-            _concept.check_classes(name, moments.classes(name), guessed=name in self._guessed)
-        _concept.check_size(moments.rows, len(moments.origin), erase.rank)
+        for name in self._guessed - moments.quantities:
+            check_classes(name, moments.classes(name))
+        check_size(moments.rows, len(moments.origin), erase.rank)
         return erase
 
     def _keep(self, moments: Moments, erase: LowRankMap | None = None) -> Self:

@@ -10,7 +10,6 @@ from repro.models._training import (
     ADVERSARIES,
     Adversary,
     Classifier,
-    Inputs,
     Schedule,
     TextClassifier,
     TextEncoder,

@@ -143,11 +143,8 @@ def _guarded(model: Any) -> Any:
                 "erasure. Call it inside `with edit.applied(model)`."
             )
 
-    # Checkpointing may be switched on later, but only in the modules that have this setting.
-    switches = [part for part in model.modules() if hasattr(part, "gradient_checkpointing")]
-
     def watch(*call: Any) -> None:
-        if any(part.gradient_checkpointing for part in switches):
+        if torch.is_grad_enabled() and model.is_gradient_checkpointing:
             for values in call[-1][:2]:  # the loss, if there is one, and the logits or states
                 if getattr(values, "requires_grad", False):
                     values.register_hook(require_applied)

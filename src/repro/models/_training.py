@@ -77,9 +77,6 @@ class Classifier(nn.Module):
             )
             return stored["vectors"].to(self.device)
         self.eval()
-        if isinstance(inputs, Tensor):
-            vectors: Tensor = self.encoder(inputs.to(self.device))
-            return vectors
         order = by_length(inputs, torch.arange(len(inputs)))
         batches = progress(order.split(batch_size), "encoding")
         parts = [self.encoder(*collate(inputs, rows, self.device)) for rows in batches]
@@ -88,12 +85,12 @@ class Classifier(nn.Module):
 
 @dataclass(frozen=True)
 class Schedule:
-    """Adam at a constant rate. Gradients are clipped to the norm `clip`, unless it is `None`."""
+    """Adam at a constant rate. Gradients are clipped to the norm `clip`."""
 
     epochs: int = 3
     learning_rate: float = 1e-5
     batch_size: int = 16
-    clip: float | None = 1.0
+    clip: float = 1.0
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -193,8 +190,7 @@ def train_epochs(
                         loss = loss + adversary(vectors, rows)
                 optimiser.zero_grad()
                 loss.backward()
-                if schedule.clip is not None:
-                    nn.utils.clip_grad_norm_(weights, schedule.clip)
+                nn.utils.clip_grad_norm_(weights, schedule.clip)
                 optimiser.step()
         if adversary is not None:
             adversary.end_epoch()

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 from sklearn.linear_model import RidgeCV
+from sklearn.preprocessing import StandardScaler
 from torch.nn.functional import cross_entropy
 
 from repro.errors import InputError
@@ -105,8 +106,7 @@ def _drawn_in(X: Array) -> Array:
 
 
 def _standardised(X: Array) -> Array:
-    X = X - X[0]  # so that a constant column is exactly 0
-    return np.asarray((X - X.mean(0)) / np.where(X.std(0) > 0, X.std(0), 1))
+    return np.asarray(StandardScaler().fit_transform(X - X[0]))  # a constant column is exactly 0
 
 
 def _have_equal_means(X: Array, z: Array) -> bool:

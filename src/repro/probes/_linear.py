@@ -12,7 +12,14 @@ from torch import Tensor
 
 from repro.errors import InputError
 from repro.tensors import as_vectors, full_precision, require_width, spread
-from repro.validation import FittedColumns, encode_classes, require_choice, require_same_order
+from repro.validation import (
+    FittedColumns,
+    as_labels,
+    encode_classes,
+    predictions,
+    require_choice,
+    require_same_order,
+)
 
 _MAX_STEPS = 300
 _MAX_TRIALS = 12  # in one line search
@@ -63,13 +70,13 @@ class LinearProbe(FittedColumns, ClassifierMixin, BaseEstimator):  # type: ignor
         return scores if isinstance(X, Tensor) else scores.numpy()
 
     def predict(self, X: Any) -> np.ndarray:
-        return np.asarray(self.classes_[decide(self._scores(X))])
+        return np.asarray(self.classes_[predictions(self._scores(X).numpy(force=True))])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy."""
         require_same_order(X=X, y=y)
-        codes, classes = encode_classes(y, "y", len(X))
-        return float(np.average(self.predict(X) == classes[codes], weights=sample_weight))
+        right = as_labels(y, "y", len(X)) == self.predict(X)
+        return float(np.average(right, weights=sample_weight))
 
     def _scores(self, X: Any) -> Tensor:
         check_is_fitted(self)
@@ -83,11 +90,6 @@ def indicators(codes: np.ndarray) -> Tensor:
     """A column of 0 and 1 for each class, or a single column for two classes."""
     columns = torch.eye(int(codes.max()) + 1)[codes]
     return columns[:, 1:] if columns.shape[1] == 2 else columns
-
-
-def decide(scores: Tensor) -> Any:
-    """The position of the class that each row's scores favour."""
-    return ((scores[:, 0] > 0).long() if scores.shape[1] == 1 else scores.argmax(1)).cpu().numpy()
 
 
 class ProbeProblem:

@@ -14,7 +14,6 @@ from repro.auditing import (
     audit_rows,
     describe_match,
     match_classes,
-    predictions,
     read_columns,
     rehearse,
     respelt,
@@ -28,7 +27,7 @@ from repro.models import progress
 from repro.repairing._judging import judge, measure, reason_to_stop
 from repro.repairing._layer import anchor_texts, changes, logits_of, new_layer, thresholds
 from repro.repairing._result import Repair, require_free
-from repro.validation import require_whole_number, warn, warnings_as_notes
+from repro.validation import predictions, require_whole_number, warn, warnings_as_notes
 
 __all__ = ["Repair", "repair"]
 

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from repro.auditing import ALPHA, AuditResult, largest_effect, predictions
+from repro.auditing import ALPHA, AuditResult, largest_effect
 from repro.errors import InputError
 from repro.intervals import redraw
 from repro.models import progress
+from repro.validation import predictions
 
 _FEW = "too few rows to tell"
 _COLUMNS = "before after change before_low after_low change_low before_high after_high change_high"
