@@ -20,7 +20,7 @@
 
 # %% tags=["parameters"]
 file = None  # by default, generated film reviews
-model = None  # a Hugging Face classifier or its folder; by default, a tiny one is trained here
+model = None  # a classifier's name or folder; by default, a tiny one is trained here
 task = "sentiment"
 concept = "genre"
 text = "text"
@@ -57,7 +57,7 @@ disable_progress_bar()
 # whatever its concept.
 #
 # Let $z$ be the vector that the last layer reads, $f(z)$ the old score, and $m_y$ the mean old score of
-# label $y$, with its groups counted equally. The new score is $f(z) + \delta^\top z$. It misses its
+# a label, with its groups counted equally. The new score is $f(z) + \delta^\top z$. It misses its
 # target by $e = f(z) + \delta^\top z - m_y$, and the change $\delta$ minimises
 #
 # $$
@@ -72,11 +72,11 @@ disable_progress_bar()
 #   within a label, and keeps the gap between the labels.
 # - The third protects inputs that are unlike your table. The *anchors* are 600 texts of random tokens.
 #   They need no labels: we only ask that their scores stay as they were.
-# - The last keeps the change small. Its strength is $\lambda$, and $v$ is the mean variance of the
-#   columns of $z$.
+# - The last keeps the change small. $\lambda$ is its strength, and $v$ the mean variance of the
+#   vectors' columns.
 #
 # This is a ridge regression, so one linear solve gives $\delta$. With more than two labels, each logit
-# gets its own. In the terms of {ref}`the book's one idea <one-idea>`, the repair keeps the task and ignores
+# gets its own. In the terms of {ref}`the book's one idea <one-idea>`, the repair aims to keep the task and ignore
 # the concept. It gives up hiding the concept: no vector changes, so a probe finds it as before.
 #
 # ## In miniature
@@ -93,7 +93,7 @@ rng = np.random.default_rng(0)
 y = rng.integers(2, size=2000)
 c = np.where(rng.random(2000) < 0.8, y, 1 - y)
 Z = np.c_[2 * y - 1, 4 * c - 2, 0 * y] + rng.normal(size=(2000, 3))
-anchors = rng.normal(size=(600, 3)) * [0.1, 0.1, 1]  # other inputs vary in another direction
+anchors = rng.normal(size=(600, 3)) * [0.1, 0.1, 1]  # they vary in column 2
 weights = np.array([1, 1, 0])
 old = Z @ weights
 
@@ -104,14 +104,15 @@ pull = (Z + 20 * means[group]).T / np.bincount(group)[group] / 4
 penalty = 3 * anchors.T @ anchors / 600 + 0.1 * Z.var(0).mean() * np.eye(3)  # λ = 0.1
 delta = np.linalg.solve(pull @ Z + penalty, pull @ (target[y] - old))
 
-assert np.allclose(delta, changes(Z, old[:, None], y, c, anchors)[1][:, 0])  # the package's own
+ours = changes(Z, old[:, None], y, c, anchors)[1]  # the package's, for its second λ
+assert np.allclose(delta, ours[:, 0])
 print("weights:", weights, "become", (weights + delta).round(2))
-right = pd.DataFrame({"before": (old > 0) == y, "after": (old + Z @ delta > 0) == y})
-right.groupby([pd.Series(y, name="y"), pd.Series(c, name="c")]).mean().round(2)
+right = {"before": (old > 0) == y, "after": (old + Z @ delta > 0) == y}
+print(pd.DataFrame({"y": y, "c": c} | right).groupby(["y", "c"]).mean().round(2))
 
 # %% [markdown]
-# The weight on the concept all but goes. The two groups that the shortcut wronged gain much, and the two
-# that it flattered lose a little.
+# The weight on the concept goes, and the four groups become about equally accurate. The two that the shortcut
+# wronged gain much, and the two that it flattered lose some.
 #
 # Two choices remain: the strength $\lambda$, and the threshold between the labels. The repair deals the rows
 # into five folds, scores each fold with a fit on the other four, and takes the values under which the
@@ -131,6 +132,8 @@ from repro import repair
 from repro.auditing import example_table
 from repro.study.toy import example_model
 
+if isinstance(classes, str):
+    classes = [name.strip() for name in classes.split(",")]
 scratch = TemporaryDirectory()
 result = repair(
     file or example_table(2000, kappa=0.6, seed=seed),
@@ -140,7 +143,7 @@ result = repair(
     model=model or example_model(Path(scratch.name, "example"), seed),
     second_text=second_text,
     groups=groups,
-    classes=[name.strip() for name in classes.split(",")] if isinstance(classes, str) else classes,
+    classes=classes,
     ordinary=ordinary,
     sure_labels=sure_labels,
     margin=margin,
@@ -155,7 +158,8 @@ print(result)
 # %% [markdown]
 # The saved layer is fitted on all rows, so those rows cannot judge it. The figures come from repeating the
 # whole procedure, choices included, five times: each time without one fold, which is then scored. The
-# *dependence* is the largest part of {doc}`the audit's <audit>` effect. *Reweighted* accuracy weighs the rows
+# *dependence* is {doc}`the audit's <audit>` measure: how far the concept moves the scores within a label, as a share of the gap
+# between labels. Under the *margin* it is taken not to matter. *Reweighted* accuracy weighs the rows
 # so that the concept says nothing about the label. Plain accuracy rewards the shortcut, and may rightly fall.
 #
 # (repair-rule)=
@@ -190,6 +194,8 @@ print(result)
 # model a corpus, and each seed draws the other rows again. Half are for the test, which on the templates
 # has only new adjectives. The heads get the other half, about 1,500 rows (1,000 of the templates), thinned
 # until task and concept agree in four of five.
+#
+# First, do the untouched models lean on the concept?
 
 # %% tags=["hide-input"]
 NAMES = {"happydb-agency": "HappyDB", "orientation": "Templates", "davidson": "Davidson"}
@@ -197,7 +203,6 @@ NAMES |= {"multinli-subset": "MultiNLI"}
 GROUPS = ["y0c0", "y0c1", "y1c0", "y1c1"]
 runs = results("repair-model", profile, corpus=corpora, seeds=seeds)
 runs = runs.assign(corpus=runs["corpus"].replace(NAMES), worst=runs[GROUPS].min(axis=1))
-runs["mean"] = runs[GROUPS].mean(axis=1)
 untouched = runs[runs["head"] == "untouched"].groupby("corpus", sort=False)
 tabulate(
     pd.DataFrame(
@@ -212,7 +217,7 @@ tabulate(
 )
 
 # %% [markdown]
-# That table checks that the untouched models do lean on the concept. Now the new heads.
+# Now the new heads, by their worst group and by the dependence that they leave.
 
 # %% tags=["hide-input"]
 drawn = runs.groupby(["corpus", "head"], sort=False)["worst"].agg(
@@ -249,8 +254,8 @@ say(
 )
 
 # %% [markdown]
-# We settled the method on HappyDB, the templates and the README's example, so those may flatter it. Davidson and MultiNLI
-# were run only once it was fixed.
+# The method and its constants were chosen on HappyDB, the templates, generated sentences and the reviews below, so those
+# may flatter it. Davidson and MultiNLI had no part in that.
 #
 # ## Do everyday inputs keep their answers?
 #
@@ -268,8 +273,8 @@ if len(reviews := runs.dropna(subset="ordinary")):
 #
 # ## What to watch for
 #
-# - **Mark what must be new in use.** `--groups` keeps an author's rows, say, in one fold. It takes 20 such
-#   sets of rows. The repeats of a text stay together anyway, whatever their case and spacing.
+# - **Mark what must be new in use.** `--groups` keeps an author's rows, say, in one fold. It takes 20
+#   authors. The repeats of a text stay together anyway, whatever their case and spacing.
 # - **Labels must be right.** The repair refuses what the audit refuses, and a dependence that 3% of wrong labels
 #   would explain, until `--sure-labels` says that there are none.
 # - **Rare groups and labels count for less.** A group of under 20 rows weighs in proportion to its size, and
