@@ -102,13 +102,15 @@ say(
 #
 # Every method in this book is a way to choose. Below, we train a head in the ordinary way, and
 # apply each method to it. [The next page](erasers.py) explains the *erasers* among them, which edit
-# the vectors before the head reads them. *Adversarial removal* trains the encoder to defeat a probe.
+# the vectors before the head reads them. The *repair* refits the head so that the four groups line
+# up, and *adversarial removal* trains the encoder to defeat a probe.
 
 # %%
 import torch
 
 from repro import Inlp, Leace, MeanProjection, Splince
 from repro.models import Adversary, Classifier, Schedule, train_epochs
+from repro.repairing import changes
 
 Z_test, y_test, c_test = sample(0.5)
 head = LinearProbe().fit(Z, y)
@@ -122,6 +124,9 @@ erasers = {
 scores = {"ordinary training": head.decision_function(Z_test)}
 for name, eraser in erasers.items():
     scores[name] = head.decision_function(eraser.fit(Z, y, concept=c).transform(Z_test))
+
+change = changes(Z, np.c_[head.decision_function(Z)], y, c, anchors=np.zeros((1, 2)))[-1][:, 0]
+scores["repair"] = scores["ordinary training"].ravel() + Z_test @ change
 
 torch.manual_seed(seed)
 model = Classifier(torch.nn.Linear(2, 2), width=2, seed=seed).double()
@@ -150,7 +155,7 @@ figure, ax = plt.subplots(figsize=(5.6, 5))
 for slope, label in {0: "ignores the concept", 1 - 2 * kappa: "hides it from a probe"}.items():
     ax.axline((0, 0), slope=slope, color="0.3", linestyle="--" if slope else "-", label=label)
 ax.axvline(1, color="0.3", linestyle=":", label="keeps the task")
-for row, marker in zip(table.itertuples(), "oXs^vDP*", strict=False):
+for row, marker in zip(table.itertuples(), "oXs^vD+x", strict=False):
     colour = METHOD_COLOURS.get(row.method.split()[0], "black")
     ax.scatter(row.s, row.d, s=90, c=colour, marker=marker, label=row.method, zorder=3)
 ax.set(xlabel="s, the task's effect on the score", ylabel="d, the concept's effect")
@@ -173,9 +178,10 @@ show(
 # - **INLP** ignores the concept and hides it, and so loses the task.
 # - **MP and LEACE** hide the concept. They lose part of the task, and turn $d$ negative. **SPLINCE**
 #   hides it while holding the task's classes as far apart as they were, so its $d$ is lower still.
-# - **Erasing within task classes** ignores the concept and keeps the task. It hides nothing.
-# - **Adversarial removal** aims at the dashed line. Where it falls short, the concept stays
-#   readable. Where it arrives, the model depends on the concept in reverse.
+# - **Erasing within task classes** and **the repair** ignore the concept and keep the task. They hide
+#   nothing.
+# - **Adversarial removal** aims at the dashed line. Here it falls short, so the concept stays
+#   readable. If it arrived with the task intact, the model would use the concept in reverse.
 #
 # ## The answer
 #
