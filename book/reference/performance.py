@@ -174,7 +174,7 @@ else:
 # It installs and downloads nothing. It uses `.venv` if that is there, and otherwise `python3`, which needs only these:
 #
 # ```bash
-# pip install torch transformers scikit-learn pandas pyarrow psutil pytest
+# pip install torch transformers scikit-learn pandas pyarrow charset-normalizer psutil pytest
 # ```
 #
 # Without concept-erasure, the pairs that need it are left out. `make gpu DEVICE=cpu` is a rehearsal at toy sizes, which

@@ -5,6 +5,7 @@ import csv
 import gzip
 import json
 import lzma
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from zipfile import ZipFile
 
 import pandas as pd
 import pyarrow
+from charset_normalizer import from_bytes
 from pyarrow import ipc, parquet
 
 from repro.errors import InputError
@@ -34,12 +36,8 @@ _REFUSED = {
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the file itself with `git lfs pull`",
     rb"(?i)\s*<(!doctype html|html)": "a web page. Download the raw file",
 }
-# Nearly any bytes pass for Windows-1252, but these are pieces of UTF-8, words of another script,
-# and the five bytes that it lacks.
-_NOT_WESTERN = (
-    rb"[\xc2\xc3][\x80-\xbf]|\xe2[\x80-\xbf]{2}|\xef\xbb\xbf|\xf0\x9f|[\x80-\xff]{6}"
-    rb"|[\x81\x8d\x8f\x90\x9d]"
-)
+# Nearly any bytes pass for Windows-1252, but these are pieces of UTF-8 or words of another script.
+_NOT_WESTERN = rb"[\xc2\xc3][\x80-\xbf]|\xe2[\x80-\xbf]{2}|\xef\xbb\xbf|\xf0\x9f|[\x80-\xff]{6}"
 # What R's write.csv gives: every word is between quotation marks, and a gap is a bare NA.
 _FROM_R = r'(?=")(?:"[^"]*+"|[^A-Za-z"]++|NA\b|NaN|Inf|TRUE|FALSE|(?<=\d)e)*+'
 _QUOTED_BETWEEN_TABS = r'(?<![^\t\n])"(?:[^"\t\n]++|"")*+"(?![^\t\n])'
@@ -100,14 +98,16 @@ def reading(path: AnyPath) -> Iterator[bytes]:
 
 def decode(content: bytes) -> str:
     """The text of UTF-8, UTF-16, UTF-32 or Windows-1252, with line feeds as its line ends."""
-    text: str | None
-    try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeError:
-        text = None if re.search(_NOT_WESTERN, content) else content.decode("cp1252")
-    if text is None or "\0" in text:
+    encodings = [json.detect_encoding(content).removesuffix("-sig"), "cp1252"]
+    found = from_bytes(content, cp_isolation=encodings, threshold=math.inf)
+    match = min(found, key=lambda each: each.encoding == "cp1252", default=None)  # Unicode first
+    if (
+        match is None
+        or "\0" in str(match)
+        or (match.encoding == "cp1252" and re.search(_NOT_WESTERN, content))
+    ):
         raise InputError("it is not text, or its encoding is mixed or unclear. Save it as UTF-8.")
-    return re.sub(r"\r*\n|\r", "\n", text).rstrip("\x1a")  # the end-of-file mark of DOS
+    return re.sub(r"\r*\n|\r", "\n", str(match)).rstrip("\x1a")  # the end-of-file mark of DOS
 
 
 def _require_small(size: int) -> None:
