@@ -100,5 +100,5 @@ say(
 #
 # Only if concept and task are unrelated. The controls catch a *clumsy* eraser, one that deletes far
 # more than the concept. That is a real danger, and {cite:t}`dobrzeniecka2025` show that MP and LEACE
-# avoid it where INLP does not: see [Part III](../amnesic/index.md). But no control of this kind can
+# avoid it where INLP does not: see [Part III](../amnesic/index.py). But no control of this kind can
 # catch {ref}`the trade-off <one-idea>`, which binds a perfect eraser too.

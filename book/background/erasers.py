@@ -164,4 +164,4 @@ display(HTML(explorable(seed)))
 #
 # An eraser deletes whatever predicts the concept, and cannot know *why* it does. If the task predicts
 # it, the task goes too: up to all of it under INLP, and a part under MP and LEACE.
-# [Part I](../theory/index.md) proves this for INLP, and [Part II](../removal/index.md) measures it.
+# [Part I](../theory/index.py) proves this for INLP, and [Part II](../removal/index.py) measures it.

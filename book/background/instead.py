@@ -102,7 +102,7 @@ say(
 # |---|---|---|
 # | to know whether a model depends on a concept | edit the inputs, or [audit its scores](../practice/audit.py) | nothing, though an audit without edits shows dependence and not cause |
 # | a model that depends on it less | [repair its last layer](../practice/repair.py), or erase within task classes | hiding the concept |
-# | vectors from which no linear probe can read it | [erase it with LEACE](../practice/erase.py) | whatever is correlated with it |
+# | vectors from which no linear probe can read it | [erase it with MP or LEACE](../practice/erase.py) | whatever is correlated with it |
 #
 # These toy vectors are the easy case. In real text a concept has no coordinate of its own, and
 # [Part IV](../bridge/compare.py) measures how near each eraser comes.

@@ -30,6 +30,7 @@ ROWS = pd.read_csv(FIRST / "rows.csv")
 X, y, z = ROWS.iloc[:, :6].to_numpy(), ROWS["y"].to_numpy(), ROWS["z"].to_numpy()
 WITHDRAWN = {"repro.auditing.audit_table": "erasers"}
 NEW_DEFAULTS = {"probabilities KEYWORD_ONLY False": "probabilities KEYWORD_ONLY None"}  # in `audit`
+LOST_PARAMETERS = {"practice/erase.py": {"second_text", "classes", "layer"}}
 every_release = pytest.mark.parametrize("release", [FIRST, LAST], ids=lambda folder: folder.name)
 
 
@@ -68,10 +69,18 @@ def test_flags_and_their_defaults():
         assert all(flags[command][flag] == old[flag] for flag in old if flag.startswith("--"))
 
 
-def test_page_parameters():
-    pages = now.page_parameters(HERE.parents[1] / "book")
+def test_a_page_keeps_its_parameters_or_the_changelog_says_where_it_went():
+    root = HERE.parents[1]
+    pages, changelog = (
+        now.page_parameters(root / "book"),
+        (root / "CHANGELOG.md").read_text("utf-8"),
+    )
     for page, old in THEN["pages"].items():
-        assert set(old) <= set(pages[page]), page
+        if page in pages:
+            assert set(old) - set(pages[page]) == LOST_PARAMETERS.get(page, set()), page
+        else:
+            [moved] = re.findall(rf"`{page.removesuffix('.py')}`.* \| `(.+)` \|", changelog)
+            assert f"{moved}.py" in pages
 
 
 @every_release
