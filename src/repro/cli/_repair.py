@@ -22,7 +22,7 @@ from repro.cli._shared import (
 
 def repair(
     table: Path = Argument(
-        metavar="FILE", help="A table, as for `repro audit`, of up to 200,000 rows."
+        metavar="FILE", help="A table, as for repro audit, of up to 200,000 rows."
     ),
     task: str = column("The true labels.", ...),
     concept: str = column("The concept, of two classes or more.", ...),
