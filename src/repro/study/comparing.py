@@ -50,12 +50,14 @@ def compare(
                 warn(f"Your texts or model for {config.task} differ from those of our rows.")
             tables += cell.table, own
     table = pd.concat(tables, ignore_index=True)
-    shown = table[table["eraser"].isin([*display.MAIN, *entrants])]
+    kappa = table["kappa"].max()
+    top = table[table["kappa"] == kappa]
+    shown = display.main_rows(top, *entrants)
     with together(out) as folder:
         write_csv(table, folder / "compare.csv")
-        (folder / "compare.tex").write_text(display.latex(table), "utf-8")
+        (folder / "compare.tex").write_text(display.latex(top), "utf-8")
         display.figure(shown).savefig(folder / "compare.png", dpi=200)
-    print(f"At κ = {table['kappa'].max()}, as mean ± standard deviation over seeds:")
+    print(f"At κ = {kappa}, as mean ± standard deviation over seeds:")
     print(display.standings(shown).to_string())
     print(f"{display.KEY}\nEvery eraser, κ and seed is in {Path(out, 'compare.csv')}.")
 

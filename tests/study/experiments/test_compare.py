@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,10 @@ import pytest
 
 from repro import Leace
 from repro.errors import InputError
-from repro.study.experiments.challengers import TunedLeace
-from repro.study.experiments.compare import IDEAL, PAIRS, UNTOUCHED, Config, score, wins
+from repro.study.experiments.challengers import TunedLeace, fitted_on_pairs
+from repro.study.experiments.compare import COMPARE, IDEAL, PAIRS, UNTOUCHED, Config, score, wins
 from repro.study.experiments.edited_texts import Task
+from repro.study.runs import obtain, tidy
 
 CONFIG = Config(kappas=(0.9,), rows=(400,), seeds=1)
 ROWS = pd.DataFrame(product(range(400), (0, 1), (0, 1)), columns=["frame", "task", "concept"])
@@ -126,3 +128,27 @@ def test_a_challenger_must_clearly_beat_every_rival():
     table = pd.DataFrame(distances).rename_axis("seed").reset_index()
     table = table.melt("seed", var_name="eraser", value_name="distance").assign(task="t", kappa=0.9)
     assert wins(table).eraser.tolist() == [PAIRS]
+
+
+@pytest.mark.filterwarnings("ignore:.*too few")
+def test_the_guides_recipe_is_the_tables_eraser_and_makes_each_pair_equal():
+    guide = (Path(__file__).parents[3] / "book/bridge/guide.md").read_text("utf-8")
+    first, second, new = np.random.default_rng(0).normal(size=(3, 8, 30))
+    names = {"np": np, "Leace": Leace, "first": first, "second": second}
+    exec(guide.split("```python")[1].split("```")[0], names)
+    erase, ours = names["eraser"].transform, fitted_on_pairs(np.stack([first, second], 1))
+    assert np.allclose(erase(first), erase(second)) and not np.allclose(erase(first), erase(new))
+    assert np.allclose(erase(new), ours.transform(new))
+
+
+def test_the_books_prose_agrees_with_the_published_cells():
+    table = tidy(cell for cell, _ in obtain(COMPARE, COMPARE.grid("laptop"), published_only=True))
+    means = table[table.kappa == 0.9].groupby(["eraser", "task"]).mean(numeric_only=True)
+    left, distance, templates = means.left, means.distance, ["synthetic", "agreement", "identity"]
+    assert (left["SPLINCE"] < left["LEACE"]).all() and (left["LEACE"][templates] < -1).all()
+    assert (left["LEACE, within"][templates].abs() < 0.25).all()
+    assert means.pairwise["LEACE, within", "identity"] > 0.95
+    assert distance.drop(IDEAL).filter(like="cebab").min() > 0.8
+    assert distance["LEACE, within, shrunk"].max() < 1.05 < distance["INLP"].min()
+    assert (means.probe["LEACE"] < means.probe[IDEAL] - 0.1).all()
+    assert wins(table).empty

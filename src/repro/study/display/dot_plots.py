@@ -1,16 +1,10 @@
 """Dot plots: a row for each method, with its interval, in a grid of panels."""
 
-from typing import Any
-
 import pandas as pd
 from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from repro.study.display.curves import COLOURS
-from repro.study.display.output import PALETTE
-
-_PAPER: dict[str, Any] = {"marker": "x", "color": PALETTE["black"], "linestyle": "none", "ms": 6}
 
 
 def dots(table: pd.DataFrame, down: str, across: str, axis: str, title: str = "{0}, {1}") -> Figure:
@@ -26,16 +20,14 @@ def dots(table: pd.DataFrame, down: str, across: str, axis: str, title: str = "{
     )
     for (row, column), part in table.groupby([down, across], sort=False):
         ax, y = grid[rows.index(row), columns.index(column)], part["label"].map(labels.index)
-        colours = [COLOURS.get(name, PALETTE["black"]) for name in part["colour"]]
+        colours = [COLOURS.get(name, "black") for name in part["colour"]]
         ax.hlines(y, part["low"], part["high"], colors=colours)
         ax.scatter(part["value"], y, color=colours, zorder=3, s=28)
         if "paper" in part:
-            ax.plot(part["paper"], y, **_PAPER)
+            crosses = ax.plot(part["paper"], y, "kx", markersize=6)
         ax.set_title(title.format(row, column), parse_math=False)
     grid[0, 0].set(yticks=range(len(labels)), yticklabels=labels, ylim=(len(labels) - 0.4, -0.6))
     figure.supxlabel(axis, size="medium")
     if "paper" in table and table["paper"].notna().any():
-        ours = Line2D([], [], marker="o", color=PALETTE["grey"], label="ours")
-        handles = [ours, Line2D([], [], label="the paper's", **_PAPER)]
-        figure.legend(handles=handles, loc="outside upper center", ncols=2)
+        figure.legend(crosses, ["the paper's (dots are ours)"], loc="outside upper center")
     return figure
