@@ -1,6 +1,7 @@
 """Reference text that is written from the code whenever the book is built."""
 
 import inspect
+import re
 from pathlib import Path
 
 import jupytext
@@ -16,11 +17,20 @@ def command_line(app):
     for name, command in typer.main.get_command(cli.app).commands.items():
         context = command.context_class(command, info_name=f"repro {name}")
         usage = " ".join(["repro", name, *command.collect_usage_pieces(context)])
-        sections += [f"## repro {name}", f"```text\n{usage}\n```", inspect.cleandoc(command.help)]
+        sections += [
+            f"## repro {name}",
+            f"```text\n{usage}\n```",
+            _flags_as_code(inspect.cleandoc(command.help)),
+        ]
         for parameter in command.params:
             if record := parameter.get_help_record(context):
-                sections.append(f"`{record[0]}`\n: {plain(record[1])}")
+                sections.append(f"`{record[0]}`\n: {_flags_as_code(plain(record[1]))}")
     return "\n\n".join(sections)
+
+
+def _flags_as_code(text):
+    """In prose, two hyphens would become a dash."""
+    return re.sub(r"(?<![`\w])--[a-z][a-z-]*", r"`\g<0>`", text)
 
 
 def page_parameters(app):
