@@ -254,9 +254,8 @@ judge(OneClass(), y)
 # | `compare.png` | the figure above, likewise |
 #
 # Besides `left`, `pairwise`, `kept`, `distance` and `probe`, the CSV has $d$ and $s$ after erasure
-# (`effect`, `task_effect`), the columns of [the next page](law.py) (`law`, `fitted_law`,
-# `fitted_left`), and the two scores of one pair. `--profile smoke` tries your code on one small
-# task, in seconds.
+# (`effect`, `task_effect`), and the columns of [the next page](law.py) (`law`, `fitted_law`,
+# `fitted_left`). `--profile smoke` tries your code on one small task, in seconds.
 #
 # ## The answer
 #

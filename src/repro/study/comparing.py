@@ -54,7 +54,7 @@ def compare(
     top = table[table["kappa"] == kappa]
     shown = display.main_rows(top, *entrants)
     with together(out) as folder:
-        write_csv(table, folder / "compare.csv")
+        write_csv(table.loc[:, :"task_effect"], folder / "compare.csv")  # less the book's example
         (folder / "compare.tex").write_text(display.latex(top), "utf-8")
         display.figure(shown).savefig(folder / "compare.png", dpi=200)
     print(f"At κ = {kappa}, as mean ± standard deviation over seeds:")
