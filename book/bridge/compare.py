@@ -30,6 +30,8 @@ from repro.study.experiments.compare import wins
 from repro.study.experiments.summary import over_seeds
 
 start()
+if profile == "smoke":  # which reads no corpus
+    tasks = "synthetic"
 
 # %% [markdown]
 # ## In miniature

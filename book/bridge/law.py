@@ -33,6 +33,8 @@ import matplotlib.pyplot as plt
 from repro.study.display import METHOD_COLOURS, compare, results, say, show, start, tabulate
 
 start()
+if profile == "smoke":  # which reads no corpus
+    tasks = "synthetic"
 
 # %% [markdown]
 # ## In miniature
@@ -155,8 +157,8 @@ tabulate((shares["left"] + " / " + shares["kept"]).reset_index())
 #   {doc}`Theorem 3.2 <../theory/mixing>` of {cite:t}`kumar2022`, for INLP.
 #   {cite:t}`holstege2024` show that LEACE too harms a correlated task, and
 #   {cite:t}`holstege2025` designed SPLINCE to keep it.
-# - The law is familiar from fairness. To give two groups with unequal base rates the same outcomes,
-#   a model must treat their members differently {cite:p}`lipton2018`.
+# - The law is familiar from fairness. A model that is made to give two unequal groups the same
+#   outcomes comes to treat their members differently {cite:p}`lipton2018`.
 # - {cite:t}`ravfogel2020` already fitted INLP within task classes, in their code.
 # - CEBaB {cite:p}`abraham2022` and CausalGym {cite:p}`arora2024` judge other methods against edited
 #   texts. {cite:t}`canby2024` find that erasers trade removing a property against sparing the rest.
