@@ -30,7 +30,10 @@ ROWS = pd.read_csv(FIRST / "rows.csv")
 X, y, z = ROWS.iloc[:, :6].to_numpy(), ROWS["y"].to_numpy(), ROWS["z"].to_numpy()
 WITHDRAWN = {"repro.auditing.audit_table": "erasers"}
 NEW_DEFAULTS = {"probabilities KEYWORD_ONLY False": "probabilities KEYWORD_ONLY None"}  # in `audit`
-LOST_PARAMETERS = {"practice/erase.py": {"second_text", "classes", "layer"}}
+LOST_PARAMETERS = {
+    "practice/erase.py": {"second_text", "classes", "layer"},
+    "bridge/clean-heads.py": {"corpora"},
+}
 every_release = pytest.mark.parametrize("release", [FIRST, LAST], ids=lambda folder: folder.name)
 
 
