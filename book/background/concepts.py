@@ -94,16 +94,17 @@ say(
 #
 # 1. **Keep the task:** $s$ stays large.
 # 2. **Ignore the concept:** $d = 0$.
-# 3. **Hide the concept from a probe:** the gap is 0.
+# 3. **Hide the concept from a probe:** at the least, the gap must be 0.
 #
 # By the formula, the last two together give $(2\kappa - 1)s = 0$. So **unless κ = ½, no model can do
 # all three.** To hide the concept and keep the task, it needs $d = -(2\kappa - 1)s$: it must mark
 # comedies *down*, by just enough to cancel their higher share of praise.
 #
 # Every method in this book is a way to choose. Below, we train a head in the ordinary way, and
-# apply each method to it. [The next page](erasers.py) explains the *erasers* among them, which edit
-# the vectors before the head reads them. The *repair* refits the head so that the four groups line
-# up, and *adversarial removal* trains the encoder to defeat a probe.
+# apply each method to it. Five are *erasers*, which edit the vectors before the head reads them.
+# [The next page](erasers.py) explains INLP, MP and LEACE, and the other two are forms of LEACE. The
+# *repair* adjusts the head until both genres score alike within each sentiment. *Adversarial removal*
+# trains the encoder to defeat a probe.
 
 # %%
 import torch
@@ -171,21 +172,23 @@ show(
 )
 
 # %% [markdown]
-# At the book's κ of 0.8, the picture reads as follows.
+# At this page's default κ of 0.8, the picture reads as follows.
 #
 # - **Ordinary training** gives $d > 0$. The genre helps on most rows, so the head uses it. That is a
 #   *shortcut*.
 # - **INLP** ignores the concept and hides it, and so loses the task.
 # - **MP and LEACE** hide the concept. They lose part of the task, and turn $d$ negative. **SPLINCE**
-#   hides it while holding the task's classes as far apart as they were, so its $d$ is lower still.
-# - **Erasing within task classes** and **the repair** ignore the concept and keep the task. They hide
-#   nothing.
+#   hides it while holding the task's classes as far apart as they were. That raises $s$, so $d$ must
+#   be lower still.
+# - **Erasing within task classes** and **the repair** ignore the concept and keep the task. A probe can
+#   still guess the genre through the task.
 # - **Adversarial removal** aims at the dashed line. Here it falls short, so the concept stays
-#   readable. If it arrived with the task intact, the model would use the concept in reverse.
+#   readable. If it hid the concept and kept the task, the model would use the concept in reverse.
 #
 # ## The answer
 #
-# No. A probe sees the gap, and what the model *uses* is $d$. The two are the same only at κ = ½.
+# No. What the model *uses* is $d$. A probe sees the gap, which has the task in it, and also whatever the
+# vectors hold that the head ignores.
 #
-# The formula takes the two effects to add up, and is about mean scores.
+# The formula is about mean scores, and assumes that genre has the same effect on praised and panned reviews.
 # [Part IV](../bridge/law.py) tests it on real models.

@@ -18,8 +18,8 @@
 # directions, chosen at random. The concept matters only if its erasure costs more.
 #
 # **The selectivity control** asks: *was the concept all that we took?* Hand the true concept label
-# back to the model, beside the erased vector, and retrain the head. If the accuracy returns, the
-# eraser took nothing else that the task needs.
+# back to the model, beside the erased vector, and retrain the head. If the accuracy returns, the test
+# concludes that the eraser took nothing else that the task needs.
 
 # %% tags=["parameters"]
 seed = 0
@@ -88,17 +88,17 @@ say(
 )
 
 # %% [markdown]
-# At the book's κ of 0.9, the first two rows are what we hoped for: the head that uses the concept
-# suffers, and the clean one does not. But the third row looks just like the first. It passes both
-# controls, and its head never read the concept.
+# At this page's default κ of 0.9, the first two rows are what we hoped for: the head that uses the concept
+# suffers, and the clean one does not. But the third row has the pattern of the first. Both controls
+# confirm that its head used the concept, and it never read it.
 #
 # The information control misses this because a random direction carries almost none of the task,
-# while the erased one carries much. The selectivity control misses it because the concept label is
-# itself a good hint of the task, and so makes up for what was taken.
+# while the erased one carries much. The selectivity control misses it because the erasure
+# subtracted a mixture of task and concept, and with the concept label a new head can undo most of that.
 #
 # ## The answer
 #
-# Only if concept and task are unrelated. The controls catch a *clumsy* eraser, one that deletes far
+# Not necessarily: what was lost may be the task's own information, erased with the concept. The controls catch a *clumsy* eraser, one that deletes far
 # more than the concept. That is a real danger, and {cite:t}`dobrzeniecka2025` show that MP and LEACE
 # avoid it where INLP does not: see [Part III](../amnesic/index.py). But no control of this kind can
 # catch {ref}`the trade-off <one-idea>`, which binds a perfect eraser too.

@@ -10,7 +10,7 @@
 #
 # An *eraser* flattens a few directions of the representation, so that a linear probe can no longer
 # find the concept. The head stays as it was, and reads what is left. The three erasers of this book
-# differ only in how they pick the directions, and each takes a few lines.
+# differ in which directions they move the points along, and how far. Each takes a few lines.
 
 # %% tags=["parameters"]
 seed = 0
@@ -48,7 +48,7 @@ def inlp(Z, c, rounds):
 # %% [markdown]
 # ## Mean Projection: delete the gaps between the class means
 #
-# If the concept's classes all have the same mean vector, a logistic probe can do no better than a
+# If the concept's classes all have the same mean vector, a logistic probe's best fit is a
 # constant guess. Mean Projection, or MP {cite:p}`haghighatkhah2022`, gets there in one step: it
 # deletes the directions that lead from one class mean to another. With two classes, that is one.
 
@@ -67,8 +67,9 @@ def mean_projection(Z, c):
 # %% [markdown]
 # ## LEACE: the same directions, with the smallest change
 #
-# LEACE {cite:p}`belrose2023` deletes the same directions $D$, but moves the vectors as little as it
-# can. With $\Sigma$ their covariance and $\mu$ their mean,
+# LEACE {cite:p}`belrose2023` moves each point along the same directions, the columns of $D$. But it uses
+# the correlations between coordinates to decide how far, so that the mean squared movement is least.
+# With $\Sigma$ the vectors' covariance and $\mu$ their mean,
 #
 # $$
 # z' = z - D\,(D^\top \Sigma^{-1} D)^{-1} D^\top \Sigma^{-1} (z - \mu).
@@ -109,35 +110,37 @@ assert not np.allclose(mean_projection(Z, c), leace(Z, c), atol=1e-2)  # the two
 # read both. Where the genre's own coordinate is unclear, praise is a good hint of comedy. So the
 # probe's direction is *slanted*, and INLP does two kinds of harm:
 #
-# 1. **The first round mixes.** Deleting a slanted direction takes a little from the task's
-#    coordinate, and writes some of the concept into it. The clean head now depends on the concept.
+# 1. **The first round mixes.** Deleting the unit direction $(a, b)$ turns the task's coordinate $z_1$ into
+#    $(1 - a^2)\,z_1 - ab\,z_2$. Some of the task is gone, and some of the concept is written in. The
+#    clean head now marks comedies down.
 # 2. **Later rounds destroy.** What is left of the task still predicts the concept. So the next probe
 #    reads that, and INLP deletes it. The probes fail when there is little left to read.
+#
+# Here is INLP at κ = 0.5, where the task is no hint, and at κ = 0.9. It stops when a probe fails.
 
 # %%
 from repro.probes import LinearProbe
 
-y = rng.choice([-1, 1], 4000)
-c = np.where(rng.random(4000) < 0.9, y, -y)  # κ = 0.9
-Z = np.c_[y, c] + rng.normal(scale=0.6, size=(4000, 2))
-fit, new = slice(2000), slice(2000, None)
-
-eraser = Inlp(max_rounds=2, tolerance=None).fit(Z[fit], concept=c[fit])
-rounds = []
-for done in range(3):
-    left = eraser.after(done).transform(Z).round(9)  # without the dust that rounding leaves
-    probe = LinearProbe().fit(left[fit], c[fit]).score(left[new], c[new])
-    rounds.append([done, np.mean((left[new, 0] > 0) == (y[new] > 0)), probe])
+fit, new, rounds = slice(2000), slice(2000, None), []
+for kappa in (0.5, 0.9):
+    y = rng.choice([-1, 1], 4000)
+    c = np.where(rng.random(4000) < kappa, y, -y)
+    Z = np.c_[y, c] + rng.normal(scale=0.6, size=(4000, 2))
+    eraser = Inlp(tolerance=0.05).fit(Z[fit], concept=c[fit])
+    for done in range(eraser.rank_ + 1):
+        left = eraser.after(done).transform(Z)
+        probe = LinearProbe().fit(left[fit], c[fit]).score(left[new], c[new])
+        rounds.append([kappa, done, np.mean((left[new, 0] > 0) == (y[new] > 0)), probe])
 
 # %% tags=["remove-input"]
 import pandas as pd
 
-tabulate(
-    pd.DataFrame(rounds, columns=["rounds", "clean head's accuracy", "a new probe's accuracy"])
-)
+table = pd.DataFrame(rounds, columns=["κ", "rounds", "clean head", "new probe"])
+tabulate(table)
+last = table.groupby("κ")["clean head"].last()
 say(
-    f"By the time the probe is down to {rounds[-1][2]:.0%}, the head that never used the concept "
-    f"has gone from {rounds[0][1]:.0%} to {rounds[-1][1]:.0%}."
+    f"Those are accuracies. The head that never used the concept ends with {last[0.5]:.0%} at "
+    f"κ = 0.5, and with {last[0.9]:.0%} at κ = 0.9."
 )
 
 # %% [markdown]
@@ -157,11 +160,12 @@ display(HTML(explorable(seed)))
 # At κ = 0.5 the concept's classes differ in the concept's coordinate alone. Points move straight up
 # or down, and none changes sides. As κ grows, most comedies are also praised, so the gap between the
 # class means points partly along the task. MP and LEACE delete all of that gap, and points slide
-# across the head's boundary. The majority pays, and the minority gains: that is the negative $d$ of
+# across the head's boundary. Comedies are pushed towards "panned", and horror towards
+# "praised". That hurts the majority and helps the minority: it is the negative $d$ of
 # [the last page](concepts.py).
 #
 # ## The answer
 #
-# An eraser deletes whatever predicts the concept, and cannot know *why* it does. If the task predicts
+# An eraser deletes what predicts the concept linearly, and cannot know *why* it does. If the task predicts
 # it, the task goes too: up to all of it under INLP, and a part under MP and LEACE.
 # [Part I](../theory/index.py) proves this for INLP, and [Part II](../removal/index.py) measures it.

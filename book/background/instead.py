@@ -8,7 +8,7 @@
 #
 # **So how do I find out whether my model depends on a concept, and stop it?**
 #
-# Probes and erasers look at the gap between the concept's classes, $d + (2\kappa - 1)s$. What you
+# Probes and erasers go by the gap between the concept's classes, $d + (2\kappa - 1)s$. What you
 # want to know is $d$. So measure $d$, and aim at $d$.
 
 # %% tags=["parameters"]
@@ -24,8 +24,9 @@ start()
 # %% [markdown]
 # Here are three heads on the film reviews. The *clean* one sees only the task's coordinate. The
 # *ordinary* one sees both. The third is the ordinary one after an eraser that is told the task
-# labels, and looks for the concept's direction only **among rows of one task class**. Among praised
-# films alone, comedies and horror differ in genre and in nothing else.
+# labels, and works **within task classes**. It measures the gap between the genres among praised films, and
+# again among panned ones, and deletes the average of the two. That gap has no task in it. New rows need
+# no labels.
 
 # %%
 import numpy as np
@@ -60,13 +61,14 @@ heads = {
 # three that shows a cause.
 #
 # **Look at the minority.** A head with a shortcut errs where the concept misleads. The
-# *spuriousness score* **ψ** of {cite:t}`kumar2022` is the share of a clean head's accuracy on the
-# minority that this head lacks. It is 0 for a clean head, and negative for one that leans against the
+# *spuriousness score* **ψ** of {cite:t}`kumar2022` is 1 − (this head's accuracy on the minority ÷ a clean
+# head's). It is 0 for a clean head, and negative for one that leans against the
 # concept. But it needs a clean head to compare with.
 #
 # **Hold the task fixed.** Among praised reviews, do comedies score higher? And among panned ones? That
 # reads $d$ straight from the table of four means, and needs only the model's scores and the two labels.
-# `repro.audit` does this. It reports the effect as a share of $s$, and a verdict.
+# `repro.audit` does this. It reports the effect as a share of $s$, and a verdict: "depends" if that is
+# surely over 0.05, "negligible" if it is surely under, and otherwise "inconclusive".
 
 # %%
 from scipy.special import expit
@@ -101,8 +103,8 @@ say(
 # | You want | Do | Give up |
 # |---|---|---|
 # | to know whether a model depends on a concept | edit the inputs, or [audit its scores](../practice/audit.py) | nothing, though an audit without edits shows dependence and not cause |
-# | a model that depends on it less | [repair its last layer](../practice/repair.py), or erase within task classes | hiding the concept |
-# | vectors from which no linear probe can read it | [erase it with MP or LEACE](../practice/erase.py) | whatever is correlated with it |
+# | a model that depends on it less | [refit its last layer](../practice/repair.py) so that $d$ is small, or erase within task classes | hiding the concept |
+# | vectors that hide it from a linear probe | [erase it with MP or LEACE](../practice/erase.py) | part of the task, and $d$ may turn negative |
 #
-# These toy vectors are the easy case. In real text a concept has no coordinate of its own, and
+# These toy vectors are the easy case. In real text other features go with the genre too, and
 # [Part IV](../bridge/compare.py) measures how near each eraser comes.

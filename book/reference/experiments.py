@@ -107,7 +107,8 @@ say(
 # `repro run --publish`, in a checkout, writes a cell to `src/repro/study/results/`. Every cell there was computed on a
 # CPU, and keeps only the rows that the book uses. It holds its numbers to five digits, a format version and a checksum. It also records the commit, the package
 # versions, the device, the seconds, and hashes of its corpus and pretrained weights. Cells that share a fine-tuned
-# encoder record a hash of that too.
+# encoder record a hash of that too. Three cells on RoBERTa, of `inlp-text` and `probe-text`, name a commit that this
+# repository does not hold.
 #
 # A cell's file is named by its *key*: a hash of the experiment's name, its version, and the settings that differ from
 # their defaults. A file or folder enters by its content, and the device does not enter at all. So a new setting leaves
