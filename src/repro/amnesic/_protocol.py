@@ -1,6 +1,5 @@
 """The protocol of Elazar et al. (2021) and Dobrzeniecka et al. (2025), on any vectors."""
 
-from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
@@ -158,7 +157,7 @@ def _halves(rows: Examples) -> tuple[np.ndarray, np.ndarray]:
 
 def _effects(
     test: Examples, plan: Interventions, readout: Readout, resampler: Resampler, by_loss: bool
-) -> Iterator[pd.DataFrame]:
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """What does the model lose, is that more than under a control, and which rows pay?"""
     vectors = test.vectors
     distinct = list(dict.fromkeys(chain(*plan.values())))
@@ -198,7 +197,8 @@ def _effects(
                 **rise,
             }
         )
-    return map(pd.DataFrame, (behaviour, controls, _categories(test.category, right)))
+    categories = _categories(test.category, right)
+    return pd.DataFrame(behaviour), pd.DataFrame(controls), pd.DataFrame(categories)
 
 
 def _categories(categories: np.ndarray, right: dict[str, np.ndarray]) -> Rows:

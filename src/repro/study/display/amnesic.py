@@ -31,11 +31,12 @@ def line(
     """One row of a table: `column` is "part.value", and `printed` the paper's name for it."""
     name, value = column.split(".")
     rows = at(pooled(table, name), **where)
-    scale = 100 if value in ("accuracy", "majority", "untrained", "gain", "excess") else 1
-    ends = {"value": value, "low": f"{value}_low", "high": f"{value}_high"}
+    scale = 100 if value in ("accuracy", "majority", "untrained", "gain") else 1
+    ends = {"value": value} | {end: f"{value}_{end}" for end in ("low", "high", "seed_sd")}
     keys = ["setting", "property", "method"]
-    found = rows[keys].assign(**{k: scale * rows.get(v, rows[value]) for k, v in ends.items()})
-    found = found.assign(seeds=rows["seeds"], seed_sd=scale * rows[f"{value}_seed_sd"])
+    found = rows[[*keys, "seeds"]].assign(
+        **{k: scale * rows.get(v, rows[value]) for k, v in ends.items()}
+    )
     theirs = paper.printed()
     theirs = theirs[keys].assign(paper=theirs.get(printed, float("nan")))
     control = where.get("intervention", where.get("labels", "erased"))
@@ -61,8 +62,7 @@ def plot(table: pd.DataFrame, lines: pd.DataFrame, axis: str, *, caption: str, *
     seeds, model = table["seed"].nunique(), title(table["model"].iloc[0])
     spread = "One seed; 95% intervals." if seeds == 1 else f"95% intervals over {seeds} seeds."
     notes = f"{plain(model)} on {CORPUS}, not on the paper's treebank. {spread}"
-    drawn = lines.drop(columns="colour").rename(columns={"label": "series"})
-    drawn = drawn.assign(corpus=CORPUS, model=model, measure=axis)
+    drawn = lines.drop(columns="colour").assign(corpus=CORPUS, model=model, measure=axis)
     show(
         dots(lines, "setting", "property", axis), caption=f"{caption} {notes}", table=drawn, **text
     )

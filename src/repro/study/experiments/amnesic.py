@@ -216,8 +216,8 @@ def _presets(profile: str, settings: Settings) -> Settings:
 
 def _protocol_presets(profile: str, settings: Settings) -> Settings:
     shared = _presets(profile, settings)
-    if profile == "laptop":
-        return shared and {"train_pieces": 30_000, "test_pieces": 10_000}
+    if profile == "laptop":  # with a larger masked sample
+        return {"train_pieces": 30_000, "test_pieces": 10_000} if shared else {}
     return {**shared, "selectivity": "paper", "placebos": 2 if profile == "smoke" else 10}
 
 
