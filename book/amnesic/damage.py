@@ -149,9 +149,13 @@ tabulate(
 )
 
 # %% [markdown]
-# In the book's run, the paper's failures appear where the nominal count nears BERT's 768 dimensions, so that the control
-# leaves next to nothing. Against a control of its own rank, the very same eraser passes by a wide margin. So the failures
-# belong to the control.
+# In the book's run, INLP fails only where the nominal count nears BERT's 768 dimensions, so that the paper's control
+# leaves next to nothing. Against a control of its own rank, the very same eraser passes by a wide margin. So the
+# failures belong to the control.
+#
+# Masked, the authors' INLP does not fail here. The likely cause is our small sample: the probe gives up after about
+# half of the paper's rounds, so the control is half the size. Run for up to 20 rounds, INLP fails on f-pos, whose control
+# then deletes everything, and still passes on dep.
 #
 # ## Which words pay?
 #

@@ -161,9 +161,11 @@ show(
 
 # %% tags=["hide-input"]
 ours = load(profile, model, seeds, setting=settings, property=properties)
-theirs, unseen = (
-    results(name, profile, model=model, setting=settings, property=properties)
-    for name in ("amnesic-authors", "amnesic-unseen")
+theirs = results("amnesic-authors", profile, model=model, setting=settings, property=properties)
+unseen = pd.concat(
+    results("amnesic-unseen", profile, model=model, setting=setting, property=names)
+    for setting, names in {"unmasked": "c-pos", "masked": properties}.items()
+    if setting in set(ours["setting"])
 )
 sizes = part(ours, "data").drop_duplicates(["setting", "split"])
 rows = [
@@ -179,7 +181,7 @@ tabulate(pd.DataFrame(rows, columns=["data", "split", "sentences", "pieces"]))
 # the commonest label, the *majority class*. Throughout this part, **the paper's number is in brackets.**
 #
 # INLP is the authors' version, with one seed. Masked, it and the rows marked *unseen* rest on a smaller sample,
-# of 5,000 training and 2,000 test pieces.
+# of 5,000 training and 2,000 test pieces. Unmasked, the unseen rows are run for c-pos alone.
 
 # %% tags=["hide-input"]
 table = pd.concat([ours.query("method != 'INLP'"), theirs.query("method == 'INLP'")])
@@ -217,22 +219,23 @@ plot(
 # other half, in turn. INLP does not equalise the means, so for it the paper's own check can fail, and we run only that.
 
 # %% tags=["remove-input"]
-for setting, rows in unseen.groupby("setting", sort=False):
-    after, before = rows.query("method != 'none'"), rows.query("method == 'none'")
-    say(
-        f"**{setting.capitalize()}**, it scores {after.accuracy.min():.0%} to {after.accuracy.max():.0%} after MP "
-        f"and LEACE. Before erasure it scores {before.accuracy.min():.0%} to {before.accuracy.max():.0%}, and the "
-        f"majority class is {rows.majority.min():.0%} to {rows.majority.max():.0%}."
+scores = unseen.pivot_table("accuracy", ["setting", "property", "majority"], "method", sort=False)
+say(
+    "\n".join(
+        f"- {setting.capitalize()} {name}: **{row['MP']:.0%}** after MP and **{row['LEACE']:.0%}** after "
+        f"LEACE, from {row['none']:.0%}. The majority class is {majority:.0%}."
+        for (setting, name, majority), row in scores.iterrows()
     )
+)
 
 # %% [markdown]
-# An eraser equalises the means of the sample that it saw. In new text the classes' means are a little different,
-# and a probe can use what is left.
+# An eraser equalises the means of the one sample that it saw. In other text the class means differ again, and
+# a probe can use that.
 #
 # ## The answer
 #
-# In the book's run, all three erasers take most of the property from a probe, as the paper says. None takes all
-# of it. Judge an eraser on rows that it never saw.
+# In the book's run, all three erasers take most of the property from a probe, as the paper says. But MP and LEACE
+# do not take all of it. Judge an eraser on rows that it never saw.
 
 # %% tags=["remove-input"]
 ledger("amnesic/probing")
