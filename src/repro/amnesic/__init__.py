@@ -7,4 +7,20 @@ from repro.amnesic._protocol import METHODS, probe_vectors, read_unseen
 from repro.amnesic._readout import chunks, head_readout, score
 from repro.amnesic._result import TABLES, AmnesicResult
 
-__all__ = ["AmnesicResult", "Examples", "amnesic_probe", "probe_vectors"]
+__all__ = [
+    "METHODS",
+    "RETRAINING",
+    "TABLES",
+    "AmnesicResult",
+    "Columns",
+    "Examples",
+    "ProbedModel",
+    "Settings",
+    "amnesic_probe",
+    "chunks",
+    "head_readout",
+    "nonsense_tags",
+    "probe_vectors",
+    "read_unseen",
+    "score",
+]

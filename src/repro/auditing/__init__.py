@@ -16,4 +16,23 @@ from repro.auditing._table import (
     run_model,
 )
 
-__all__ = ["AuditResult", "TableAudit", "audit", "audit_table", "example_people", "example_table"]
+__all__ = [
+    "ALPHA",
+    "MIN_CLUSTERS",
+    "AuditResult",
+    "TableAudit",
+    "audit",
+    "audit_rows",
+    "audit_table",
+    "describe_match",
+    "example_people",
+    "example_table",
+    "jsonable",
+    "largest_effect",
+    "match_classes",
+    "p_value",
+    "read_columns",
+    "rehearse",
+    "respelt",
+    "run_model",
+]

@@ -4,4 +4,17 @@ from repro.data._columns import column, label_key, labels, listing, numbers, tex
 from repro.data._conllu import read_conllu, word_labels
 from repro.data._tables import Table, as_frame, name_of, read_table
 
-__all__ = ["read_conllu", "read_table"]
+__all__ = [
+    "Table",
+    "as_frame",
+    "column",
+    "label_key",
+    "labels",
+    "listing",
+    "name_of",
+    "numbers",
+    "read_conllu",
+    "read_table",
+    "texts",
+    "word_labels",
+]

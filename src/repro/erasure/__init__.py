@@ -19,6 +19,7 @@ __all__ = [
     "Splince",
     "load_eraser",
     "make_eraser",
+    "random_controls",
 ]
 
 # Where stored pickles look for classes.

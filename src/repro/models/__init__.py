@@ -20,4 +20,30 @@ from repro.models._training import (
 )
 from repro.models._transformer import HEAD, Layer, Texts, Transformer, progress
 
-__all__ = ["Edit", "TextClassifier", "load_edit", "scrub"]
+__all__ = [
+    "ADVERSARIES",
+    "HEAD",
+    "Adversary",
+    "Classifier",
+    "Edit",
+    "Labels",
+    "LanguageModel",
+    "Layer",
+    "Schedule",
+    "TextClassifier",
+    "TextEncoder",
+    "Texts",
+    "Transformer",
+    "by_length",
+    "collate",
+    "evaluating",
+    "fine_tune",
+    "hooked",
+    "load_edit",
+    "load_pretrained",
+    "loading",
+    "progress",
+    "quietly",
+    "scrub",
+    "train_epochs",
+]

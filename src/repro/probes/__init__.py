@@ -3,4 +3,4 @@
 from repro.probes._leakage import Leakage, leakage
 from repro.probes._linear import LinearProbe, ProbeProblem, indicators
 
-__all__ = ["Leakage", "LinearProbe", "leakage"]
+__all__ = ["Leakage", "LinearProbe", "ProbeProblem", "indicators", "leakage"]
