@@ -89,8 +89,9 @@ for multiple in (4, 16, 64):
 # %%
 for kind in (MeanProjection, Leace):
     erased = kind().fit(Z, concept=c).transform(Z_new)
-    plain, rescaled = (leakage(vectors, c_new).linear for vectors in (erased, normalize(erased)))
-    print(f"{kind.__name__}: a linear probe scores {plain:.0%}, and {rescaled:.0%} once rescaled.")
+    plain = leakage(erased, c_new).linear
+    rescaled = leakage(normalize(erased), c_new).linear
+    print(f"{kind.__name__}: the probe scores {plain:.0%}, or {rescaled:.0%} if rescaled.")
 
 # %% [markdown]
 # Every vector began with length 1, so its length after erasing tells how much it lost, and that
@@ -145,8 +146,8 @@ say(
 )
 
 # %% [markdown]
-# The formula is for a probe with unlimited rows. These probes have a few thousand, and find a
-# little less.
+# The formula is for a probe with unlimited rows. These probes learn only from the held-out texts,
+# and find less.
 #
 # ## Put the map into the model
 #
@@ -170,7 +171,7 @@ print(f"{layer} is within {abs(error).max():.0e} of the eraser.")
 # ```
 #
 # It tries the erasure on two thirds of the rows and probes the rest. Then it fits on them all, and
-# writes [a folder](#erased-folder) that `SentenceTransformer("erased/model")` loads. Its report
+# writes {ref}`a folder <erased-folder>` that `SentenceTransformer("erased/model")` loads. Its report
 # says how many of each text's ten nearest neighbours changed, and opens with one of four outcomes.
 #
 # | Outcome | Means |
