@@ -220,7 +220,7 @@ plot(
 )
 
 # %% [markdown]
-# In the book's run, LEACE turns the vectors least, as it is built to. Yet it and MP turn them far more than as many random
+# In the book's run, LEACE turns the vectors least: it is built to move them least. Yet it and MP turn them far more than as many random
 # directions do. Class means lie along directions in which the vectors vary much, and a random direction has only the
 # average. So the information control is easy to beat, and {ref}`even a nonsense property beats it <placebo>`.
 #

@@ -94,14 +94,14 @@ main_claims("Dobrzeniecka")
 
 # %% [markdown]
 # **The main result held.** All three erasers [take most of the property from a probe](probing.py). MP and
-# LEACE do so at [a small part of INLP's cost](damage.py), and the true labels
+# LEACE do so at [far less cost than INLP](damage.py), and the true labels
 # [repair more of what they take](selectivity.py).
 #
 # **The result about INLP's control did not.** Unmasked, with the authors' INLP, we get their finding: on dep
 # and f-pos, their control does as much harm as INLP. But that is because
 # [it deletes more than INLP does](arithmetic.py). Against a control of its own size,
 # {ref}`INLP passes on every property <amnesic-equal-rank>`. Masked, where our sample is small and INLP stops sooner, it
-# passes their control too. It is a blunt eraser, but not a random one.
+# passes their control too. INLP is a blunt eraser, but not a random one.
 #
 # The next two pages prove what MP, LEACE and a random control do to vectors. The last one
 # [runs the test on your own model](your-model.py).

@@ -8,7 +8,7 @@
 #
 # **If we hand BERT the property that we erased, does it recover?**
 #
-# If it does, then the property is all that the eraser took. This is the *selectivity control*.
+# If it does, the argument goes, the property is all that the eraser took. This is the *selectivity control*.
 # {cite:t}`dobrzeniecka2025` append each word's true, or *gold*, label to its erased vector and train a new
 # layer. In their Tables 4 and 9, accuracy comes back further after MP and LEACE than after INLP.
 
@@ -49,13 +49,15 @@ print(f"erased, not retrained: {np.mean(head(erased[1]).argmax(axis=1) == test.t
 gold = [10.0 * pd.get_dummies(rows.concept).to_numpy() for rows in (train, test)]
 shuffle = np.random.default_rng(0).permutation
 for kind, change in {"no": np.zeros_like, "shuffled": shuffle, "gold": np.copy}.items():
-    fitting, scoring = (np.c_[x, change(labels)] for x, labels in zip(erased, gold, strict=True))
+    fitting, scoring = (np.c_[erased[i], change(gold[i])] for i in (0, 1))
     new_head = LinearProbe().fit(fitting, train.target)
     print(f"retrained with {kind} labels: {new_head.score(scoring, test.target):.1%}")
 
 # %% [markdown]
 # (amnesic-gold-labels)=
 # ## On BERT
+#
+# The properties are a word's role in the sentence (dep), and its fine and coarse part of speech (f-pos and c-pos).
 #
 # Retraining took the authors up to twelve hours a case, so ours is smaller. BERT's last layer stays frozen,
 # and a new layer below it gets 500 steps on 30,000 pieces. Only their 4,000 commonest words are scored. So
