@@ -40,7 +40,7 @@ def test_the_smoke_profile_runs_every_experiment(tmp_path):
     recorded = (resumed.method == "adversarial") & (resumed.epoch > 0)
     assert list(resumed.adversary_accuracy.notna()) == list(recorded)
     runs = scored["adversarial-text"].groupby("method").seed.nunique().to_dict()
-    assert runs == dict.fromkeys(["ERM", "adversarial", "clean", "group-balanced", "strong"], 2)
+    assert runs == dict.fromkeys(["ERM", "adversarial", "clean"], 2)
 
 
 @pytest.mark.parametrize("name", ["adversarial-text", "inlp-text"])

@@ -12,7 +12,7 @@ from tqdm import trange
 from tqdm.contrib.itertools import product
 
 from repro.models import (
-    ADVERSARIES,
+    Adversary,
     Classifier,
     Schedule,
     TextEncoder,
@@ -46,7 +46,6 @@ class SweepConfig(TrainingConfig):
     # The paper's printed values. They are tried at the highest κ, on `sweep_seeds` seeds.
     strengths: tuple[float, ...] = (1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5, 1.0, 2.0)
     sweep_seeds: int = 1
-    strong: float = 0.0  # above 0, the λ of our strong adversary; adds group-balanced runs too
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,17 +63,15 @@ class Runs:
         self.bench = Bench(rows, torch.zeros(len(rows), self.width).to(device), config.train_rows)
         self.schedule = Schedule(config.epochs, config.learning_rate, config.batch_size)
 
-    def training(self, sample: pd.DataFrame, seed: int, strength: float, kind: str) -> Any:
+    def training(self, sample: pd.DataFrame, seed: int, strength: float) -> Any:
         """The inputs, task, schedule and adversary that `train_epochs` takes after its model."""
-        adversary = ADVERSARIES[kind](self.width, labels(sample, "concept"), strength, seed=seed)
+        adversary = Adversary(self.width, labels(sample, "concept"), strength, seed=seed)
         inputs, schedule = [self.inputs[i] for i in sample.index], replace(self.schedule, seed=seed)
         return inputs, labels(sample, "task"), schedule, adversary if strength else None
 
-    def train(
-        self, sample: pd.DataFrame, seed: int, strength: float = 0, kind: str = "paper"
-    ) -> Classifier:
+    def train(self, sample: pd.DataFrame, seed: int, strength: float = 0) -> Classifier:
         model = Classifier(deepcopy(self.encoder), self.width, seed=seed).to(self.bench.vectors)
-        training = self.training(sample, seed, strength, kind)
+        training = self.training(sample, seed, strength)
         if sum(map(torch.numel, model.parameters())) < _WORTH_CACHING:
             return fine_tune(model, *training)
         list(train_epochs(model, *training))
@@ -119,14 +116,9 @@ def compare(config: SweepConfig, device: torch.device) -> pd.DataFrame:
         return runs.scores(runs.train(sample, seed)).assign(method="clean", seed=seed)
 
     @cache
-    def run(kappa: float, strength: float, seed: int, method: str = "") -> pd.DataFrame:
-        sample = drawn = bench.draw(kappa, seed)
-        if method == "group-balanced":  # as many rows, with replacement, in four equal groups
-            groups = drawn.groupby(["task", "concept"])
-            sample = groups.sample(len(drawn) // 4, replace=True, random_state=seed)
-        model = runs.train(sample, seed, strength, "strong" if method == "strong" else "paper")
-        row = runs.scores(model, drawn).join(bench.probe(kappa, seed))
-        method = method or ("adversarial" if strength else "ERM")
+    def run(kappa: float, strength: float, seed: int) -> pd.DataFrame:
+        sample, method = bench.draw(kappa, seed), "adversarial" if strength else "ERM"
+        row = runs.scores(runs.train(sample, seed, strength), sample).join(bench.probe(kappa, seed))
         return row.assign(method=method, kappa=kappa, strength=strength, seed=seed)
 
     def grid(*axes: Any) -> pd.DataFrame:
@@ -135,13 +127,8 @@ def compare(config: SweepConfig, device: torch.device) -> pd.DataFrame:
     clean = pd.concat(map(clean_run, seeds))
     sweep = grid([top], [0.0, *config.strengths], range(config.sweep_seeds))
     chosen = choose_strength(sweep, clean["validation_minority"].mean())
-    tables = [sweep, grid(config.kappas, [0.0, chosen], seeds)]
-    if config.strong:
-        tables += (
-            grid([top], [0.0], seeds, ["group-balanced"]),
-            grid([top], [config.strong], seeds, ["strong"]),
-        )
-    return pd.concat([*tables, clean]).drop_duplicates(ignore_index=True).assign(chosen=chosen)
+    table = pd.concat([sweep, grid(config.kappas, [0.0, chosen], seeds), clean])
+    return table.drop_duplicates(ignore_index=True).assign(chosen=chosen)
 
 
 def from_clean(config: CleanStartConfig, device: torch.device) -> pd.DataFrame:
@@ -152,7 +139,7 @@ def from_clean(config: CleanStartConfig, device: torch.device) -> pd.DataFrame:
         start = runs.train(runs.bench.draw(0.5, seed + OTHER_SEEDS), seed)
         for kappa, method in itertools.product(config.kappas, methods):
             model, sample = deepcopy(start), runs.bench.draw(kappa, seed)
-            *_, adversary = training = runs.training(sample, seed, methods[method], "paper")
+            *_, adversary = training = runs.training(sample, seed, methods[method])
             for epoch in itertools.chain([0], train_epochs(model, *training)):
                 row = runs.scores(model).assign(method=method, kappa=kappa, seed=seed, epoch=epoch)
                 if adversary and epoch:
@@ -172,7 +159,7 @@ def _presets(profile: str, settings: Settings) -> Settings:
 
 
 SMALL: Settings = {"model": SMALLEST_MODEL, "corpus": "happydb-agency", "seeds": 10, "kappas": 0.9}
-SMALL_SWEEP: Settings = {"strengths": AUTHORS_STRENGTHS, "sweep_seeds": 3, "strong": 0.5}
+SMALL_SWEEP: Settings = {"strengths": AUTHORS_STRENGTHS, "sweep_seeds": 3}
 _PAPER: Settings = {"corpus": "multinli-substring"}
 TEXT = Experiment(
     name="adversarial-text",
@@ -181,7 +168,7 @@ TEXT = Experiment(
     config=SweepConfig,
     compute=compare,
     grids={
-        "smoke": [{"strengths": (0.1, 1.0), "kappas": 0.9, "strong": 0.3}],
+        "smoke": [{"strengths": (0.1, 1.0), "kappas": 0.9}],
         "laptop": [
             {"corpus": "multinli-subset", "model": real_text.ROBERTA, "sweep_seeds": 3},
             {"corpus": "multinli-subset", "model": real_text.BERT},

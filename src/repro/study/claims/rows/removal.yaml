@@ -33,7 +33,7 @@ shared:
   - &substring {name: inlp-text, model: *minilm, corpus: multinli-subset-substring, probe: kept, head_epochs: 1}
   - &roberta-sweep {name: adversarial-text, corpus: multinli-subset, model: *roberta, sweep_seeds: 3}
   - &small {model: *small-bert, corpus: happydb-agency, seeds: 10, kappas: 0.9}
-  - &small-sweep {<<: *small, name: adversarial-text, strengths: [0.01, 0.1, 1, 2, 4, 8], sweep_seeds: 3, strong: 0.5}
+  - &small-sweep {<<: *small, name: adversarial-text, strengths: [0.01, 0.1, 1, 2, 4, 8], sweep_seeds: 3}
   - &correlated eraser == 'INLP, Adam' and kappa > 0.5
   - &uncorrelated eraser == 'INLP, Adam' and kappa == 0.5
   - &compared kappa == 0.9 and (method == 'ERM' or method == 'adversarial' and strength == chosen)
@@ -248,7 +248,7 @@ rows:
     evidence: fig-inlp-authors
     setup: [*subset, *their-label, *one-encoder]
     rule: loses_a_fifth
-    run: {<<: *substring, rows: *retrained}
+    run: {<<: *substring, rows: *retrained, note: More seeds would decide it.}
 
   - source: Kumar revised Figure 9
     claim: On a stand-in for tweets, a head that is retrained after each round still loses much accuracy.
@@ -352,7 +352,7 @@ rows:
     main: *adversary
     revised: unchanged
     page: removal/adversarial-encoders
-    evidence: stronger-adversary
+    evidence: whole-encoder
     setup: [*agency, *chosen]
     rule: remains
     run: {<<: *small-sweep, rows: *compared}
@@ -375,7 +375,7 @@ rows:
     paper: It stops in proportion to κ.
     revised: unchanged
     page: removal/adversarial-encoders
-    evidence: stronger-adversary
+    evidence: whole-encoder
     setup: [*agency, *chosen, The probe is trained to convergence.]
     rule: still_read
     run: {<<: *small-sweep, rows: *compared}
@@ -389,12 +389,3 @@ rows:
     setup: ["A BERT of two layers on HappyDB agency, with 10 seeds, at κ = 0.9 and λ = 1."]
     rule: spoilt
     run: {<<: *small, name: from-clean-text}
-
-  - source: This book
-    claim: An adversary that takes several steps for each of the encoder's lowers the reliance.
-    paper: Kumar et al. test gradient reversal alone.
-    page: removal/adversarial-encoders
-    evidence: stronger-adversary
-    setup: [*agency, "At κ = 0.9 and λ = 0.5, which three of these seeds' validation rows chose."]
-    rule: weakened
-    run: {<<: *small-sweep, rows: "method in ['ERM', 'strong']"}
