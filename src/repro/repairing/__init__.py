@@ -29,7 +29,7 @@ from repro.repairing._layer import anchor_texts, changes, logits_of, new_layer, 
 from repro.repairing._result import Repair, require_free
 from repro.validation import predictions, require_whole_number, warn, warnings_as_notes
 
-__all__ = ["Repair", "changes", "repair", "thresholds"]
+__all__ = ["Repair", "anchor_texts", "changes", "logits_of", "new_layer", "repair", "thresholds"]
 
 
 def repair(

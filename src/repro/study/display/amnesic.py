@@ -8,7 +8,8 @@ from repro.study import dobrzeniecka as paper
 from repro.study.claims.judging import at
 from repro.study.display.dot_plots import dots
 from repro.study.display.lookup import results
-from repro.study.display.output import plain, say, show, tabulate
+from repro.study.display.markdown import plain
+from repro.study.display.output import say, show, tabulate
 from repro.study.experiments.amnesic import PROPERTIES, SEEDS, SETTINGS, pooled
 from repro.study.experiments.real_text import BERT
 from repro.study.experiments.summary import title

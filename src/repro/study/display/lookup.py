@@ -15,7 +15,8 @@ from matplotlib import style
 
 from repro.errors import InputError
 from repro.study.claims import Claim, Verdict, all_claims
-from repro.study.display.output import emit, plain, say
+from repro.study.display.markdown import plain
+from repro.study.display.output import emit, say
 
 PUBLISHED_ONLY = "REPRO_PUBLISHED_ONLY"  # set while the book is built
 _INJECTED = "# Parameters\n"  # how papermill opens the cell that it adds

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from repro.study.display import curves, lookup
-from repro.study.display.output import plain, say, show, tabulate
+from repro.study.display.markdown import plain
+from repro.study.display.output import say, show, tabulate
 from repro.study.experiments import summary
 from repro.study.experiments.inlp_rounds import INLP
 from repro.study.experiments.summary import title
