@@ -190,7 +190,8 @@ show(
 # A table of words
 # : Any table that `repro.data.read_table` reads, with one row a word and each sentence's words together, in
 #   order. `--word`, `--sentence` and `--property` (or `--label`) name its columns; the first two default to
-#   `form` and `sentence`. A blank label makes a word context only. Without `--test`, a fifth of the training
+#   `form` and `sentence`. A sentence may be named at its first word alone. A blank label or `_` makes a word
+#   context only, and labels that differ in case are different classes. Without `--test`, a fifth of the training
 #   sentences are held out.
 #
 # The task
@@ -220,8 +221,9 @@ show(
 # | `--masked` | the piece that it is about to predict | masked BERT, which cannot see that piece |
 #
 # Both take one pass a sentence. Each sentence is read by itself, after the tokenizer's mark of a beginning, with a
-# space between its words. Its first piece is never a target. `categories` goes by the word whose property was
-# erased. A decoder's accuracy is low and coarse, so read `loss` and `excess_loss` beside the verdict.
+# space between its words. Its first piece is never a target, and the first position is never read.
+# `categories` goes by the word whose property was
+# erased. A decoder's accuracy is low and coarse, so its loss decides the verdicts.
 #
 # A decoder's vectors can share a very large mean, as GPT-2's do. A projection through the origin moves that
 # mean, which can wreck the predictions whichever directions it removes. So for decoders, where an eraser keeps
