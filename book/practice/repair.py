@@ -286,3 +286,10 @@ if len(reviews := runs.dropna(subset="ordinary")):
 #   and rises if a key goes or changes its meaning.
 #
 # ## The answer
+
+# %% tags=["hide-input"]
+mean = worst["mean"]
+say(
+    f"Over these corpora, the repair takes worst-group accuracy from {mean['untouched']:.3f} to "
+    f"**{mean['repair']:.3f}**. The best of the other heads reaches {mean[lead.index].max():.3f}."
+)
