@@ -103,25 +103,38 @@ plot(
     measures=["psi", "balanced"],
     lines="corpus",
     name="adversarial-strengths",
-    caption="Every λ at the highest κ, as in Kumar's Figure 11 (early 9). All but the chosen λ have "
-    "three seeds.",
+    caption="Every λ at the highest κ, as in Kumar's Figure 11 (early 9). The small encoder is "
+    "described below. Each λ that was not chosen has three seeds.",
     alt="Spuriousness and balanced accuracy against the adversary's strength.",
 )
 
 # %% [markdown]
 # ## What the book's run shows
 #
+# **The shortcut stays.** At κ = 0.9, ERM loses about a third of the clean classifier's minority
+# accuracy on MultiNLI, and so does the adversary. No λ helps RoBERTa much: a small one changes nothing, and a
+# large one makes ψ worse and costs accuracy. The paper finds a partial gain on MultiNLI, which three
+# seeds can neither confirm nor rule out. At lower κ, ψ is negative, because these classifiers have seen
+# negation and the clean ones have not.
 #
-# (stronger-adversary)=
-# ### A whole encoder, and two other remedies
+# **A probe cannot tell.** A new probe scores at least κ after removal. By {ref}`the formula <one-idea>`
+# it would score about κ even if the removal had worked, so its accuracy settles nothing.
 #
+# (whole-encoder)=
+# ### A whole encoder
+#
+# Frozen layers could be hiding the concept from the adversary. So we also train all of a BERT of two
+# layers, with the authors' six values of λ. The corpus stands in for their tweets: the task is whether
+# the author of a happy moment is in control of it, and the concept whether it involves other people.
 
 # %% tags=["hide-input"]
 if small_model:
-    remedies = whole.query("method != 'adversarial' or strength == chosen").dropna(subset="kappa")
-    means(remedies, ["method", "strength"], ["psi", "balanced", "probe_accuracy"])
+    chosen = whole.query("strength == 0 or strength == chosen")
+    means(chosen, ["method", "strength"], ["psi", "balanced", "probe_accuracy"])
 
 # %% [markdown]
+# The chosen λ changes nothing. The two largest do lower ψ, but they cost accuracy, so they are passed
+# over.
 #
 # ### The authors' runs on tweets
 #
@@ -163,9 +176,15 @@ if small_model:
     )
 
 # %% [markdown]
+# The classifier takes up the shortcut at once, as the paper says. The control shows why: it ends
+# at least as badly without the adversary, so the correlated rows are the cause. The adversary makes the
+# first epochs worse. Its accuracy is then far below chance, which is the cheap win of the miniature.
 #
 # ## The answer, from the book's run
 #
+# No. At every λ that spares its accuracy, the classifier keeps most of the shortcut. Our runs are
+# shorter and smaller than the paper's, but the authors' logs agree. The [remedies that
+# work](../background/instead.py) do not try to hide the concept.
 
 # %% tags=["remove-input"]
 ledger("removal/adversarial-encoders")

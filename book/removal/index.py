@@ -87,6 +87,10 @@ tabulate(steps.groupby("round")[["s", "d", "gap", "accuracy"]].mean().round(2).a
 main_claims("Kumar")
 
 # %% [markdown]
+# The three warnings hold. A probe finds an absent concept, INLP ruins clean classifiers, and an
+# adversary leaves the shortcut in place. Two things are weaker here than in the paper. On MultiNLI,
+# INLP does heavy damage but does not always reach chance. And where the paper says that an adversary
+# *creates* a shortcut, we find that the correlated rows do as much without one.
 #
 # ## The data
 #

@@ -154,6 +154,10 @@ if runs := [load("inlp-text", profile, model=m, corpus=c, **their_way) for m, c 
     )
 
 # %% [markdown]
+# On CEBaB the result is the same, and retraining does not save the head at high κ. On MultiNLI, MiniLM
+# loses most of its lead over chance, at every κ, but stops short of the paper's 50%. It is a poor
+# subject: it learns the task only roughly, and is far from clean. The profile `paper` runs RoBERTa
+# their way.
 #
 # ### Is it only INLP?
 #

@@ -131,6 +131,9 @@ caption = (
 plot(both, **layout, columns="recipe", name="inlp-recipes", caption=caption, alt=alt)
 
 # %% [markdown]
+# With a sum, twenty rounds leave the classifier almost unharmed at low κ. So anyone who follows the
+# paper's words will not get its figure, and we list this among the [errata](../reference/errata.md).
+# Our verdicts follow the code.
 #
 # ### Noisy labels
 #
@@ -142,6 +145,8 @@ caption = "INLP under label noise, as in Kumar's Figure 8 (early 7)."
 plot(noisy, **layout, columns="noise", name="inlp-noise", caption=caption, alt=alt)
 
 # %% [markdown]
+# Accuracy collapses as before. But noisy labels leave a classifier that responds to length from the
+# start. At noise 0.3, ΔProb rises clearly above that start only at the highest κ.
 #
 # ### Would retraining the head undo it?
 #

@@ -161,7 +161,10 @@ rows:
     evidence: fig-inlp-authors
     setup: [*subset, *their-label, *one-encoder]
     rule: ruined
-    run: {<<: *substring, rows: *correlated}
+    run:
+      <<: *substring
+      rows: *correlated
+      note: Most of its lead over chance is gone. The paper's encoder is RoBERTa, which is larger.
 
   - source: Kumar Figures 2 and 5
     claim: On MultiNLI with the printed label, INLP drives a clean RoBERTa to chance above κ = 0.5.
