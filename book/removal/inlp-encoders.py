@@ -42,7 +42,7 @@ start()
 # %%
 import numpy as np
 
-from repro import Inlp, RandomProjection
+from repro.erasure import Inlp, RandomProjection
 from repro.probes import LinearProbe
 
 rng = np.random.default_rng(0)
@@ -53,7 +53,7 @@ Z[:, 0] += 40 * task - 20
 train, test = Z[:4000], Z[4000:]
 
 head = LinearProbe().fit(train, task[:4000])
-for eraser in (RandomProjection(2).fit(train), Inlp().fit(train, concept=concept[:4000])):
+for eraser in (RandomProjection(1).fit(train), Inlp(1).fit(train, concept=concept[:4000])):
     accuracy = head.score(eraser.transform(test), task[4000:])
     print(f"{type(eraser).__name__} removes {eraser.rank_}: accuracy {accuracy:.2f}")
 
