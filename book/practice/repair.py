@@ -248,7 +248,7 @@ lead = 100 * (worst.loc["repair"] - worst.drop(["untouched", "repair"]))
 say(
     "The repair's worst-group accuracy less that of each other head, in points:\n\n"
     + "\n".join(
-        f"- **{head}:** {row['mean']:+.1f} on average, and at the least {row.min():+.1f}, on {row.idxmin()}."
+        f"- **{head}:** {row['mean']:+.2f} on average, and at the least {row.min():+.2f}, on {row.idxmin()}."
         for head, row in lead.iterrows()
     )
 )
@@ -293,3 +293,11 @@ say(
     f"Over these corpora, the repair takes worst-group accuracy from {mean['untouched']:.3f} to "
     f"**{mean['repair']:.3f}**. The best of the other heads reaches {mean[lead.index].max():.3f}."
 )
+
+# %% [markdown]
+# In the book's published run, the repair is a little ahead on average, but its lead over the tuned logistic head comes from HappyDB, on which
+# it was designed. On Davidson and on MultiNLI, some other head is about a point better. Its clearer merit is that
+# the restaurant reviews keep their accuracy, which they do under none of the other heads.
+#
+# No head ends the dependence on natural text: expect "reduced" there. And a last layer can only use what the layers
+# below have learnt. The MultiNLI model learnt little but negation, and under every head its worst group stays below a coin's.
