@@ -133,8 +133,8 @@ if small_model:
     means(chosen, ["method", "strength"], ["psi", "balanced", "probe_accuracy"])
 
 # %% [markdown]
-# The chosen λ changes nothing. The two largest do lower ψ, but they cost accuracy, so they are passed
-# over.
+# The chosen λ changes nothing. The two largest do lower ψ, but only by taking the classifier to
+# chance.
 #
 # ### The authors' runs on tweets
 #

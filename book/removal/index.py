@@ -90,7 +90,7 @@ main_claims("Kumar")
 # The three warnings hold. A probe finds an absent concept, INLP ruins clean classifiers, and an
 # adversary leaves the shortcut in place. Two things are weaker here than in the paper. On MultiNLI,
 # INLP does heavy damage but does not always reach chance. And where the paper says that an adversary
-# *creates* a shortcut, we find that the correlated rows do as much without one.
+# *creates* a shortcut, we find that the correlated rows cost the minority as much without one.
 #
 # ## The data
 #

@@ -36,8 +36,8 @@ start()
 # %% [markdown]
 # ## In miniature
 #
-# Of these 200 dimensions, one holds the task and none holds the concept. We remove one direction: at
-# random, or the one that a probe for the concept finds.
+# Of these 200 dimensions, one holds the task and none holds the concept. We remove three directions: at
+# random, or those that INLP finds.
 
 # %%
 import numpy as np
@@ -49,11 +49,12 @@ rng = np.random.default_rng(0)
 task = rng.integers(2, size=8000)
 concept = np.where(rng.random(8000) < 0.8, task, 1 - task)
 Z = rng.normal(size=(8000, 200))
-Z[:, 0] += 40 * task - 20
+Z[:, 0] += 6 * task - 3
 train, test = Z[:4000], Z[4000:]
 
 head = LinearProbe().fit(train, task[:4000])
-for eraser in (RandomProjection(1).fit(train), Inlp(1).fit(train, concept=concept[:4000])):
+inlp = Inlp(3, tolerance=None).fit(train, concept=concept[:4000])
+for eraser in (RandomProjection(3).fit(train), inlp):
     accuracy = head.score(eraser.transform(test), task[4000:])
     print(f"{type(eraser).__name__} removes {eraser.rank_}: accuracy {accuracy:.2f}")
 
@@ -95,7 +96,7 @@ means(ends, ["corpus", "round"], ["norm", "psi", "probe_psi"])
 # **The first probe reads the task.** Its accuracy rises with κ, and it fails on the minority. So INLP
 # removes the task, and the vectors shrink, though not to zero. On HappyDB and CEBaB, RoBERTa ends at
 # chance for every κ above 0.5, and is spared at 0.5. BERT is more fragile, and in some seeds it falls
-# even there. On MultiNLI both fall more slowly than in the paper, and reach chance only at high κ.
+# even there. On MultiNLI both fall less far than in the paper, and reach chance only at high κ.
 #
 # We lack the paper's tweets, but the first author's logs hold runs on them. They tell the same story.
 

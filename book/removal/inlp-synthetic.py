@@ -105,8 +105,8 @@ say(
 # ## What the book's run shows
 #
 # **The damage comes in two stages.** The first rounds use up the directions that hold length, and
-# the classifier does not notice. Then the probe turns to the task, and accuracy collapses. The higher
-# κ is, the sooner this comes.
+# the classifier does not notice. Then the probe turns to the task, and accuracy collapses. Above 0.5,
+# the higher κ is, the sooner this comes.
 #
 # **Stopping early is no cure.** A direction that is part task and part length {doc}`mixes the two
 # <../theory/mixing>` when it is projected out. So ΔProb rises just as accuracy begins to fall. Stop
@@ -131,7 +131,7 @@ caption = (
 plot(both, **layout, columns="recipe", name="inlp-recipes", caption=caption, alt=alt)
 
 # %% [markdown]
-# With a sum, twenty rounds leave the classifier almost unharmed at low κ. So anyone who follows the
+# With a sum, twenty rounds leave the classifier almost unharmed below κ = 0.99. So anyone who follows the
 # paper's words will not get its figure, and we list this among the [errata](../reference/errata.md).
 # Our verdicts follow the code.
 #
