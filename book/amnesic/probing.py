@@ -161,11 +161,9 @@ show(
 
 # %% tags=["hide-input"]
 ours = load(profile, model, seeds, setting=settings, property=properties)
-theirs = results("amnesic-authors", profile, model=model, setting=settings, property=properties)
-unseen = pd.concat(
-    results("amnesic-unseen", profile, model=model, setting=setting, property=names)
-    for setting, names in {"unmasked": "c-pos", "masked": properties}.items()
-    if setting in set(ours["setting"])
+theirs, unseen = (
+    results(name, profile, model=model, setting=settings, property=properties)
+    for name in ("amnesic-authors", "amnesic-unseen")
 )
 sizes = part(ours, "data").drop_duplicates(["setting", "split"])
 rows = [
@@ -181,7 +179,7 @@ tabulate(pd.DataFrame(rows, columns=["data", "split", "sentences", "pieces"]))
 # the commonest label, the *majority class*. Throughout this part, **the paper's number is in brackets.**
 #
 # INLP is the authors' version, with one seed. Masked, it and the rows marked *unseen* rest on a smaller sample,
-# of 5,000 training and 2,000 test pieces. Unmasked, the unseen rows are run for c-pos alone.
+# of 5,000 training and 2,000 test pieces.
 
 # %% tags=["hide-input"]
 table = pd.concat([ours.query("method != 'INLP'"), theirs.query("method == 'INLP'")])

@@ -55,7 +55,7 @@ def beside(lines: pd.DataFrame, digits: int = 1, **names: str) -> None:
     for setting, name in names.items():
         if len(rows := cells[cells["setting"] == setting]):
             say(f"**{name}** ({over})")
-            wide = rows.pivot_table("cell", "label", "property", "first", "", sort=False)
+            wide = rows.pivot_table("cell", "label", "property", "first", sort=False)
             tabulate(wide.rename_axis(index=setting).reset_index())
 
 

@@ -254,7 +254,6 @@ UNSEEN = replace(
     name="amnesic-unseen",
     summary="A probe on rows that MP and LEACE never saw (beside Tables 1 and 6)",
     compute=on_unseen_rows,
-    grids={"smoke": _MASKED, "laptop": [{}, {**_CASES, "setting": "masked"}], "paper": [_CASES]},
     tolerance=0.02,
 )
 LAYERS = replace(

@@ -152,13 +152,13 @@ rows:
     run: {name: amnesic, setting: [unmasked, masked], property: c-pos}
 
   - source: This book, amnesic probing
-    claim: "Unmasked: after MP and LEACE, a probe trained on rows that the eraser never saw still reads c-pos."
+    claim: "Unmasked: after MP and LEACE, a probe trained on rows that the eraser never saw still reads the property."
     paper: not claimed; its probe trains on the eraser's own rows
     page: amnesic/probing
     evidence: amnesic-unseen
     setup: [*ewt]
     rule: unseen
-    run: {name: amnesic-unseen, setting: unmasked, property: c-pos}
+    run: {name: amnesic-unseen, setting: unmasked, property: [dep, f-pos, c-pos]}
 
   - source: This book, amnesic probing
     claim: "Masked: after MP and LEACE, a probe trained on rows that the eraser never saw still reads the property."
