@@ -111,6 +111,6 @@ main_claims("Dobrzeniecka")
 # Ask with MP or LEACE. They show that BERT needs the *directions* along which a word's grammar can be read.
 #
 # That is less than needing the grammar. Part of speech is tied to which word comes, as a concept is tied to
-# a task when κ is far from ½. So {ref}`hiding it from a probe must cost some of the task <one-idea>`, whether or
+# a task when κ is far from ½. So {ref}`hiding it from a probe can cost some of the task <one-idea>`, whether or
 # not the model looks at it. [Part IV](../bridge/clean-heads.py) shows a model that ignores a concept passing
 # both controls.

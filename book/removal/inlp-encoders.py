@@ -178,7 +178,7 @@ plot(
 
 # %% [markdown]
 # They do harm too, and it grows with κ. Any eraser that hides a correlated concept must take some of
-# the task with it, however precise it is. [Part IV](../bridge/law.py) works out how much.
+# the task with it, or make the head use the concept in reverse, however precise it is. [Part IV](../bridge/law.py) works out how much.
 #
 # ## The answer, from the book's run
 #
