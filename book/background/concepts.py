@@ -152,7 +152,7 @@ from repro.study.display import METHOD_COLOURS
 
 table = pd.DataFrame(map(effects, scores.values()), columns=["s", "d"])
 table = (table / table["s"][0]).assign(method=list(scores), kappa=kappa)
-figure, ax = plt.subplots(figsize=(5.6, 5))
+figure, ax = plt.subplots(figsize=(6.6, 4.8))
 for slope, label in {0: "ignores the concept", 1 - 2 * kappa: "hides it from a probe"}.items():
     ax.axline((0, 0), slope=slope, color="0.3", linestyle="--" if slope else "-", label=label)
 ax.axvline(1, color="0.3", linestyle=":", label="keeps the task")

@@ -95,7 +95,7 @@ def _as_png(figure: Any) -> str:
 
 
 def _cell(value: object) -> str:
-    return f"{value:.3g}" if isinstance(value, float) else plain(str(value))
+    return f"{value:z.3g}" if isinstance(value, float) else plain(str(value))
 
 
 def _as_csv(table: pd.DataFrame) -> str:
