@@ -39,6 +39,7 @@ sphinx:
       .py: [nbformat.reads, { as_version: 4 }]
     nb_render_markdown_format: myst
     nb_output_stderr: remove # progress bars
+    nb_merge_streams: true
     myst_heading_anchors: 3
     bibtex_reference_style: author_year
     default_role: literal

@@ -280,8 +280,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     With `strength` (λ) above 0, a linear adversary learns `concept` from the representation while
     the encoder follows its gradient in reverse; 0 is plain fine-tuning on the same schedule.
     `adversary` is "paper", which shares the encoder's optimiser, or "strong", which takes several
-    faster steps of its own for each of the encoder's. Choose its λ on validation rows: 0.1 to 0.5
-    suits a two-layer BERT, but 0.07 can take MiniLM to chance.
+    faster steps of its own for each of the encoder's. Choose its λ on validation rows: too large a
+    value takes the classifier to chance.
     `adversary_accuracy_` holds its accuracy in each epoch. Under chance, the encoder has outrun it
     and is flipping the concept's direction, not removing it.
 
