@@ -108,7 +108,8 @@ def test_the_documented_commands_rerun_a_page_whatever_python3_is(tmp_path):
     assert run(register + source).returncode == 0
     notebook = nbformat.read(tmp_path / "out.ipynb", as_version=4)
     assert notebook.metadata.papermill.parameters == {"seed": 7}
-    assert any("image/png" in o.data for cell in notebook.cells for o in cell.get("outputs", ()))
+    outputs = (output for cell in notebook.cells for output in cell.get("outputs", ()))
+    assert any("image/png" in output.get("data", ()) for output in outputs)
 
     (tmp_path / "out.ipynb").rename(tmp_path / "concepts.ipynb")
     misspelt = run(download.replace("kappa", "kapa"))
