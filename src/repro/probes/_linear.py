@@ -8,6 +8,7 @@ import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from repro.errors import InputError
@@ -49,7 +50,9 @@ class LinearProbe(FittedColumns, ClassifierMixin, BaseEstimator):  # type: ignor
         rows = (vectors - mean).div_(scale)
         if self.loss == "logistic" and self.alpha > 0 and rows.is_cpu:
             plain = LogisticRegression(C=1 / self.alpha / len(rows), tol=1e-6, max_iter=2000)
-            plain.fit(rows.numpy(), codes)
+            # NumPy's threads and SciPy's take turns, and spin while they wait. Only large work pays.
+            with threadpool_limits(1 if rows.numel() < 5e7 else None):
+                plain.fit(rows.numpy(), codes)
             weights, bias = torch.tensor(plain.coef_.T), torch.tensor(plain.intercept_)
         else:
             covariance = rows.double().T @ rows.double() / len(rows)
