@@ -50,7 +50,7 @@ class LinearProbe(FittedColumns, ClassifierMixin, BaseEstimator):  # type: ignor
         rows = (vectors - mean).div_(scale)
         if self.loss == "logistic" and self.alpha > 0 and rows.is_cpu:
             plain = LogisticRegression(C=1 / self.alpha / len(rows), tol=1e-6, max_iter=2000)
-            # NumPy's threads and SciPy's take turns, and spin while they wait. Only large work pays.
+            # NumPy's threads and SciPy's spin while they wait for each other: only large work pays.
             with threadpool_limits(1 if rows.numel() < 5e7 else None):
                 plain.fit(rows.numpy(), codes)
             weights, bias = torch.tensor(plain.coef_.T), torch.tensor(plain.intercept_)
