@@ -39,7 +39,8 @@ def judge(row: Claim, rule: Rule, name: str, **cells: Any) -> Claim:
     table = published_rows(name, **cells | ({"seed": SEEDS} if name == "amnesic" else {}))
     if table is None:
         return unpublished(row, name)
-    if name == "amnesic-authors":  # MP has no settings, so its run on the same vectors serves
+    if cells.get("setting") == "unmasked" and name == "amnesic-authors":
+        # MP has no settings, so its run on the same vectors serves.
         table = pd.concat([table, at(published_rows("amnesic", **cells), method="MP")])
     return judged(row, rule, table)
 

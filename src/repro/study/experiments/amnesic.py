@@ -81,8 +81,9 @@ def as_the_authors(config: TreebankConfig, device: torch.device) -> pd.DataFrame
             "The experiment amnesic-authors needs the authors' LEACE: pip install concept-erasure"
         )
     erasers = {"INLP": OnePassInlp(random_state=config.seed), "LEACE": DefaultLeace()}
-    if config.setting == "masked":  # on a sample, INLP may stop sooner than the paper's did
-        erasers[UNSTOPPED] = OnePassInlp(False, config.seed)
+    if config.setting == "masked":
+        # This sample is smaller than `protocol`'s. So MP is run on it too, and INLP stops sooner.
+        erasers |= {"MP": MeanProjection(), UNSTOPPED: OnePassInlp(False, config.seed)}
     probed = _probed(config, device)
     result = probed.run(HEAD, ProtocolSettings(erasers, config.draws, None, config.seed, 0))
     train, test = (probed.examples(name, HEAD) for name in probed.words)
@@ -209,13 +210,15 @@ def _presets(profile: str, settings: Settings) -> Settings:
     if profile == "smoke":
         return {"model": SMALLEST_MODEL, "train": "toy", "test": "toy", "draws": 2}
     if profile == "laptop" and settings.get("setting") == "masked":
-        return {"train_pieces": 30_000, "test_pieces": 10_000}
+        return {"train_pieces": 5_000, "test_pieces": 2_000}
     return {}
 
 
 def _protocol_presets(profile: str, settings: Settings) -> Settings:
-    own = {"smoke": {"selectivity": "paper", "placebos": 2}, "paper": {"selectivity": "paper"}}
-    return {**_presets(profile, settings), **own.get(profile, {})}
+    shared = _presets(profile, settings)
+    if profile == "laptop":  # with a larger masked sample
+        return {"train_pieces": 30_000, "test_pieces": 10_000} if shared else {}
+    return {**shared, "selectivity": "paper", "placebos": 2 if profile == "smoke" else 10}
 
 
 def _layer_presets(profile: str, settings: Settings) -> Settings:
