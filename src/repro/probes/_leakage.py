@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
+from scipy.spatial.distance import cdist
 from sklearn.linear_model import RidgeCV
+from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
-from torch.nn.functional import cross_entropy
 
 from repro.errors import InputError
 from repro.intervals import rate_interval
-from repro.tensors import as_vectors, full_precision
+from repro.tensors import as_vectors
 from repro.validation import encode_labels, has_fractions, one_a_row, require_same_order, warn
 
 _FOLDS = 5
 _BANDS = 4  # of a continuous concept
 _MAX_ROWS = 20_000  # more would only cost time
 _MAX_CLASSES = 256
-_HIDDEN, _BATCH, _EPOCHS, _MAX_STEPS = 64, 128, 25, 400
+_HIDDEN, _EPOCHS, _MAX_DRAWN = 64, 40, 50_000
 
 Array = np.ndarray
 
@@ -48,7 +48,6 @@ class Leakage:
         return f"{text}, chance {self.chance:.3f}{inside}"
 
 
-@full_precision()
 def leakage(
     X: Any, z: Any, task: Any = None, groups: Any = None, random_state: int | None = 0
 ) -> Leakage:
@@ -136,7 +135,10 @@ def _score(vectors: Array, parts: list[pd.DataFrame], rng: np.random.Generator) 
                 "say nothing about new rows: judge rows that the eraser never saw."
             )
         X = _standardised(_drawn_in(X))
-        right = {"linear": _linear(X, z, fold) == z, "nonlinear": _network(X, z, fold, rng) == z}
+        right, white = {"linear": z < 0, "nonlinear": z < 0}, _whitened(X)
+        for new in np.unique(fold)[:, None] == fold:
+            right["linear"][new] = _linear(X[~new], z[~new], X[new]) == z[new]
+            right["nonlinear"][new] = _network(white[~new], z[~new], white[new], rng) == z[new]
         table = part.assign(**right).groupby("z")
         recalls = table[list(right)].mean().assign(units=table["groups"].nunique())
         tables.append(recalls.assign(share=1 / len(recalls) / len(parts), chance=1 / len(recalls)))
@@ -151,54 +153,28 @@ def _score(vectors: Array, parts: list[pd.DataFrame], rng: np.random.Generator) 
     return Leakage(*scores)
 
 
-def _linear(X: Array, z: Array, fold: Array) -> Array:
+def _linear(X: Array, z: Array, new: Array) -> Any:
     """Ridge regression on the class indicators, and then the nearest class mean in its scores."""
-    guesses = np.empty_like(z)
-    for test in (fold == i for i in np.unique(fold)):
-        seen, own = np.unique(z[~test], return_inverse=True)
-        indicators = np.eye(len(seen))[own]
-        ridge = RidgeCV(np.logspace(-5, 5, 11)).fit(X[~test], indicators)
-        scores = ridge.predict(X).reshape(len(X), -1)
-        means = indicators.T @ scores[~test] / indicators.sum(0)[:, None]
-        errors = scores[~test] - 0.99 * means[own]  # not 1, as wide data can be fitted exactly
-        metric = np.linalg.pinv(np.atleast_2d(np.cov(errors.T)), 1e-10, hermitian=True)
-        nearness = scores[test] @ metric @ means.T - (means @ metric * means).sum(1) / 2
-        guesses[test] = seen[nearness.argmax(1)]
-    return guesses
+    seen, own = np.unique(z, return_inverse=True)
+    indicators = np.eye(len(seen) + 1)[own]  # with a spare column, so there are always two
+    ridge = RidgeCV(np.logspace(-5, 5, 11)).fit(X, indicators)
+    means = pd.DataFrame(scores := ridge.predict(X)).groupby(z).mean().to_numpy()
+    errors = scores - 0.99 * means[own]  # not 1, as wide data can be fitted exactly
+    metric = np.linalg.pinv(np.cov(errors.T), 1e-10, hermitian=True)
+    return seen[cdist(ridge.predict(new), means, "mahalanobis", VI=metric).argmin(1)]
 
 
-@torch.inference_mode(False)
-@torch.enable_grad()
-def _network(X: Array, z: Array, fold: Array, rng: np.random.Generator) -> Array:
-    """One network for each fold, all trained at once, on batches in which classes are balanced."""
-    vectors, labels, width = _whitened(torch.tensor(X)).float(), torch.tensor(z), X.shape[1]
-    shapes = [(width, _HIDDEN), (1, _HIDDEN), (_HIDDEN, z.max() + 1), (1, z.max() + 1)]
-    sizes = (0.5 * width**-0.5, 0.1, 0.01, 0.01)
-    weights = [
-        torch.tensor(rng.normal(0, size, (_FOLDS, *shape))).float().requires_grad_()
-        for size, shape in zip(sizes, shapes, strict=True)
-    ]
-
-    def logits(x: torch.Tensor) -> torch.Tensor:
-        return (x @ weights[0] + weights[1]).relu() @ weights[2] + weights[3]
-
-    steps = min(_MAX_STEPS, max(30, _EPOCHS * len(X) // _BATCH))
-    odds = [(fold != i) / np.bincount(z)[z] for i in range(_FOLDS)]
-    batches = np.stack([rng.choice(len(X), (steps, _BATCH), p=p / p.sum()) for p in odds], axis=1)
-    optimiser = torch.optim.AdamW(weights, weight_decay=0.5, fused=True)
-    for step, batch in enumerate(torch.from_numpy(batches)):
-        optimiser.param_groups[0]["lr"] = 0.1 / max(width, 16) ** 0.5 * (1 - step / steps)
-        optimiser.zero_grad()
-        cross_entropy(logits(vectors[batch]).flatten(0, 1), labels[batch].flatten()).backward()
-        optimiser.step()
-    with torch.no_grad():
-        return np.asarray(logits(vectors).argmax(2).numpy()[fold, np.arange(len(X))])
+def _network(X: Array, z: Array, new: Array, rng: np.random.Generator) -> Any:
+    """One hidden layer, trained on batches in which the classes are balanced."""
+    rate, odds = 0.1 / max(len(X.T), 16) ** 0.5, 1 / np.bincount(z)[z]
+    network = MLPClassifier(_HIDDEN, alpha=1, learning_rate_init=rate, random_state=0)
+    drawn = rng.choice(len(X), min(_EPOCHS * len(X), _MAX_DRAWN), p=odds / odds.sum())
+    return network.partial_fit(X[drawn], z[drawn], classes=np.unique(z)).predict(new)
 
 
-def _whitened(X: torch.Tensor) -> torch.Tensor:
+def _whitened(X: Array) -> Array:
     """So that a network finds faint directions too. With few rows it changes X little."""
-    U, sizes, Vt = torch.linalg.svd(X, full_matrices=False)
+    U, sizes, Vt = np.linalg.svd(X, full_matrices=False)
     variances = sizes**2 / len(X)
     kept = variances / (variances + (X.shape[1] / len(X)) ** 2)
-    whitened: torch.Tensor = U * (len(X) * kept).sqrt() @ Vt
-    return whitened
+    return np.asarray(U * np.sqrt(len(X) * kept) @ Vt, np.float32)
