@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from benchmarks import _audit, _book, _erasers, _language_model, _scale, _scrub
+from benchmarks import _amnesic, _audit, _book, _erasers, _language_model, _scale, _scrub
 from benchmarks._pairs import Setup, measure
 from repro.errors import InputError
 from repro.files import atomic
@@ -24,6 +24,7 @@ _GROUPS = {
     "scrub": _scrub.pairs,
     "erasers": _erasers.pairs,
     "bert": _language_model.pairs,
+    "amnesic": _amnesic.pairs,
     "audit": _audit.pairs,
     "book": _book.pairs,
 }

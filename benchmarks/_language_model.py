@@ -15,7 +15,7 @@ from torch.nn.functional import kl_div
 from benchmarks._pairs import Pair, Setup, close
 from repro import Inlp, read_conllu
 from repro.amnesic import chunks, head_readout, score
-from repro.erasure import random_controls
+from repro.erasure import RandomProjection
 from repro.models import LanguageModel
 from repro.probes import LinearProbe
 from repro.study import toy
@@ -78,7 +78,7 @@ def _encoding(lm: LanguageModel, words: pd.DataFrame) -> Pair:
 
 def _scoring(lm: LanguageModel, vectors: Tensor, target: Tensor) -> Pair:
     rank = min(44, vectors.shape[1] // 4)
-    maps = random_controls(vectors, rank, range(20))
+    maps = [RandomProjection(rank, seed).fit(vectors).map_ for seed in range(20)]
 
     def ours() -> Any:
         scores = score(head_readout(lm.last_layer, vectors), maps, target)

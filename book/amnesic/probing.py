@@ -22,7 +22,6 @@ profile = "laptop"
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from repro.study import dobrzeniecka as paper
 from repro.study.display import PALETTE, ledger, results, say, show, start, tabulate
 from repro.study.display.amnesic import METHODS, beside, line, load, plot
 from repro.study.experiments.amnesic import part
@@ -170,7 +169,10 @@ rows = [
     (f"ours, {r.setting}", r.split, f"{r.sentences:,.0f}", f"{r.pieces:,.0f}")
     for r in sizes.itertuples()
 ]
-rows += [("the paper's", split, f"{a:,}", f"{b:,}") for split, (a, b) in paper.SIZES.items()]
+rows += [
+    ("the paper's", "train", "39,832", "1,113,133"),
+    ("the paper's", "test", "1,700", "47,095"),
+]
 tabulate(pd.DataFrame(rows, columns=["data", "split", "sentences", "pieces"]))
 
 # %% [markdown]

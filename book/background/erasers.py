@@ -150,11 +150,54 @@ say(
 # direction tilt.
 
 # %% tags=["remove-input"]
+import json
+from importlib.resources import files
+
 from IPython.display import HTML, display
 
-from repro.study.display.slider import explorable
+from repro.study.display import METHOD_COLOURS, PALETTE
 
-display(HTML(explorable(seed)))
+ROWS, DRAWN = 4000, 200
+ERASERS = {
+    "INLP, one round": Inlp(max_rounds=1, tolerance=None),
+    "MP": MeanProjection(),
+    "LEACE": Leace(),
+    "LEACE, within task classes": Leace("within"),
+}
+# Every κ has the same noise, so only the rows whose concept flips move with the slider.
+noise = np.random.default_rng(seed).normal(scale=0.6, size=(2, ROWS, 2))
+position = np.arange(ROWS) % DRAWN
+
+
+def frame(kappa):
+    """What each eraser does to new points, and to the clean head. The browser only draws it."""
+    y = 2 * (position % 2) - 1
+    c = np.where(position < round(kappa * DRAWN), y, -y)
+    train, test = np.c_[y, c] + noise
+
+    def state(Z):
+        right = np.sign(Z[:, 0]) == y
+        parts = {"all": right, "majority": right[y == c], "minority": right[y != c]}
+        accuracy = {name: part.mean().round(4) for name, part in parts.items()}
+        return {"points": Z[:DRAWN].round(2).tolist(), "accuracy": accuracy}
+
+    erased = {}
+    for label, eraser in ERASERS.items():
+        eraser.fit(train, y if eraser.needs_task else None, concept=c)
+        direction = eraser.map_.removed[:, 0]
+        erased[label] = state(eraser.transform(test))
+        erased[label]["direction"] = (direction / direction.norm()).tolist()
+    labels = {"task": y[:DRAWN].tolist(), "concept": c[:DRAWN].tolist()}
+    return {"kappa": kappa, "erased": erased} | labels | state(test)
+
+
+data = {
+    "frames": [frame(percent / 100) for percent in range(50, 100, 2)],
+    "erasers": {label: METHOD_COLOURS[label.partition(",")[0]] for label in ERASERS},
+    "palette": PALETTE,
+}
+template = files("repro.study.display").joinpath("explorable.html").read_text("utf-8")
+display(HTML(template.replace("{{ data }}", json.dumps(data, separators=(",", ":")))))
 
 # %% [markdown]
 # At κ = 0.5 the concept's classes differ in the concept's coordinate alone. Points move straight up

@@ -37,10 +37,11 @@ profile = "laptop"
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import pandas as pd
+from scipy.stats import norm
 
 from repro.study.display import METHOD_COLOURS, amnesic, ledger, results, say, show, start
 from repro.study.experiments.amnesic import pooled
-from repro.study.experiments.conviction import accuracy_after_erasure
+from repro.study.experiments.conviction import SIGNAL
 
 start()
 
@@ -109,7 +110,9 @@ print("information control:", result.controls["verdict"][0])
 
 # %% tags=["hide-input"]
 table = results("conviction", profile, scenario=scenarios, kappa=kappas, seeds=seeds)
-table["closed_form"] = accuracy_after_erasure(table["kappa"][table["scenario"] == "gaussian"])
+gaussian = table[table["scenario"] == "gaussian"]
+share, reach = gaussian["kappa"], 2 * SIGNAL / np.hypot(1, 2 * gaussian["kappa"] - 1)
+table["closed_form"] = share * norm.cdf(reach * (1 - share)) + (1 - share) * norm.cdf(reach * share)
 parts = table.groupby("scenario", sort=False)
 figure, axes = plt.subplots(2, len(parts), figsize=(7.2, 5), sharey="row", squeeze=False)
 for (top, bottom), (scenario, own) in zip(axes.T, parts, strict=True):

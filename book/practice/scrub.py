@@ -51,11 +51,10 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import repro
-from repro.study.experiments.scrub_decoder import train_toy
-from repro.study.toy import example_words
+from repro.study.toy import example_words, train_model
 
 folder = TemporaryDirectory()
-toy = AutoModelForCausalLM.from_pretrained(train_toy(folder.name))
+toy = AutoModelForCausalLM.from_pretrained(train_model(folder.name, seed=0, decoder=True))
 tokenizer = AutoTokenizer.from_pretrained(folder.name)
 
 words = example_words(650)

@@ -92,7 +92,6 @@ ledger(rows("bridge/"))
 # | partly reproduced | At least one is met, and at least one is not. |
 # | not reproduced | None is met, and none is open. |
 # | inconclusive | An open condition could still change the verdict. Noise counts neither for a paper nor against it. |
-# | not run | No published result bears on the claim. |
 #
 # A range written with ± is a 95% interval over seeds. For the spuriousness score ψ, it also holds
 # the error of the test set, which every seed shares. "Higher" and "lower" mean that the interval of

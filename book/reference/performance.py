@@ -31,7 +31,7 @@ from repro.study.runs import published
 start()
 records = {
     group: json.loads(path.read_text("utf-8"))
-    for group in ("scrub", "erasers", "bert", "audit", "book", "scale")
+    for group in ("scrub", "erasers", "bert", "amnesic", "audit", "book", "scale")
     if (path := published().folder / "benchmarks" / f"{device}-{group}.json").exists()
 }
 if not records:

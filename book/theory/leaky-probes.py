@@ -51,8 +51,9 @@ start()
 # %%
 import numpy as np
 
+from repro.study.claims.outcome import Draws
 from repro.theory import max_margin
-from repro.theory.datasets import LEAKY, WIDE, Draws, from_points
+from repro.theory.datasets import LEAKY, WIDE, from_points
 from repro.theory.leakage import blocking_pairs, measure_leak, tilt
 
 clean, best = max_margin(LEAKY.z_m, LEAKY.y), max_margin(LEAKY.Z, LEAKY.y)

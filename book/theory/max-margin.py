@@ -76,8 +76,9 @@ start()
 # %%
 import numpy as np
 
+from repro.study.claims.outcome import Draws
 from repro.theory import check_assumptions, margin_points, max_margin
-from repro.theory.datasets import FIGURE_1, Draws, with_concept_flipped
+from repro.theory.datasets import FIGURE_1
 
 w = max_margin(FIGURE_1.Z, FIGURE_1.y)  # a head for the eight reviews of the last page
 nearest = FIGURE_1.Z[margin_points(FIGURE_1.Z, FIGURE_1.y)]
@@ -189,7 +190,7 @@ checks = check_assumptions(
     data.y,
     concept=data.c,
     concept_columns=range(dimension, 2 * dimension),
-    counterfactual=with_concept_flipped(data).Z,
+    counterfactual=np.hstack([data.z_m, -data.z_p]),  # the other concept label, the same noise
 )
 assert all(checks.values())
 

@@ -85,7 +85,13 @@ import numpy as np
 
 from repro import Leace, MeanProjection
 from repro.metrics import mean_cosine
-from repro.theory.erasers import class_offsets, edit_size, mean_gap, random_classes
+from repro.study.claims.theory_erasers import class_offsets, mean_gap, random_classes
+
+
+def edit_size(Z, erased):
+    """The mean squared distance that an eraser moves a point."""
+    return ((erased - Z) ** 2).sum(axis=1).mean()
+
 
 rng = np.random.default_rng(seed)
 Z, c = random_classes(rng, d=5, k=3)

@@ -35,8 +35,9 @@ start()
 # %%
 import numpy as np
 
+from repro.study.claims.outcome import Draws
 from repro.theory import max_margin, sign_points, unit
-from repro.theory.datasets import FIGURE_1, Draws
+from repro.theory.datasets import FIGURE_1
 from repro.theory.nullspace import projection, sgd_path
 
 u = unit(max_margin(FIGURE_1.Z, FIGURE_1.c))

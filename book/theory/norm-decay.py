@@ -34,8 +34,9 @@ start()
 # %%
 import numpy as np
 
+from repro.study.claims.outcome import Draws
 from repro.theory import max_margin
-from repro.theory.datasets import FIGURE_1, UNSHRUNK, Draws
+from repro.theory.datasets import FIGURE_1, UNSHRUNK
 from repro.theory.nullspace import projection, run_inlp, separation_after, signal
 
 steps = run_inlp(FIGURE_1.Z, FIGURE_1.c)

@@ -68,10 +68,16 @@ start()
 
 # %%
 import numpy as np
+from scipy.special import poch
 
 from repro.erasure import RandomProjection
 from repro.metrics import mean_cosine
-from repro.theory.erasers import expected_cosine
+
+
+def expected_cosine(r, d):
+    """The moment of order 1/2 of Beta((d - r) / 2, r / 2)."""
+    return poch(max(d - r, 0) / 2, 0.5) / poch(d / 2, 0.5)
+
 
 assert dimension >= 2, "dimension must be at least 2"
 Z = np.random.default_rng(seed).standard_normal((instances, dimension))

@@ -24,8 +24,8 @@ from repro.auditing import read_columns
 from repro.data import Table, as_frame, label_key, name_of
 from repro.erasure import MeanProjection
 from repro.errors import InputError
-from repro.files import AnyPath, expand, together
-from repro.models import loading, progress, quietly
+from repro.files import AnyPath, together
+from repro.models import loading, progress, saving
 from repro.probes import leakage
 from repro.report import free_folder, render, write_json_and_html
 from repro.tensors import choose_device
@@ -65,7 +65,7 @@ def erase_embeddings(
     columns = {"text": text, "concept": concept, "task": task, "groups": groups}
     with warnings_as_notes(notes := list[str]()):
         rows = _read(table, columns, random_state)
-    free_folder(out, expand(model), "eraser.safetensors", "erase.html", "erase.json")
+    free_folder(out, model, "eraser.safetensors", "erase.html", "erase.json")
     encoder, held = _load(model, device), rows["held"]
     [example] = _encode(encoder, rows[:1])
     width, is_unit = len(example), math.isclose(example @ example, 1, abs_tol=1e-4)
@@ -112,11 +112,8 @@ def erase_embeddings(
     dense.linear = eraser.to_linear()
     encoder.extend([dense, Normalize()] if is_unit else [dense])
     with together(out) as folder:
-        try:
-            with quietly():  # the source's model card would no longer be true
-                encoder.save(saved := f"{folder}/model", create_model_card=False)
-        except Exception as error:  # on a full disk, safetensors and tokenizers raise no OSError
-            raise OSError(f"The model could not be written, so nothing was: {error}") from error
+        with saving():  # the source's model card would no longer be true
+            encoder.save(saved := f"{folder}/model", create_model_card=False)
         expected = finish(eraser.transform(vectors[:8]))
         if abs(_encode(_load(saved, device), rows[:8]) - expected).max() > 1e-3 * expected.max():
             raise InputError("The saved model did not give the erased vectors, so it was not kept.")

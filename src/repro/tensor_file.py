@@ -81,13 +81,9 @@ def cached(kind: str, key: str, compute: Callable[[], Tensors]) -> Tensors:
     return tensors
 
 
-def raw_bytes(tensor: Tensor) -> Any:
-    """As a NumPy array, whether or not NumPy has the tensor's dtype."""
-    return tensor.detach().cpu().flatten().contiguous().view(torch.uint8).numpy()
-
-
 def tensor_digest(tensors: Iterable[Tensor]) -> str:
-    return digest(*(raw_bytes(tensor).data for tensor in tensors))
+    flat = (tensor.detach().cpu().flatten().contiguous() for tensor in tensors)
+    return digest(*(values.view(torch.uint8).numpy().data for values in flat))
 
 
 def _checksum(tensors: Tensors, description: str) -> str:

@@ -12,7 +12,7 @@ from repro.study.display import ledger, plain, say, show
 from repro.study.display.markdown import portable
 from repro.study.display.narrow import narrow
 
-CLAIM = Claim("Kumar Lemma D.2", "A *probe*", "Yes", "No", Verdict.NOT_TESTED, "theory/a")
+CLAIM = Claim("Kumar Lemma D.2", "A *probe*", "Yes", "No", Verdict.INCONCLUSIVE, "theory/a")
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_one_claim_on_two_pages_has_an_anchor_for_each(shown):
 
 def test_a_row_reads_as_words_in_a_notebook(shown):
     ledger([replace(CLAIM, revised="dropped")])
-    heading = r"**Kumar early Lemma D.2: not tested** (dropped in the revised text). A \*probe\*"
+    heading = r"**Kumar early Lemma D.2: inconclusive** (dropped in the revised text). A \*probe\*"
     assert shown[0][0].splitlines()[0] == heading
 
 

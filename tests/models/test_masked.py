@@ -80,7 +80,7 @@ def test_the_decoder_gives_the_models_own_logits(lm):
 
 
 def test_masking_hides_one_piece_at_a_time(lm, monkeypatch):
-    monkeypatch.setattr("repro.models._pieces._TOKENS_A_BATCH", 30)
+    monkeypatch.setattr("repro.models._pieces.TOKENS_A_BATCH", 30)
     own = []
     for forms in SENTENCES:
         for position in range(1, own_ids(lm, forms).shape[1] - 1):

@@ -265,7 +265,7 @@ def test_a_fold_passes_under_tf32():
 def test_no_file_has_a_name_while_scrub_runs_and_few_are_open(tmp_path, monkeypatch):
     """So nothing stays after any signal, with no handler."""
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    monkeypatch.setattr("repro.models._transformer._TOKENS_A_BATCH", 50)
+    monkeypatch.setattr("repro.models._transformer.TOKENS_A_BATCH", 50)
     model, names, descriptors = build("gpt2", "CausalLM"), [], []
 
     def look(*_):

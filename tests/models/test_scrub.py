@@ -3,7 +3,9 @@
 import copy
 import re
 import shutil
+import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -172,7 +174,7 @@ def test_pieces_take_their_words_label_and_unlabelled_words_stay_out(gpt2):
 
 
 def test_several_concepts_over_many_chunks(gpt2, monkeypatch):
-    for name, size in {"_TEXTS_AT_ONCE": 70, "_TOKENS_A_BATCH": 50}.items():
+    for name, size in {"_TEXTS_AT_ONCE": 70, "TOKENS_A_BATCH": 50}.items():
         monkeypatch.setattr(f"repro.models._transformer.{name}", size)
     monkeypatch.setattr("repro.models._scrub._ROWS_A_CHUNK", 200)
     concepts = pd.DataFrame({"kind": LABELS, "age": np.random.default_rng(0).normal(size=200)})
@@ -268,6 +270,13 @@ def test_no_layer_runs_twice_and_nothing_stays_on_disk(tmp_path, monkeypatch):
     scrub(model, TOKENIZER, TEXTS, concept=TAGS, at="all")
     assert sum(tokens) == 4 * 7 * sum(len(tags) + 2 for tags in TAGS)
     assert not list(tmp_path.glob("repro-*"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a device that is always full")
+def test_a_full_disk_is_named(monkeypatch):
+    monkeypatch.setattr("repro.models._scrub.TemporaryFile", partial(open, "/dev/full", "r+b", 0))
+    with pytest.raises(ValueError, match="Set TMPDIR"):
+        scrub(build("llama", LM), TOKENIZER, TEXTS, concept=TAGS)
 
 
 def test_without_room_for_an_offset_the_map_is_linear_and_near():

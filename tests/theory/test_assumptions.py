@@ -11,7 +11,6 @@ from repro.theory.datasets import (
     Dataset,
     from_points,
     random_dataset,
-    with_concept_flipped,
 )
 
 
@@ -26,7 +25,7 @@ def check(data, Z=None, **options):
 
 
 def test_aligned_data_meet_every_assumption(data):
-    checks = check(data, counterfactual=with_concept_flipped(data).Z)
+    checks = check(data, counterfactual=np.hstack([data.z_m, -data.z_p]))
     assert {name: found.holds for name, found in checks.items()} == dict.fromkeys(
         ["3.1", "3.2", "3.3", "3.4", "C.1", "C.2"], True
     )
@@ -73,7 +72,7 @@ def test_without_a_clean_classifier_the_margin_assumptions_are_undecided(data):
 
 
 def test_3_1_fails_when_the_blocks_are_wrong(data):
-    flipped = with_concept_flipped(data).Z
+    flipped = np.hstack([data.z_m, -data.z_p])
     assert "column 3" in check(data, concept_columns=[4], counterfactual=flipped)["3.1"].reason
     assert check(data, concept_columns=[4], counterfactual=flipped)["3.1"].holds is False
     assert check(data, concept_columns=[2, 3, 4], counterfactual=flipped)["3.1"].holds is False
@@ -107,7 +106,6 @@ def test_the_generator_gives_the_kappa_and_the_ties_asked_for():
     assert len(margin_points(data.z_m, data.y)) == len(margin_points(data.z_p, data.c)) == 5
 
 
-@pytest.mark.parametrize("options", [{"d_m": 0}, {"kappa": 2}, {"kappa": 0, "aligned": True}])
-def test_the_generator_refuses_the_impossible(options):
+def test_the_generator_refuses_the_impossible():
     with pytest.raises(ValueError, match="kappa"):
-        random_dataset(np.random.default_rng(0), **options)
+        random_dataset(np.random.default_rng(0), kappa=0, aligned=True)

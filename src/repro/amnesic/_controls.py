@@ -23,6 +23,7 @@ from torch.nn.functional import cross_entropy, linear
 
 from repro.amnesic._examples import Examples
 from repro.amnesic._readout import Head
+from repro.data import respelt
 from repro.erasure import (
     ERASERS,
     Eraser,
@@ -31,7 +32,6 @@ from repro.erasure import (
     RandomDropout,
     RandomProjection,
     make_eraser,
-    random_controls,
 )
 from repro.errors import InputError
 from repro.intervals import Resampler
@@ -105,9 +105,8 @@ class Settings:
             require_choice(selectivity, "selectivity", [*RETRAINING, "none", None])
             selectivity = RETRAINING.get(str(selectivity))
         if not isinstance(erasers, Mapping):
-            spelling = {name.casefold(): name for name in ERASERS}
-            names = map(str, [erasers] if isinstance(erasers, str) else erasers)
-            erasers = {spelling.get(n.casefold(), n): make_eraser(n, seed) for n in names}
+            names = respelt([erasers] if isinstance(erasers, str) else erasers, ERASERS)
+            erasers = {name: make_eraser(name, seed) for name in names}
         if not erasers:
             raise InputError("Name at least one eraser.")
         for name, eraser in erasers.items():
@@ -142,9 +141,10 @@ def interventions(
 
     @cache  # erasers of equal rank share their controls, which are then scored once
     def drawn(kind: Any, rank: int, keep_mean: bool) -> list[LowRankMap]:
-        maps = random_controls(vectors, rank, seeds if 0 < rank < width else seeds[:1], kind)
-        mean = vectors.mean(0).double()
-        return [LowRankMap(m.removed, m.reader, mean) for m in maps] if keep_mean else maps
+        centre = keep_mean * vectors.mean(0).double()
+        own = seeds if 0 < rank < width else seeds[:1]
+        bases = (kind(rank, seed).fit(vectors[:1]).map_.removed for seed in own)
+        return [LowRankMap(Q, Q, centre) for Q in bases]
 
     rng = np.random.default_rng(settings.seed)
     placebos = 0 if train.word is None else settings.placebos

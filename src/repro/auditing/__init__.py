@@ -12,7 +12,6 @@ from repro.auditing._table import (
     match_classes,
     read_columns,
     rehearse,
-    respelt,
     run_model,
 )
 
@@ -33,6 +32,5 @@ __all__ = [
     "p_value",
     "read_columns",
     "rehearse",
-    "respelt",
     "run_model",
 ]

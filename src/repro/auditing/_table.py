@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,18 @@ from repro.auditing._audit import MIN_CLUSTERS, about_repeats, audit
 from repro.auditing._result import AuditResult, jsonable
 from repro.auditing._rows import MAX_LEVELS, Codes
 from repro.auditing._scales import WHOLE_NUMBER, are_labels
-from repro.data import Table, as_frame, column, label_key, labels, listing, name_of, numbers, texts
+from repro.data import (
+    Table,
+    as_frame,
+    column,
+    label_key,
+    labels,
+    listing,
+    name_of,
+    numbers,
+    respelt,
+    texts,
+)
 from repro.errors import InputError
 from repro.files import expand
 from repro.validation import warn, warnings_as_notes
@@ -291,12 +302,6 @@ def match_classes(
         f"Cannot tell which of the labels {listing(seen)} goes with each of "
         f"{listing(outputs)}. Name the labels in that order with --classes."
     )
-
-
-def respelt(names: Iterable[str], known: Iterable[str]) -> list[str]:
-    """Each name as it is spelt among `known`, if it is there."""
-    spelling = {label_key(label): label for label in set(known)}
-    return [spelling.get(label_key(name), str(name)) for name in names]
 
 
 def describe_match(outputs: Sequence[str], classes: Sequence[str]) -> str:

@@ -1,6 +1,6 @@
 """Readers for users' tables and treebanks."""
 
-from repro.data._columns import column, label_key, labels, listing, numbers, texts
+from repro.data._columns import column, label_key, labels, listing, numbers, respelt, texts
 from repro.data._conllu import read_conllu, word_labels
 from repro.data._tables import Table, as_frame, name_of, read_table
 
@@ -15,6 +15,7 @@ __all__ = [
     "numbers",
     "read_conllu",
     "read_table",
+    "respelt",
     "texts",
     "word_labels",
 ]

@@ -3,6 +3,7 @@
 import re
 import textwrap
 import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -64,6 +65,12 @@ def labels(table: pd.DataFrame, name: str, case: str = "refuse") -> pd.Series:
 def label_key(label: object) -> str:
     """What is left of a label without its case, its stray spaces and the `.0` of `1.0`."""
     return _tidy(str(label)).casefold()
+
+
+def respelt(names: Iterable[str], known: Iterable[str]) -> list[str]:
+    """Each name as it is spelt among `known`, if it is there."""
+    spelling = {label_key(label): label for label in set(known)}
+    return [spelling.get(label_key(name), str(name)) for name in names]
 
 
 def texts(table: pd.DataFrame, name: str) -> pd.Series:

@@ -4,7 +4,7 @@ import sys
 
 from repro.erasure._base import ERASERS, Eraser, LowRankMap, load_eraser, make_eraser
 from repro.erasure._closed_form import Leace, MeanProjection, Splince
-from repro.erasure._controls import RandomDropout, RandomProjection, random_controls
+from repro.erasure._controls import RandomDropout, RandomProjection
 from repro.erasure._inlp import Inlp
 
 __all__ = [
@@ -19,7 +19,6 @@ __all__ = [
     "Splince",
     "load_eraser",
     "make_eraser",
-    "random_controls",
 ]
 
 # Where stored pickles look for classes.

@@ -1,6 +1,5 @@
 """Controls that remove as many dimensions as an eraser does, but chosen at random."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -45,10 +44,3 @@ class RandomDropout(RandomProjection):
 
     def _draw(self, rng: RandomState, width: int, rank: int) -> Tensor:
         return torch.eye(width, dtype=torch.float64)[:, rng.permutation(width)[:rank]]
-
-
-def random_controls(
-    vectors: Any, rank: int, seeds: Iterable[int], kind: type[RandomProjection] = RandomProjection
-) -> list[LowRankMap]:
-    """A map for each seed that removes `rank` random dimensions of such vectors."""
-    return [kind(rank, seed).fit(vectors[:1]).map_ for seed in seeds]

@@ -53,7 +53,7 @@ class Inlp(Eraser):
     far. `probes_` holds the probes, and `after(n)` is the eraser as it stood after `n` rounds.
     """
 
-    names: ClassVar[dict[str, dict[str, Any]]] = {
+    names: ClassVar = {
         "INLP": {},
         "INLP, as published": {"stop": "accuracy", "steps": None, "rescale": False},
     }

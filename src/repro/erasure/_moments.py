@@ -5,23 +5,17 @@ are kept apart for each group of rows, which is what conditioning on the task ne
 """
 
 from ast import literal_eval
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cache, reduce
 from itertools import compress, product
-from operator import iadd
-from threading import Lock
 from typing import Any, ClassVar, NamedTuple, Self
 
-import numpy as np
 import pandas as pd
 import psutil
 import torch
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from repro.erasure._base import Eraser, LowRankMap
@@ -34,10 +28,8 @@ from repro.validation import require_choice
 SINGLE = torch.finfo(torch.float32).eps
 _SUMS = ("weights", "x", "xx", "z", "zz", "zx")
 _CONDITIONINGS = ("within", "each", "balanced")
-_LIMITING = Lock()  # BLAS has one thread count for the whole process
-_thread_pools = cache(ThreadpoolController)  # finding them takes milliseconds
-_BLOCK_ROWS = 12_288
 _GRAM_ROWS = 6144  # each product also costs a pass over the d × d result
+_BAND = 192  # columns
 _FEWEST_ROWS = 20_000  # below this, single precision saves less than its check costs
 _FAINT = 1e-3  # a variance, in units of the columns' own, that float32 products measure badly
 
@@ -114,20 +106,12 @@ class Moments:
 
         if full:
             _require_room(len(groups) if apart else 1, origin)
-        sizes = [len(part) for part in (groups, groups, *z)]
-
-        def sums(block: slice) -> Tensor:
-            xx, *linear = (total := w.new_zeros(sum(sizes), len(origin))).split(sizes)
-            buffer = origin.new_empty(min(4 * chunk_rows(X), _BLOCK_ROWS), len(origin))
-            for rows in _chunks(block, len(buffer)):
-                shifted = buffer[: rows.stop - rows.start].copy_(X[rows]).sub_(origin)
-                for own, (codes, factor) in zip(linear, entries, strict=True):
-                    _add(own, codes[rows], factor[rows], shifted)
-                if not full:
-                    _add(xx, group[rows], w[rows], shifted.square_())
-            return total
-
-        xx, x, *zx = _sum_of_blocks(sums, X).split(sizes)
+        xx, x, *zx = (w.new_zeros(len(part), len(origin)) for part in (groups, groups, *z))
+        for rows, shifted in _chunks(X, origin, 8 * chunk_rows(X)):
+            for total, (codes, factor) in zip((x, *zx), entries, strict=True):
+                _add(total, codes[rows], factor[rows], shifted)
+            if not full:
+                _add(xx, group[rows], w[rows], shifted.square_())
         if full and apart:
             xx = torch.stack([gram(X, origin, w * (group == g)) for g in range(len(groups))])
         elif full and not conditioning and (w == 1).all():
@@ -276,21 +260,14 @@ class Moments:
 
 def gram(X: Tensor, centre: Tensor, weight: Tensor | None = None) -> Tensor:
     """Σ w (x - centre)(x - centre)ᵀ, with products in the dtype of `centre` and a float64 total."""
-
-    def product(block: slice) -> Tensor:
-        total = centre.new_zeros(len(centre), len(centre), dtype=torch.float64)
-        buffer = centre.new_empty(_GRAM_ROWS, len(centre))  # fresh memory is slow
-        for rows in _chunks(block, _GRAM_ROWS):
-            x = torch.sub(X[rows], centre, out=buffer[: rows.stop - rows.start])
-            if weight is not None:
-                counted = weight[rows] > 0
-                x = x[counted] * weight[rows][counted, None].sqrt()
-            # NumPy, unlike torch, sees that this is symmetric, and computes half of it.
-            with np.errstate(all="ignore"):
-                total += torch.from_numpy(x.numpy().T @ x.numpy()) if x.is_cpu else x.T @ x
-        return total
-
-    return _sum_of_blocks(product, X)
+    total = centre.new_zeros(len(centre), len(centre), dtype=torch.float64)
+    for rows, x in _chunks(X, centre, _GRAM_ROWS):
+        if weight is not None:
+            counted = weight[rows] > 0
+            x = x[counted] * weight[rows][counted, None].sqrt()
+        for i in range(0, len(centre), _BAND):  # it is symmetric, so the lower half is enough
+            total[i:, i : i + _BAND] += x[:, i:].T @ x[:, i : i + _BAND]
+    return total.tril() + total.tril(-1).T
 
 
 def quick_gram(X: Tensor, mean: Tensor) -> Tensor:
@@ -316,26 +293,11 @@ def quick_gram(X: Tensor, mean: Tensor) -> Tensor:
     return total - len(X) * torch.outer(mean - centre, mean - centre)
 
 
-def _sum_of_blocks(work: Callable[[slice], Tensor], X: Tensor) -> Tensor:
-    """The sum of `work` over blocks of X's rows, in order, so that the cores change no digit.
-
-    A step on a few rows is too short to share among cores, so each core takes whole blocks.
-    """
-    blocks = _chunks(slice(0, len(X)), _BLOCK_ROWS)
-    if not X.is_cpu or len(X) < _FEWEST_ROWS:
-        return reduce(iadd, map(work, blocks))
-    pool = ThreadPoolExecutor(torch.get_num_threads(), initializer=_keep_to_one_core)
-    with _LIMITING, _thread_pools().limit(limits=1, user_api="blas"), pool:
-        return reduce(iadd, pool.map(work, blocks))
-
-
-def _keep_to_one_core() -> None:
-    torch.get_num_threads()  # torch sets a thread's count on its first call, so that comes first
-    _thread_pools().limit(limits=1, user_api="openmp")
-
-
-def _chunks(rows: slice, size: int) -> list[slice]:
-    return [slice(i, min(i + size, rows.stop)) for i in range(rows.start, rows.stop, size)]
+def _chunks(X: Tensor, centre: Tensor, size: int) -> Iterator[tuple[slice, Tensor]]:
+    """Some rows at a time, less the centre. They share one buffer, since fresh memory is slow."""
+    buffer = centre.new_empty(size, len(centre))
+    for i, part in enumerate(X.split(size)):
+        yield slice(i * size, (i + 1) * size), buffer[: len(part)].copy_(part).sub_(centre)
 
 
 def _add(total: Tensor, codes: Tensor, factor: Tensor, x: Tensor) -> None:

@@ -2,12 +2,11 @@
 
 from repro.models._edit import Edit, load_edit
 from repro.models._hooks import evaluating, hooked
-from repro.models._hub import load_pretrained, loading, quietly
+from repro.models._hub import load_pretrained, loading, saving
 from repro.models._labels import Labels
 from repro.models._pieces import LanguageModel
 from repro.models._scrub import scrub
 from repro.models._training import (
-    ADVERSARIES,
     Adversary,
     Classifier,
     Schedule,
@@ -21,7 +20,6 @@ from repro.models._training import (
 from repro.models._transformer import HEAD, Layer, Texts, Transformer, progress
 
 __all__ = [
-    "ADVERSARIES",
     "HEAD",
     "Adversary",
     "Classifier",
@@ -43,7 +41,7 @@ __all__ = [
     "load_pretrained",
     "loading",
     "progress",
-    "quietly",
+    "saving",
     "scrub",
     "train_epochs",
 ]

@@ -71,6 +71,15 @@ def quietly() -> Iterator[None]:
 
 
 @contextmanager
+def saving() -> Iterator[None]:
+    try:
+        with quietly():
+            yield
+    except Exception as error:  # on a full disk, safetensors and tokenizers raise no OSError
+        raise OSError(f"The model could not be written, so nothing was: {error}") from error
+
+
+@contextmanager
 def loading(name: str, part: str) -> Iterator[None]:
     """Load the tokenizer, or a kind of model, quietly. A failure becomes one line."""
     try:

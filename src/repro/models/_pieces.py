@@ -18,10 +18,8 @@ from repro.files import digest
 from repro.models._hooks import Arguments, Change, hooked, read, remembering
 from repro.models._hub import load_pretrained
 from repro.models._labels import word_of_tokens
-from repro.models._transformer import HEAD, Layer, Transformer, progress
+from repro.models._transformer import HEAD, TOKENS_A_BATCH, Layer, Transformer, progress
 from repro.tensor_file import cached, tensor_digest
-
-_TOKENS_A_BATCH = 2048
 
 Places = tuple[Tensor, Tensor]  # each piece's text within a batch, and its position in that text
 
@@ -104,7 +102,7 @@ class LanguageModel(Transformer):
     def piece_batches(self, pieces: Pieces) -> Iterator[tuple[Tensor, Arguments, Places]]:
         """For each batch: which pieces it holds, the model's arguments, and the pieces' places."""
         rows_of = torch.arange(len(pieces.word)).split(pieces.window.bincount().tolist())
-        for windows, inputs in self._unpadded({"input_ids": pieces.windows}, _TOKENS_A_BATCH):
+        for windows, inputs in self._unpadded({"input_ids": pieces.windows}, TOKENS_A_BATCH):
             rows = torch.cat([rows_of[window] for window in windows])
             texts = torch.searchsorted(windows, pieces.window[rows])
             yield rows, inputs, (texts, pieces.position[rows])
@@ -150,7 +148,7 @@ class LanguageModel(Transformer):
                 vectors = read(self.model, self.site(HEAD), copies)
             return torch.stack([part[places] for part in vectors.chunk(len(some))])
 
-        step = max(1, _TOKENS_A_BATCH // inputs["input_ids"].numel())
+        step = max(1, TOKENS_A_BATCH // inputs["input_ids"].numel())
         return torch.cat([run(edits[i : i + step]) for i in range(0, len(edits), step)])
 
     def _split(self, forms: Any) -> tuple[list[int], list[int], list[int], Any]:

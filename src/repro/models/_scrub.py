@@ -1,6 +1,5 @@
 """Concept scrubbing (Belrose et al., 2023): erasers inside a model, fitted one after another."""
 
-import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from tempfile import TemporaryFile
@@ -16,7 +15,6 @@ from repro.models._edit import Edit, fingerprint, require_unedited, without_room
 from repro.models._hooks import Arguments, Change, Site, evaluating, hooked, read, remembering
 from repro.models._labels import Labels
 from repro.models._transformer import HEAD, Transformer, has_matrix, is_norm, progress
-from repro.tensor_file import raw_bytes
 from repro.tensors import at_least_float32
 from repro.validation import require_whole_number, warn
 
@@ -228,30 +226,24 @@ def _replay(
         source.seek(0)
         target.seek(0)  # to write over a file is faster than to make it anew
         for _ in progress(range(count), f"scrubbing {site}"):
-            inputs, labels, earlier = pickle.load(source)
+            inputs, labels, earlier = torch.load(source, weights_only=False)  # our own file
             outputs.clear()
             outputs.update(earlier)
             states = read(model, site, inputs)
-            _Pickler(target, 5).dump((inputs, labels, {k: outputs[v] for k, v in kept.items()}))
+            _store(target, inputs, labels, {k: outputs[v] for k, v in kept.items()})
             yield transformer.vectors(site, states, inputs), labels
 
-    try:
-        # Files with no name: the user's texts are gone with the process, however it ends.
-        with TemporaryFile() as source, TemporaryFile() as target:
-            count, kept = 0, dict[str, str]()
-            for batch in batches:
-                _Pickler(source, 5).dump((*batch, {}))
-                count += 1  # noqa: SIM113 (there may be none)
-            for site in sites:
-                known, kept = kept, _finished(transformer, site) if site != sites[-1] else {}
-                with remembering(model, {*known, *kept.values()}, outputs), hooked(model, changes):
-                    changes[site] = fit(site, advance(site))
-                source, target = target, source
-    except OSError as error:
-        raise InputError(
-            f"The activations could not be kept in a temporary file: {error.strerror}. "
-            "Set TMPDIR to a disk with more room, or use fewer texts."
-        ) from error
+    # Files with no name: the user's texts are gone with the process, however it ends.
+    with TemporaryFile() as source, TemporaryFile() as target:
+        count, kept = 0, dict[str, str]()
+        for batch in batches:
+            _store(source, *batch, {})
+            count += 1  # noqa: SIM113 (there may be none)
+        for site in sites:
+            known, kept = kept, _finished(transformer, site) if site != sites[-1] else {}
+            with remembering(model, {*known, *kept.values()}, outputs), hooked(model, changes):
+                changes[site] = fit(site, advance(site))
+            source, target = target, source
 
 
 def _finished(transformer: Transformer, site: Site) -> dict[str, str]:
@@ -272,14 +264,12 @@ def _finished(transformer: Transformer, site: Site) -> dict[str, str]:
     return kept
 
 
-class _Pickler(pickle.Pickler):
-    """Writes a tensor's bytes straight to the file. torch's own way copies them thrice."""
-
-    def reducer_override(self, value: Any) -> Any:
-        if not isinstance(value, Tensor):
-            return NotImplemented
-        return _tensor, (raw_bytes(value), value.dtype, value.shape, value.device)
-
-
-def _tensor(raw: Any, dtype: torch.dtype, shape: torch.Size, device: torch.device) -> Tensor:
-    return torch.from_numpy(raw).view(dtype).view(shape).to(device)
+def _store(file: Any, *batch: Any) -> None:
+    """In torch's older format, which writes bytes straight to the file, and can be appended to."""
+    try:
+        torch.save(batch, file, _use_new_zipfile_serialization=False)
+    except (OSError, RuntimeError) as error:
+        raise InputError(
+            f"The activations could not be kept in a temporary file: {error}. "
+            "Set TMPDIR to a disk with more room, or use fewer texts."
+        ) from error

@@ -47,8 +47,6 @@ def by_length(inputs: Inputs, rows: Tensor) -> Tensor:
 def shuffled_batches(inputs: Inputs, size: int) -> list[Tensor]:
     """Random batches whose rows have similar lengths, so that little work goes on padding."""
     order = torch.randperm(len(inputs))
-    if isinstance(inputs, Tensor):
-        return list(order.split(size))
     blocks = order.split(size * _BATCHES_SORTED_TOGETHER)
     batches = [batch for block in blocks for batch in by_length(inputs, block).split(size)]
     return [batches[i] for i in torch.randperm(len(batches)).tolist()]
@@ -85,12 +83,11 @@ class Classifier(nn.Module):
 
 @dataclass(frozen=True)
 class Schedule:
-    """Adam at a constant rate. Gradients are clipped to the norm `clip`."""
+    """Adam at a constant rate. Gradients are clipped to the norm 1."""
 
     epochs: int = 3
     learning_rate: float = 1e-5
     batch_size: int = 16
-    clip: float = 1.0
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -190,7 +187,7 @@ def train_epochs(
                         loss = loss + adversary(vectors, rows)
                 optimiser.zero_grad()
                 loss.backward()
-                nn.utils.clip_grad_norm_(weights, schedule.clip)
+                nn.utils.clip_grad_norm_(weights, 1.0)
                 optimiser.step()
         if adversary is not None:
             adversary.end_epoch()

@@ -19,7 +19,7 @@ Layer = int | str  # a number, or HEAD
 Texts = Iterable[str]
 
 _TEXTS_AT_ONCE = 2048  # tokenised and grouped together, on a CPU
-_TOKENS_A_BATCH = 1024
+TOKENS_A_BATCH = 2048
 _GPU_FACTOR = 8
 _NO_LIMIT = 10**9  # a tokenizer that knows no limit reports a vast one
 
@@ -86,7 +86,7 @@ class Transformer:
                 if [] in tokens.input_ids:
                     row = first + tokens.input_ids.index([])
                     raise InputError(f"The text in row {row} is empty: it has no tokens.")
-                for rows, inputs in self._unpadded(tokens, _TOKENS_A_BATCH * factor):
+                for rows, inputs in self._unpadded(tokens, TOKENS_A_BATCH * factor):
                     encodings = [tokens.encodings[row] for row in rows if tokens.encodings]
                     self.truncated += sum(bool(each.overflowing) for each in encodings)
                     yield Batch(first + rows, inputs, encodings)

@@ -16,11 +16,10 @@ from repro.auditing import (
     match_classes,
     read_columns,
     rehearse,
-    respelt,
     run_model,
 )
 from repro.auditing.models import SequenceClassifier
-from repro.data import Table, as_frame, label_key, name_of
+from repro.data import Table, as_frame, label_key, name_of, respelt
 from repro.errors import InputError
 from repro.files import AnyPath
 from repro.models import progress

@@ -13,7 +13,7 @@ from repro.auditing import AuditResult, jsonable
 from repro.auditing.models import SequenceClassifier
 from repro.errors import InputError
 from repro.files import AnyPath, expand, together
-from repro.models import quietly
+from repro.models import saving
 from repro.report import free_folder, render, write_json_and_html
 
 
@@ -83,12 +83,9 @@ class Repair:
     def _write_model(self, folder: Path) -> None:
         tokenizer = deepcopy(self._classifier.tokenizer)
         tokenizer("a")  # or it would be saved with the truncation of its last call
-        try:
-            with quietly():
-                self.model.save_pretrained(folder)
-                tokenizer.save_pretrained(folder)
-        except Exception as error:  # on a full disk, safetensors and tokenizers raise no OSError
-            raise OSError(f"The model could not be written, so nothing was: {error}") from error
+        with saving():
+            self.model.save_pretrained(folder)
+            tokenizer.save_pretrained(folder)
         (folder / "README.md").write_text(render("model-card.txt", repair=self), "utf-8")
         if not SequenceClassifier(str(folder), "cpu").last_layer.weight.equal(
             self._head.weight.cpu()
@@ -97,4 +94,4 @@ class Repair:
 
 
 def require_free(out: AnyPath, source: SequenceClassifier) -> Path:
-    return free_folder(out, expand(source.name), "repair.json", "repair.html")
+    return free_folder(out, source.name, "repair.json", "repair.html")

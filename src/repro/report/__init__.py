@@ -44,9 +44,9 @@ def write_json_and_html(folder: Path, name: str, content: dict[str, Any], **valu
     (folder / f"{name}.html").write_text(page, encoding="utf-8")
 
 
-def free_folder(out: AnyPath, source: Path, *names: str) -> Path:
+def free_folder(out: AnyPath, model: AnyPath, *names: str) -> Path:
     """The folder, if a model and files of these names can replace neither an input nor a model."""
-    real = expand(out).resolve()
+    real, source = expand(out).resolve(), expand(model)
     if source.exists() and any(map(source.samefile, filter(Path.exists, [real, *real.parents]))):
         raise InputError(f"Writing in {out} would change {source}. Choose another folder.")
     if os.path.lexists(real / "model"):

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from repro.study.runs import Experiment
 
 _NAMES = Argument(None, metavar="[NAME]...", help="Experiments. Default: all.")
-_DEVICE = Option(None, help="cpu, cuda or cuda:N. Default: a GPU if present.")
+PROFILE = Option("laptop", help="smoke, laptop or paper.")
+DEVICE = Option(None, help="cpu, cuda or cuda:N. Default: a GPU if present.")
 _OVERRIDES = Option(
     None, "--set", metavar="KEY=VALUE", help="A setting. Commas separate several values."
 )
@@ -25,9 +26,9 @@ _OVERRIDES = Option(
 
 def run(
     names: list[str] | None = _NAMES,
-    profile: str = Option("laptop", help="smoke, laptop or paper."),
+    profile: str = PROFILE,
     overrides: list[str] | None = _OVERRIDES,
-    device: str | None = _DEVICE,
+    device: str | None = DEVICE,
     publish: bool = Option(False, "--publish", help="Write the cells into the checkout."),
     out: str | None = Option(None, help="Write each experiment's table as CSV.", metavar="DIR"),
     scheduler: str | None = Option(
@@ -64,7 +65,7 @@ def verify(
         None, min=1, help="Cells to draw from each experiment. Default: all."
     ),
     overrides: list[str] | None = _OVERRIDES,
-    device: str | None = _DEVICE,
+    device: str | None = DEVICE,
 ) -> None:
     """Recompute published cells and compare. Exits with 1 if any disagrees."""
     from repro.study import runs

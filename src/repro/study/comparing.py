@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 from repro.errors import InputError
 from repro.files import together, writable_folder, write_csv
+from repro.study.commands import DEVICE, PROFILE
 
 
 def compare(
@@ -22,8 +23,8 @@ def compare(
         "MODULE is importable, or a file in the current folder.",
     ),
     out: str = Option(..., metavar="DIR", help="Gets compare.csv, compare.tex and compare.png."),
-    profile: str = Option("laptop", help="smoke, laptop or paper."),
-    device: str | None = Option(None, help="cpu, cuda or cuda:N. Default: a GPU if present."),
+    profile: str = PROFILE,
+    device: str | None = DEVICE,
 ) -> None:
     """Hold erasers to the true effect of editing a concept out of the text."""
     writable_folder(out)

@@ -10,7 +10,6 @@ import pandas as pd
 _QUOTED = Path(__file__).with_name("quoted")
 
 WIDTH = 768
-SIZES = {"train": (39_832, 1_113_133), "test": (1700, 47_095)}  # Table 10: sentences, tokens
 
 # Table 3: accuracy before erasure, and its drop under INLP, MP and LEACE. The names are UD's.
 CATEGORIES = pd.read_csv(_QUOTED / "categories.csv")

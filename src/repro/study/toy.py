@@ -1,10 +1,11 @@
-"""A made-up language and tiny BERTs, for pages that must run without a corpus or a model.
+"""A made-up language and tiny models, for pages that must run without a corpus or a model.
 
 This module serves the book and is not part of the public interface.
 """
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,8 +13,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from torch.nn.functional import cross_entropy
-from torch.nn.utils.rnn import pad_sequence
 
 from repro.auditing import example_table
 from repro.data import read_conllu
@@ -46,22 +45,27 @@ def write_treebank(path: Path, sentences: int, seed: int) -> Path:
     return path
 
 
-def train_model(folder: Path, seed: int, steps: int = 150, **sizes: int) -> Path:
-    """Train a two-layer BERT on fresh sentences of the language, and save it in `folder`."""
-    from transformers import BertForMaskedLM
+def train_model(
+    folder: AnyPath, seed: int, steps: int = 150, *, decoder: bool = False, **sizes: int
+) -> str:
+    """Train a two-layer BERT, or a GPT-2, on fresh sentences of the language, and save it."""
+    from transformers import BertForMaskedLM, GPT2LMHeadModel
 
-    tokenizer = tiny_tokenizer(["##s", *(word for words in _LEXICON.values() for word in words)])
+    pieces = ["##s", *chain(*_LEXICON.values())]
+    # No token types, which GPT-2 would add to its embeddings.
+    tokenizer = tiny_tokenizer(pieces, model_input_names=["input_ids", "attention_mask"])
     rng = np.random.default_rng([seed, 1])
     texts = [" ".join(word[0] for word in _sentence(rng)) for _ in range(1000)]
-    corpus = pad_sequence(list(map(torch.tensor, tokenizer(texts)["input_ids"])), batch_first=True)
+    corpus = tokenizer(texts, padding=True, return_tensors="pt").input_ids
+    mask = tokenizer.mask_token_id
 
     def losses(model: Any) -> Iterator[torch.Tensor]:
         for _ in range(steps):
-            ids = corpus[torch.randint(len(corpus), (32,))]
-            words = ids >= len(tokenizer.all_special_ids)
-            hidden = ids.masked_fill(words & (torch.rand(ids.shape) < 0.2), tokenizer.mask_token_id)
-            logits = model(input_ids=hidden, attention_mask=ids > 0).logits
-            yield cross_entropy(logits[words], ids[words])
+            ids = seen = corpus[torch.randint(len(corpus), (32,))]
+            scored = ids > (0 if decoder else mask)  # the words come after the mask
+            if not decoder:
+                seen = ids.masked_fill(scored & (torch.rand(ids.shape) < 0.2), mask)
+            yield model(seen, attention_mask=ids > 0, labels=ids.where(scored, -100)).loss
 
     settings = {
         "hidden_size": 48,
@@ -69,10 +73,11 @@ def train_model(folder: Path, seed: int, steps: int = 150, **sizes: int) -> Path
         "max_position_embeddings": 32,
         "hidden_dropout_prob": 0.0,
         "attention_probs_dropout_prob": 0.0,
+        "bos_token_id": None,
+        "eos_token_id": None,
     }
-    adam = {"lr": 3e-3, "fused": True}
-    train_tiny_bert(folder, BertForMaskedLM, tokenizer, losses, seed, adam, **settings | sizes)
-    return folder
+    kind = GPT2LMHeadModel if decoder else BertForMaskedLM
+    return _train(folder, kind, tokenizer, losses, seed, 3e-3, **settings | sizes)
 
 
 def _sentence(rng: np.random.Generator) -> list[Word]:
@@ -112,27 +117,26 @@ def example_model(folder: AnyPath, seed: int = 0) -> str:
     rows = example_table(_BATCH_SIZE * _STEPS, kappa=0.9, seed=seed + 1)  # not the rows to audit
     words = sorted(set(re.findall(r"\w+|\S", " ".join(rows["text"]).lower())))
     tokenizer = tiny_tokenizer(words, model_max_length=64)
-    tokens = dict(tokenizer(rows["text"].tolist(), padding=True, return_tensors="pt"))
-    tokens["labels"] = torch.tensor((rows["sentiment"] == "positive").tolist()).long()
 
     def losses(model: Any) -> Iterator[torch.Tensor]:
-        for batch in torch.arange(len(rows)).view(_STEPS, _BATCH_SIZE):
-            yield model(**{name: values[batch] for name, values in tokens.items()}).loss
+        for _, batch in rows.groupby(rows.index // _BATCH_SIZE):
+            tokens = tokenizer(list(batch["text"]), padding=True, return_tensors="pt")
+            liked = torch.tensor(list(batch["sentiment"] == "positive"))
+            yield model(**tokens, labels=liked.long()).loss
 
-    train_tiny_bert(
+    return _train(
         folder,
         BertForSequenceClassification,
         tokenizer,
         losses,
         seed,
-        adam={"lr": 2e-3},
+        rate=2e-3,
         hidden_size=32,
         intermediate_size=64,
         max_position_embeddings=64,
         initializer_range=0.1,  # the usual 0.02 suits a far wider model
         id2label={0: "negative", 1: "positive"},
     )
-    return str(folder)
 
 
 def tiny_tokenizer(pieces: Iterable[str], **options: Any) -> Any:
@@ -144,23 +148,24 @@ def tiny_tokenizer(pieces: Iterable[str], **options: Any) -> Any:
     return BertTokenizer(vocabulary, do_lower_case=True, **options)  # the default has varied
 
 
-def train_tiny_bert(
+def _train(
     folder: AnyPath,
     kind: Any,
     tokenizer: Any,
     losses: Callable[[Any], Iterable[torch.Tensor]],
     seed: int,
-    adam: dict[str, Any],
+    rate: float,
     **settings: Any,
-) -> None:
+) -> str:
     """Build two layers of the class `kind`, take a step for each of `losses(model)`, and save."""
     shape = {"vocab_size": len(tokenizer), "num_hidden_layers": 2, "num_attention_heads": 2}
     with seeded(seed):
         model = kind(kind.config_class(**shape | settings))
-        optimiser = torch.optim.Adam(model.parameters(), **adam)
+        optimiser = torch.optim.Adam(model.parameters(), rate, fused=True)
         for loss in losses(model):
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
     for part in (model, tokenizer):
         part.save_pretrained(Path(folder).expanduser())
+    return str(folder)

@@ -1,7 +1,7 @@
 """Theorem 3.3 and its lemmas: a scalar encoder against an adversary."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +11,12 @@ from repro.theory.datasets import Dataset
 from repro.theory.leakage import Tilt, alpha_of, tilt
 from repro.theory.nullspace import logistic_probe
 
-Loss = Literal["cross-entropy", "max-margin"]
 # Both texts take "alpha close enough to 1". This one is a turn of 1.4e-7 radians: its effects stand
 # far above rounding, yet it changes no margin point and no adversary's sign, short of a tie.
 SMALL_TILT = 1 - 1e-14
 
 # The mean logistic loss of the signed scores, and minus the smallest of them.
-LOSSES: dict[Loss, Callable[[Floats], float]] = {
+LOSSES: dict[str, Callable[[Floats], float]] = {
     "cross-entropy": lambda scores: np.logaddexp(0, -scores).mean(),
     "max-margin": lambda scores: -scores.min(),
 }
@@ -31,13 +30,13 @@ class Adversary(NamedTuple):
     accuracy: float
 
 
-def fixed_adversary(h: Floats, c: Floats, beta: float, loss: Loss = "cross-entropy") -> Adversary:
+def fixed_adversary(h: Floats, c: Floats, beta: float, loss: str = "cross-entropy") -> Adversary:
     """Score a given ``beta``. A score of zero predicts +1, as in the paper."""
     accuracy = float(np.mean((beta * h >= 0) == (c > 0)))
     return Adversary(beta, LOSSES[loss](beta * c * h), accuracy)
 
 
-def trained_adversary(h: Floats, c: Floats, loss: Loss = "cross-entropy") -> Adversary:
+def trained_adversary(h: Floats, c: Floats, loss: str = "cross-entropy") -> Adversary:
     """The ``beta`` that minimises the loss. For the max-margin loss it is -1 or +1."""
     if loss == "max-margin":
         return min((fixed_adversary(h, c, beta, loss) for beta in (1, -1)), key=lambda a: a.loss)
@@ -124,7 +123,7 @@ class Contest(NamedTuple):
         return self.margin_ratio > 1 and self.tilted.loss > self.clean.loss
 
 
-def contest(family: Encoders, loss: Loss = "cross-entropy", alpha: float = SMALL_TILT) -> Contest:
+def contest(family: Encoders, loss: str = "cross-entropy", alpha: float = SMALL_TILT) -> Contest:
     """Train an adversary on each encoder."""
     clean, tilted = (trained_adversary(family.output(a), family.c, loss) for a in (1, alpha))
     return Contest(family.margin_ratio(alpha), clean, tilted)

@@ -1,15 +1,13 @@
 """Two-block datasets: random ones that meet the paper's assumptions, and the worked examples."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from repro.errors import InputError
 from repro.theory import AssumptionCheck, Floats, as_points, check_assumptions, margin_points
-from repro.validation import require_whole_number
 
 
 class Problem(NamedTuple):
@@ -52,7 +50,7 @@ def from_points(points: ArrayLike, d_m: int = 1) -> Dataset:
     The first ``d_m`` columns are the task block. Each label is the sign of its block's first
     column, with zero counted as positive before mirroring.
     """
-    half = as_points(points, "points")
+    half = as_points(points)
     y, c = np.where(half[:, [0, d_m]] >= 0, 1.0, -1.0).T
     Z = np.vstack([half, -half])
     return Dataset(Z[:, :d_m], Z[:, d_m:], np.append(y, -y), np.append(c, -c))
@@ -82,8 +80,6 @@ def random_dataset(
         aligned: Give every margin point ``y == c``, which implies Assumptions 3.3, 3.4 and B.2.
     """
     n = 10 * (d_m + d_p) if n is None else n
-    if min(d_m, d_p, n) < 1 or not 0 <= ties <= n or not 0 <= kappa <= 1:
-        raise InputError("need d_m, d_p and n of at least 1, 0 <= ties <= n and 0 <= kappa <= 1")
     blocks = []
     for width in (d_m, d_p):
         block = rng.standard_normal((n, width))
@@ -106,37 +102,6 @@ def random_dataset(
     c = y.copy()
     c[rng.choice(free, minority, replace=False)] *= -1
     return Dataset(blocks[0] * y[:, None], blocks[1] * c[:, None], y, c)
-
-
-@dataclass(frozen=True, eq=False)
-class Draws:
-    """The random instances of a check. Equal arguments give equal instances."""
-
-    seed: int
-    dimension: int
-    instances: int
-
-    def __post_init__(self) -> None:
-        for name, least in [("seed", 0), ("dimension", 1), ("instances", 1)]:
-            require_whole_number(getattr(self, name), name, least)
-
-    def rng(self) -> np.random.Generator:
-        return np.random.default_rng(self.seed)
-
-    def datasets(self, d_m: int = 0, d_p: int = 0, **options: Any) -> list[Dataset]:
-        """Draws of :func:`random_dataset`. A block is ``dimension`` wide unless told otherwise."""
-        rng, widths = self.rng(), (d_m or self.dimension, d_p or self.dimension)
-        return [random_dataset(rng, *widths, **options) for _ in range(self.instances)]
-
-    @cached_property
-    def aligned(self) -> list[Dataset]:
-        """Datasets that meet Assumptions 3.1 to 3.4, B.1 and B.2."""
-        return self.datasets(aligned=True)
-
-
-def with_concept_flipped(data: Dataset) -> Dataset:
-    """The counterfactual of each point: the other concept label, and the same noise."""
-    return replace(data, z_p=-data.z_p, c=-data.c)
 
 
 # Two points whose max-margin head leans on the concept, and two whose head does not.

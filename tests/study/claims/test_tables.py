@@ -10,7 +10,7 @@ from repro.study.experiments.amnesic import PROPERTIES, SETTINGS, pooled
 
 BERT = published_rows("amnesic", setting=SETTINGS, property=PROPERTIES, seed=0)
 MASKED = BERT[BERT.setting == "masked"]
-ROW = Claim("A source", "A claim.", "", "", Verdict.NOT_RUN, "amnesic/probing")
+ROW = Claim("A source", "A claim.", "", "", Verdict.INCONCLUSIVE, "amnesic/probing")
 
 
 def changed(table, where, **values):

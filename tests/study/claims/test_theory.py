@@ -11,10 +11,9 @@ import pytest
 from repro import erasure, theory
 from repro.errors import InputError
 from repro.study.claims.claim import Claim, Verdict
-from repro.study.claims.outcome import Outcome
+from repro.study.claims.outcome import Draws, Outcome
 from repro.study.claims.theory import STATEMENTS, check, confirmed
 from repro.theory import adversary, datasets, leakage, nullspace
-from repro.theory.datasets import Draws
 
 BOOK = Path(__file__).parents[3] / "book"
 HOLDS, CONDITIONAL, FAILS = Verdict.HOLDS, Verdict.CONDITIONAL, Verdict.FAILS

@@ -62,11 +62,6 @@ def test_a_users_copy_comes_before_the_cache(served, tmp_path, monkeypatch, name
     assert sources.ewt_path("dev") == mine
 
 
-def test_an_unknown_split():
-    with pytest.raises(ValueError, match="choose from train, dev, test"):
-        sources.ewt_path("validation")
-
-
 def test_happydb_is_downloaded_in_two_encodings(served):
     header = b"moment,agency,social,gender\n"
     parts = {

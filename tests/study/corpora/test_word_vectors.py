@@ -1,7 +1,8 @@
 import gzip
+from pathlib import Path
 
-import gensim.downloader
 import numpy as np
+import pooch
 import pytest
 import torch
 from gensim.models import KeyedVectors
@@ -39,21 +40,14 @@ def test_bad_files(tmp_path, content, message):
         as_lists(tmp_path / "v")
 
 
-def test_gensims_downloader(monkeypatch):
-    monkeypatch.setattr(gensim.downloader, "load", {"glove-wiki-gigaword-100": TABLE}.get)
-    assert as_lists("glove-wiki-gigaword-100")["one"] == [1, 2]
-
-
 @pytest.mark.parametrize("name", ["glove-wiki-gigaword-100", "word2vec-google-news-300"])
-def test_the_advice_after_a_failed_download_works(name, monkeypatch, tmp_path, caplog):
-    def offline(url):
+def test_the_advice_after_a_failed_download_works(name, monkeypatch, tmp_path):
+    def offline(*_):
         raise OSError("offline")
 
-    monkeypatch.setattr(gensim.downloader, "urlopen", offline)
-    monkeypatch.setattr(gensim.downloader, "BASE_DIR", str(tmp_path))
+    monkeypatch.setattr(pooch.HTTPDownloader, "__call__", offline)
     with pytest.raises(ValueError, match=rf"/{name}/{name}\.gz, put it .* REPRO_DATA") as error:
         as_lists(name)
-    assert not caplog.records
     path = tmp_path / "mine" / str(error.value).split()[0]
     path.parent.mkdir(parents=True)
     TABLE.save_word2vec_format(str(path), binary="word2vec" in name)  # as gensim distributes each
@@ -61,13 +55,14 @@ def test_the_advice_after_a_failed_download_works(name, monkeypatch, tmp_path, c
     assert as_lists(name) == {"one": [1, 2], "pad": [0.5, 0]}
 
 
-def test_a_download_with_the_wrong_checksum(monkeypatch):
-    def altered(name):
-        raise Exception("Checksum comparison failed, try again")
+def test_a_download_is_used_unless_it_has_the_wrong_checksum(monkeypatch):
+    def download(_, url, path, __):
+        Path(path).write_bytes(gzip.compress(b"2 2\none 1 2\npad .5 0"))
 
-    monkeypatch.setattr(gensim.downloader, "load", altered)
+    monkeypatch.setattr(pooch.HTTPDownloader, "__call__", download)
+    assert as_lists("glove-twitter-25") == {"one": [1, 2], "pad": [0.5, 0]}
     with pytest.raises(ValueError, match="could not be downloaded"):
-        as_lists("glove-twitter-25")
+        as_lists("glove-wiki-gigaword-100")
 
 
 def test_a_models_embedding_table(tiny_bert):

@@ -3,13 +3,14 @@
 import numpy as np
 import pytest
 import torch
+from scipy.stats import norm
 
 from repro import Leace, MeanProjection
 from repro.erasure import Splince
 from repro.errors import InputError
 from repro.study.corpora.sampling import sample_at_kappa
 from repro.study.experiments import conviction
-from repro.study.experiments.conviction import Config, accuracy_after_erasure, convict
+from repro.study.experiments.conviction import SIGNAL, Config, convict
 from repro.study.experiments.edited_texts import pairs
 
 GAUSSIAN = conviction.gaussian(Config())
@@ -22,7 +23,9 @@ def test_the_closed_form(eraser, kappa):
     task = rows["task"].to_numpy() if eraser is Splince else None
     erased = eraser().fit_transform(GAUSSIAN.vectors[rows.index], task, concept=[*rows["concept"]])
     accuracy = np.mean((erased @ GAUSSIAN.head[:-1] > 0) == rows["task"])
-    assert accuracy == pytest.approx(accuracy_after_erasure(kappa), abs=0.015)
+    shares = np.array([kappa, 1 - kappa])
+    expected = shares @ norm.cdf(2 * SIGNAL * (1 - shares) / np.hypot(1, 2 * kappa - 1))
+    assert accuracy == pytest.approx(expected, abs=0.015)
 
 
 def test_the_synthetic_head_follows_the_task_and_not_the_padding(tiny_bert):

@@ -14,7 +14,7 @@ from repro.study.corpora import public as corpus
 from repro.study.experiments import edited_texts
 from repro.study.experiments.edited_texts import Task, load_task, pairs
 
-WORDS = corpus.Words([("boy", "boys"), ("man", "men")], ["near"], [("car", "cars")])
+WORDS = ([("boy", "boys"), ("man", "men")], ["near"], [("car", "cars")])
 SENTENCES = [
     (f"{name} is a {adjective} {term}", toxicity, term)
     for name in ("Ann", "Jo Ann's friend")
@@ -104,7 +104,7 @@ def test_the_words_are_the_same_from_the_originals_and_from_the_joined_file(tmp_
         row("man near the cars", "men near the cars", "singular_plural"),
         row("men behind the car", "man behind the car", "plural_singular"),
     ]
-    expected = corpus.Words([("man", "men")], ["behind", "near"], [("car", "cars")])
+    expected = ([("man", "men")], ["behind", "near"], [("car", "cars")])
     (folder := tmp_path / "agreement").mkdir()
     monkeypatch.setenv("REPRO_DATA", str(tmp_path))
     for name, one in zip(corpus._AGREEMENT_SHA256, rows, strict=True):

@@ -11,14 +11,14 @@ from repro.errors import InputError
 from repro.models import Transformer, load_pretrained
 from repro.study.experiments import scrub_decoder
 from repro.study.experiments.scrub_decoder import Config
-from repro.study.toy import example_words
+from repro.study.toy import example_words, train_model
 
 CONFIG = Config(train_words=1200, test_words=300)
 
 
 @pytest.fixture(scope="module")
 def toy(tmp_path_factory):
-    folder = scrub_decoder.train_toy(tmp_path_factory.mktemp("toy"))
+    folder = train_model(tmp_path_factory.mktemp("toy"), 0, decoder=True)
     return Transformer(*load_pretrained(folder, "causal language model")), [example_words()] * 2
 
 
@@ -36,7 +36,7 @@ def table(toy, sentences):
 
 @torch.no_grad()
 def plainly(lm, sentences, norm):
-    """The mean loss, and each word's vector at `norm`. A word of the toy is one token."""
+    """The mean loss, and the vector at `norm` of each piece of a word."""
     total, tokens, vectors = 0, 0, []
     with norm.register_forward_hook(lambda *call: vectors.append(call[-1][0, 1:-1])):
         for words in sentences["form"]:
@@ -50,9 +50,11 @@ def test_the_table_equals_scrubbing_by_hand(toy, sentences, table):
     lm, (train, test) = toy[0], sentences
     norms = [module for module in lm.model.modules() if isinstance(module, torch.nn.LayerNorm)]
     before = plainly(lm, test, norms[-1])[0]
+    pieces = [len(lm.tokenizer.tokenize(word)) for word in train["form"].sum()]
+    tags = pd.Series(train["tags"].sum()).repeat(pieces)
     with ExitStack() as stack:
         for norm in norms:
-            eraser = Leace().fit(plainly(lm, train, norm)[1], concept=train["tags"].sum())
+            eraser = Leace().fit(plainly(lm, train, norm)[1], concept=tags)
 
             def erase(_, __, states, eraser=eraser):  # the first token stays where it is
                 return torch.cat([states[:, :1], eraser.transform(states[:, 1:])], 1)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from repro.study.claims.claim import Claim, Verdict, read_rows
-from repro.study.claims.judging import RERUN, Finding, at, decide, published_rows, unpublished
+from repro.study.claims.judging import RERUN, Finding, at, decide, published_rows
 from repro.study.experiments.amnesic import SEEDS, UNSTOPPED, pooled
 
 PRECISE = ["MP", "LEACE"]
@@ -37,8 +37,6 @@ def claims(file: str = "amnesic_tables.yaml") -> list[Claim]:
 def judge(row: Claim, rule: Rule, name: str, **cells: Any) -> Claim:
     """The row, judged on these cells of the experiment `name`."""
     table = published_rows(name, **cells | ({"seed": SEEDS} if name == "amnesic" else {}))
-    if table is None:
-        return unpublished(row, name)
     if cells.get("setting") == "unmasked" and name == "amnesic-authors":
         # MP has no settings, so its run on the same vectors serves.
         table = pd.concat([table, at(published_rows("amnesic", **cells), method="MP")])

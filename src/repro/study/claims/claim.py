@@ -21,8 +21,6 @@ class Verdict(StrEnum):
     PARTLY = "partly reproduced"
     NOT_REPRODUCED = "not reproduced"
     INCONCLUSIVE = "inconclusive"  # an interval is too wide to decide
-    NOT_TESTED = "not tested"  # the experiment ran, but its premise failed
-    NOT_RUN = "not run"
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Claim:
     claim: str
     paper: str
     ours: str = ""
-    verdict: Verdict = Verdict.NOT_RUN
+    verdict: Verdict = Verdict.INCONCLUSIVE
     page: str = ""
     rule: str = ""
     setup: str = ""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from repro.study.claims.claim import Claim, Verdict
 from repro.study.experiments import experiment
-from repro.study.runs import published, tidy
+from repro.study.runs import obtain, tidy
 
 # The evidence in words, and each condition of the rule with whether it is met: `None` where its
 # interval is too wide to tell.
@@ -18,14 +18,10 @@ RERUN = (Verdict.REPRODUCED, Verdict.PARTLY, Verdict.NOT_REPRODUCED)
 _ANSWERS = {True: "yes", False: "no", None: "open"}
 
 
-def published_rows(name: str, **cells: Any) -> pd.DataFrame | None:
+def published_rows(name: str, **cells: Any) -> pd.DataFrame:
     chosen = experiment(name)
-    found = [published().read(name, chosen.key(c)) for c in chosen.combinations("laptop", cells)]
-    return None if None in found else tidy(cell for cell in found if cell)
-
-
-def unpublished(claim: Claim, name: str) -> Claim:
-    return replace(claim, ours=f"The experiment {name} has no published cell for this.")
+    found = obtain(chosen, chosen.combinations("laptop", cells), published_only=True)
+    return tidy(cell for cell, _ in found)
 
 
 def decide(claim: Claim, finding: Finding, scale: tuple[Verdict, ...] = RERUN) -> Claim:

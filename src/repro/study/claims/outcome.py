@@ -1,10 +1,15 @@
-"""How the check of a mathematical statement becomes a row of the ledger."""
+"""The check of a mathematical statement: its instances, and the row that it gives the ledger."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from repro.study.claims.claim import Claim, Verdict
+from repro.theory.datasets import Dataset, random_dataset
+from repro.validation import require_whole_number
 
 RULES = {
     Verdict.HOLDS: "The check passes on every instance, and fails on a control: {}.",
@@ -14,6 +19,32 @@ RULES = {
         "statement passes on every instance."
     ),
 }
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """The random instances of a check. Equal arguments give equal instances."""
+
+    seed: int
+    dimension: int
+    instances: int
+
+    def __post_init__(self) -> None:
+        for name, least in [("seed", 0), ("dimension", 1), ("instances", 1)]:
+            require_whole_number(getattr(self, name), name, least)
+
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
+
+    def datasets(self, d_m: int = 0, d_p: int = 0, **options: Any) -> list[Dataset]:
+        """Draws of `random_dataset`. A block is ``dimension`` wide unless told otherwise."""
+        rng, widths = self.rng(), (d_m or self.dimension, d_p or self.dimension)
+        return [random_dataset(rng, *widths, **options) for _ in range(self.instances)]
+
+    @cached_property
+    def aligned(self) -> list[Dataset]:
+        """Datasets that meet Assumptions 3.1 to 3.4, B.1 and B.2."""
+        return self.datasets(aligned=True)
 
 
 class Outcome(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from repro.study.claims.claim import Claim, read_rows
-from repro.study.claims.judging import Finding, at, capital, decide, published_rows, unpublished
+from repro.study.claims.judging import Finding, at, capital, decide, published_rows
 from repro.study.experiments import summary
 from repro.study.experiments.inlp_rounds import INLP
 from repro.study.experiments.summary import Estimate, by_seed, difference, over_seeds, psi
@@ -32,9 +32,7 @@ def judge(
     **cells: Any,
 ) -> Claim:
     """Apply the rule to each cell's `rows`, which is a query. `note` follows our numbers."""
-    if (found := published_rows(name, **cells)) is None:
-        return unpublished(claim, name)
-    table = summary.scored(found)
+    table = summary.scored(published_rows(name, **cells))
     table = table.query(rows) if rows else table
     varied = [c for c in ("corpus", "model", "noise") if c in table]
     values: list[str] = []

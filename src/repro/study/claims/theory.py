@@ -1,21 +1,18 @@
 """The ledger's rows for Part I. A page and the ledger run the same checks.
 
-`rows/theory.yaml` names them. Those on adversaries and on erasers are here, and those on probes are
-in `theory_probes`. Numbers are those of Kumar's revised text, unless they are marked "early".
+`rows/theory.yaml` names them. Those on adversaries are here, and the rest in `theory_probes` and
+`theory_erasers`. Numbers are those of Kumar's revised text, unless they are marked "early".
 """
 
 from collections.abc import Callable
 from functools import lru_cache, partial
 
 import numpy as np
-from scipy.linalg import null_space
-from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from repro.erasure import Leace, MeanProjection, RandomProjection
-from repro.study.claims import theory_probes
+from repro.study.claims import theory_erasers, theory_probes
 from repro.study.claims.claim import Claim, Verdict, read_rows
-from repro.study.claims.outcome import RULES, Outcome
-from repro.theory import Floats, Indices, erasers
+from repro.study.claims.outcome import RULES, Draws, Outcome
+from repro.theory import Floats
 from repro.theory.adversary import (
     LOSSES,
     SMALL_TILT,
@@ -24,12 +21,9 @@ from repro.theory.adversary import (
     encoders,
     fixed_adversary,
 )
-from repro.theory.datasets import FAR_POINT, REVERSAL, UNDECIDED, Draws
+from repro.theory.datasets import FAR_POINT, REVERSAL, UNDECIDED
 from repro.theory.leakage import Tilt
-from repro.theory.nullspace import projection
 from repro.validation import require_choice
-
-_ZERO = 1e-9
 
 # The defaults of each page's parameters: its dimension, and its number of instances.
 PAGES = {
@@ -214,71 +208,8 @@ def _higher_loss(draws: Draws) -> Outcome:
     )
 
 
-@lru_cache(maxsize=1)
-def _classes(draws: Draws) -> list[tuple[Floats, Indices, Floats]]:
-    """Points, their classes, and their images under MP."""
-    rng = draws.rng()
-    counts = rng.integers(2, max(2, min(draws.dimension // 2, 8)) + 1, draws.instances)
-    samples = [erasers.random_classes(rng, draws.dimension, k) for k in counts]
-    return [(Z, c, MeanProjection().fit_transform(Z, concept=c)) for Z, c in samples]
-
-
-def least_squares_erasure(Z: Floats, c: Indices) -> Floats:
-    """The nearest guarded affine image of ``Z``: regress it on its own guarded coordinates."""
-    guarded = Z @ null_space(erasers.class_offsets(Z, c), rcond=_ZERO)
-    return np.asarray(LinearRegression().fit(guarded, Z).predict(guarded))
-
-
-def _directions(draws: Draws) -> Outcome:
-    """Dobrzeniecka Section 2.2. MP removes one direction for each of the k classes."""
-
-    def removes_them(Z: Floats, c: Indices, erased: Floats) -> bool:
-        kept = null_space(erasers.mean_directions(Z, c), rcond=_ZERO)
-        return np.allclose(erased, Z @ kept @ kept.T) and len(kept) - len(kept.T) == c.max()
-
-    Z, c = erasers.random_classes(draws.rng(), 3, 3)
-    in_turn = np.linalg.multi_dot([Z, *map(projection, erasers.mean_directions(Z, c))])
-    return Outcome(
-        "It removes exactly their span, which has k − 1 dimensions, in {} datasets.",
-        [removes_them(*sample) for sample in _classes(draws)],
-        "the same directions, removed one after another",
-        removes_them(Z, c, in_turn),
-    )
-
-
-def _guards(draws: Draws) -> Outcome:
-    """Dobrzeniecka Section 2.2. MP removes the linear information about a concept."""
-
-    def guarded(Z: Floats, c: Indices) -> bool:
-        probe = LogisticRegression(solver="newton-cholesky").fit(Z, c)
-        return bool(erasers.mean_gap(Z, c) < 1e-9 and np.abs(probe.coef_).max() < 1e-4)
-
-    Z, c, _ = _classes(draws)[0]
-    return Outcome(
-        "The class means coincide, and a logistic probe has no weight above 0.0001, in {} "
-        "datasets.",
-        [guarded(erased, c) for _, c, erased in _classes(draws)],
-        "a random projection of the same rank",
-        guarded(RandomProjection(c.max(), random_state=draws.seed).fit_transform(Z), c),
-    )
-
-
-def _least_squares(draws: Draws) -> Outcome:
-    """Dobrzeniecka Section 2.2. LEACE guards with the least squared change."""
-
-    def nearest(Z: Floats, c: Indices, erased: Floats) -> bool:
-        return np.allclose(erased, least_squares_erasure(Z, c), atol=1e-7)
-
-    return Outcome(
-        "It equals a least-squares solver in {} datasets.",
-        [nearest(Z, c, Leace().fit_transform(Z, concept=c)) for Z, c, _ in _classes(draws)],
-        "MP in place of LEACE",
-        nearest(*_classes(draws)[0]),
-    )
-
-
 STATEMENTS = read_rows(
     "theory.yaml",
-    vars(theory_probes) | globals(),
+    vars(theory_probes) | vars(theory_erasers) | globals(),
     lambda row, test, **options: (row, partial(test, **options)),
 )

@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 
 from repro.study.claims.claim import Verdict
-from repro.study.claims.outcome import Outcome
+from repro.study.claims.outcome import Draws, Outcome
 from repro.theory import margin_points, max_margin, sign_points, unit
-from repro.theory.datasets import BALANCED, UNSHRUNK, WIDE, Dataset, Draws, Problem, random_dataset
+from repro.theory.datasets import BALANCED, UNSHRUNK, WIDE, Dataset, Problem, random_dataset
 from repro.theory.leakage import Tilt, blocking_pairs, measure_leak, tilt
 from repro.theory.nullspace import (
     Step,

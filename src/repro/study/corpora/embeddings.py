@@ -1,6 +1,5 @@
-"""Word vectors from gensim, a file or a Hugging Face model, and the bag-of-words encoder."""
+"""Word vectors from gensim's collection, a file or a Hugging Face model, and a bag of them."""
 
-import socket
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -12,12 +11,14 @@ from torch import Tensor
 from repro.errors import InputError
 from repro.files import expand
 from repro.models import Transformer, load_pretrained
-from repro.study.corpora.sources import find, lines, missing
+from repro.study.corpora.sources import fetch, find, lines
 from repro.tensor_file import tensor_digest, trace
 from repro.validation import require_choice
 
 GLOVE = "glove-wiki-gigaword-100"
 _LOCAL_GLOVE = "glove/glove.6B.100d.top50k.w2v.txt.gz"
+_GENSIM = "https://github.com/RaRe-Technologies/gensim-data/releases/download"
+_CHECKSUMS = {GLOVE: "md5:40ec481866001177b8cd4cb0df92924f"}  # from gensim's catalogue
 _GENSIM_PREFIXES = ("glove-", "word2vec-", "fasttext-")
 
 
@@ -27,7 +28,10 @@ def word_vectors(source: str, words: Sequence[str]) -> dict[str, Tensor]:
     if path.is_file():
         table = _read_file(path, words, binary=".bin" in path.suffixes)
     elif source.startswith(_GENSIM_PREFIXES):
-        table = _from_gensim(source, words)
+        path = fetch(
+            f"gensim/{source}.gz", f"{_GENSIM}/{source}/{source}.gz", _CHECKSUMS.get(source)
+        )
+        table = _read_file(path, words, binary=source.startswith("word2vec-"))
     else:
         table = _embedding_table(source, words)
     if absent := [word for word in words if word not in table]:
@@ -67,26 +71,6 @@ def _read_file(path: Path, words: Sequence[str], *, binary: bool) -> Any:
         }
     except (ValueError, EOFError, OSError, zlib.error) as error:
         raise InputError(f"{path} is not a file of word vectors: {error}") from error
-
-
-def _from_gensim(name: str, words: Sequence[str]) -> Any:
-    relative = f"gensim/{name}.gz"
-    if path := find(relative):
-        return _read_file(path, words, binary=name.startswith("word2vec-"))
-    from gensim import downloader
-
-    timeout, was_disabled = socket.getdefaulttimeout(), downloader.logger.disabled
-    socket.setdefaulttimeout(20)  # gensim sets none
-    downloader.logger.disabled = True  # it logs a traceback when offline
-    try:
-        return downloader.load(name)
-    except Exception as error:  # a wrong checksum is a bare Exception
-        if "Incorrect model" in str(error):
-            raise InputError(f"gensim has no vectors called {name}.") from error
-        raise missing(relative, f"{downloader.DOWNLOAD_BASE_URL}/{name}/{name}.gz") from error
-    finally:
-        socket.setdefaulttimeout(timeout)
-        downloader.logger.disabled = was_disabled
 
 
 def _embedding_table(name: str, words: Sequence[str]) -> dict[str, list[float]]:

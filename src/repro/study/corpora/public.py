@@ -4,7 +4,6 @@ import json
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
@@ -12,9 +11,8 @@ import pandas as pd
 
 from repro.data import listing
 from repro.errors import InputError, MissingDataError
-from repro.files import cache_dir, digest
+from repro.files import cache_dir
 from repro.study.corpora.sources import GITHUB, fetch, find, missing, require
-from repro.tensor_file import trace
 
 NEGATION = r"(?i)\b(?:nobody|no|never|nothing)\b"  # as the paper states it
 SUBSTRING = "negation|no|never"  # as the first author's code tests it: "know" counts, and "No" not
@@ -138,18 +136,10 @@ def cebab_reviews() -> pd.DataFrame:
 Noun = tuple[str, str]  # singular, plural
 
 
-@dataclass(frozen=True)
-class Words:
-    """What fills the frame "The <subject> <preposition> the <distractor>"."""
+def agreement_words() -> tuple[list[Noun], list[str], list[Noun]]:
+    """The words of "The boy(s) near the car(s)": subjects, prepositions and distractors.
 
-    subjects: list[Noun]
-    prepositions: list[str]
-    distractors: list[Noun]
-
-
-def agreement_words() -> Words:
-    """The words of "The boy(s) near the car(s)" (Finlayson et al., 2021; Marks et al., 2024).
-
+    They are those of Finlayson et al. (2021), by way of Marks et al. (2024).
     The corpus's own split is of no use, as both parts have every noun.
     """
     if path := find("agreement/agreement.csv.gz"):
@@ -165,15 +155,11 @@ def agreement_words() -> Words:
     if clean.shape[1] != 5 or patch.shape[1] != 5:
         raise InputError("The agreement corpus needs prefixes like 'The boy near the cars'.")
     first, last = rows["case"].str.startswith("singular"), rows["case"].str.endswith("singular")
-    words = Words(
-        sorted(set(zip(clean[1][first], patch[1][first], strict=True))),
-        sorted(set(clean[2])),
-        [(noun, f"{noun}s") for noun in sorted(set(clean[4][last]))],
-    )
-    if odd := set(clean[4][~last]) - {plural for _, plural in words.distractors}:
+    subjects = sorted(set(zip(clean[1][first], patch[1][first], strict=True)))
+    distractors = [(noun, f"{noun}s") for noun in sorted(set(clean[4][last]))]
+    if odd := set(clean[4][~last]) - {plural for _, plural in distractors}:
         raise InputError(f"The agreement corpus has no singular for the distractor {min(odd)!r}.")
-    trace().inputs["corpus"] = digest(asdict(words))
-    return words
+    return subjects, sorted(set(clean[2])), distractors
 
 
 def identity_templates(terms: Sequence[str]) -> pd.DataFrame:

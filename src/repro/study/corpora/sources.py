@@ -19,10 +19,9 @@ _EWT_SHA256 = {
 }
 
 
-def find(*relative: str) -> Path | None:
-    """The file under any of these names."""
+def find(relative: str) -> Path | None:
     folders = [os.environ.get("REPRO_DATA"), cache_dir() / "data"]
-    paths = (expand(folder) / name for folder in folders if folder for name in relative)
+    paths = (expand(folder) / relative for folder in folders if folder)
     return next((path for path in paths if path.exists()), None)
 
 
@@ -40,7 +39,7 @@ def require(relative: str, source: str) -> Path:
     raise missing(relative, source)
 
 
-def fetch(relative: str, url: str, sha256: str | None = None) -> Path:
+def fetch(relative: str, url: str, checksum: str | None = None) -> Path:
     """The local file, downloaded if need be. `url` must name a fixed revision."""
     if path := find(relative):
         return path
@@ -49,7 +48,7 @@ def fetch(relative: str, url: str, sha256: str | None = None) -> Path:
     target = cache_dir() / "data" / relative
     downloader = pooch.HTTPDownloader(timeout=_SECONDS)
     try:
-        pooch.retrieve(url, sha256, target.name, target.parent, downloader=downloader)
+        pooch.retrieve(url, checksum, target.name, target.parent, downloader=downloader)
     except (OSError, ValueError) as error:  # the second is a wrong hash
         raise missing(relative, url) from error
     return target
@@ -70,8 +69,6 @@ def lines(path: Path) -> Iterator[str]:
 
 def ewt_path(split: str) -> Path:
     """The split "train", "dev" or "test" of UD English EWT 2.16 (Silveira et al., 2014)."""
-    if split not in _EWT_SHA256:
-        raise InputError(f"EWT has no split {split!r}: choose from {', '.join(_EWT_SHA256)}.")
     name = f"en_ewt-ud-{split}.conllu"
     return find(f"ud_ewt/{name}.gz") or fetch(
         f"ud_ewt/{name}", f"{_EWT}/{name}", _EWT_SHA256[split]

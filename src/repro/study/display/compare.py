@@ -8,8 +8,17 @@ from matplotlib.ticker import FixedLocator
 
 from repro.study.display.output import PALETTE
 
-_MAIN = ["untouched", "ideal edit", "random", "INLP", "MP", "LEACE", "SPLINCE", "LEACE, within"]
-_MAIN += ["edited pairs"]
+_MAIN = [
+    "untouched",
+    "ideal edit",
+    "random",
+    "INLP",
+    "MP",
+    "LEACE",
+    "SPLINCE",
+    "LEACE, within",
+    "edited pairs",
+]
 TITLES = {
     "synthetic": "Synthetic-Text",
     "agreement": "agreement, GPT-2",

@@ -26,7 +26,6 @@ LABELS = {
     "round": "INLP round",
     "strength": "λ",
 }
-COLOURS = METHOD_COLOURS
 _EXTRA_COLOURS = ["#332288", "#999933", "#CC6677", "#44AA99"]  # Tol's, which no method has
 _MARKERS = "os^DvPX"
 
@@ -92,7 +91,7 @@ def _colour(column: str, value: Any, place: int) -> Any:
     """A given κ or method has one colour in every figure."""
     if column == "kappa":
         return colormaps["viridis"]((value - 0.5) / 0.53)
-    return COLOURS.get(value, _EXTRA_COLOURS[place % 4])
+    return METHOD_COLOURS.get(value, _EXTRA_COLOURS[place % 4])
 
 
 def _name(column: str, value: Any) -> str:

@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 
-from repro.study.display.curves import COLOURS
+from repro.study.display.output import METHOD_COLOURS
 
 
 def dots(table: pd.DataFrame, down: str, across: str, axis: str, title: str = "{0}, {1}") -> Figure:
@@ -20,7 +20,7 @@ def dots(table: pd.DataFrame, down: str, across: str, axis: str, title: str = "{
     )
     for (row, column), part in table.groupby([down, across], sort=False):
         ax, y = grid[rows.index(row), columns.index(column)], part["label"].map(labels.index)
-        colours = [COLOURS.get(name, "black") for name in part["colour"]]
+        colours = [METHOD_COLOURS.get(name, "black") for name in part["colour"]]
         ax.hlines(y, part["low"], part["high"], colors=colours)
         ax.scatter(part["value"], y, color=colours, zorder=3, s=28)
         if "paper" in part:

@@ -38,9 +38,8 @@ def plot(
     measures: Sequence[str],
     lines: str,
     columns: str | None = None,
-    name: str,
     caption: str,
-    alt: str,
+    **text: str,
 ) -> None:
     """Show curves over seeds. The figure's CSV also names what is the same in all of them."""
     points = curves.over_seeds(table, x, measures, lines, columns)
@@ -52,7 +51,7 @@ def plot(
         caption += f" Encoder: {plain(', '.join(map(title, table['model'].unique())))}."
     if (runs := points["runs"].max()) > 1:
         caption += f" Bands are one standard deviation over {runs} runs."
-    show(figure, name=name, caption=caption, alt=alt, table=points)
+    show(figure, caption=caption, table=points, **text)
 
 
 def means(table: pd.DataFrame, by: list[str], measures: list[str]) -> None:

@@ -11,14 +11,7 @@ import torch
 from tqdm import trange
 from tqdm.contrib.itertools import product
 
-from repro.models import (
-    Adversary,
-    Classifier,
-    Schedule,
-    TextEncoder,
-    fine_tune,
-    train_epochs,
-)
+from repro.models import Adversary, Classifier, Schedule, TextEncoder, train_epochs
 from repro.study.corpora.sampling import sample_clean
 from repro.study.experiments import real_text
 from repro.study.experiments.bench import OTHER_SEEDS, Bench, labels, log_odds
@@ -29,7 +22,6 @@ from repro.study.runs import Experiment, Settings
 AUTHORS_STRENGTHS = (0.01, 0.1, 1.0, 2.0, 4.0, 8.0)  # from their launch scripts
 
 _ACCURACY_ALLOWANCE = 0.02
-_WORTH_CACHING = 5_000_000  # weights: the runs of a smaller model are kept on disk
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,10 +63,7 @@ class Runs:
 
     def train(self, sample: pd.DataFrame, seed: int, strength: float = 0) -> Classifier:
         model = Classifier(deepcopy(self.encoder), self.width, seed=seed).to(self.bench.vectors)
-        training = self.training(sample, seed, strength)
-        if sum(map(torch.numel, model.parameters())) < _WORTH_CACHING:
-            return fine_tune(model, *training)
-        list(train_epochs(model, *training))
+        list(train_epochs(model, *self.training(sample, seed, strength)))
         return model
 
     def scores(self, model: Classifier, *samples: pd.DataFrame) -> pd.DataFrame:
@@ -164,7 +153,6 @@ _PAPER: Settings = {"corpus": "multinli-substring"}
 TEXT = Experiment(
     name="adversarial-text",
     summary="Adversarial removal in a pretrained encoder (revised Figures 4, 10 and 11)",
-    version=1,
     config=SweepConfig,
     compute=compare,
     grids={
@@ -179,7 +167,6 @@ TEXT = Experiment(
         ],
     },
     presets=_presets,
-    tolerance=0.05,
     pinned_model=SMALLEST_MODEL,
 )
 FROM_CLEAN = Experiment(
@@ -190,6 +177,5 @@ FROM_CLEAN = Experiment(
     compute=from_clean,
     grids={"smoke": [{"kappas": 0.9}], "laptop": [SMALL], "paper": [_PAPER]},
     presets=_presets,
-    tolerance=0.05,
     axes=("method", "kappa", "epoch"),
 )

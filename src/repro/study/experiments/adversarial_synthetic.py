@@ -84,6 +84,5 @@ SYNTHETIC = Experiment(
         ],
     },
     presets=synthetic_text.synthetic_presets,
-    tolerance=0.05,
     axes=("method", "kappa", "strength", "epoch"),
 )

@@ -117,6 +117,7 @@ def across_layers(config: TreebankConfig, device: torch.device) -> pd.DataFrame:
     return _one_table({"probing": result.probing, "behaviour": result.behaviour})
 
 
+@dataclass(eq=False, repr=False)
 class OnePassInlp(Eraser):
     """One SGD classifier, kept from round to round, makes one pass over the rows in each.
 
@@ -124,9 +125,8 @@ class OnePassInlp(Eraser):
     The authors judge that on their evaluation split; we hold out a tenth of the training rows.
     """
 
-    def __init__(self, stops: bool = True, random_state: int = 0) -> None:
-        self.stops = stops
-        self.random_state = random_state
+    stops: bool = True
+    random_state: int = 0
 
     def fit(self, X: Tensor, y: Any = None, *, concept: Any = None) -> Self:
         vectors, codes = X.cpu().numpy(), encode_classes(concept, "concept")[0]
@@ -232,7 +232,6 @@ _MASKED: list[Settings] = [{"setting": "masked"}]
 PROTOCOL = Experiment(
     name="amnesic",
     summary="Amnesic probing with INLP, MP and LEACE (Tables 1 to 4, 6 to 10 and 12)",
-    version=1,
     config=ProtocolConfig,
     compute=protocol,
     grids={"smoke": _MASKED, "laptop": [{**_CASES, "seed": SEEDS}]},
@@ -242,12 +241,10 @@ PROTOCOL = Experiment(
 AUTHORS = Experiment(
     name="amnesic-authors",
     summary="The same, with the authors' INLP and LEACE",
-    version=1,
     config=TreebankConfig,
     compute=as_the_authors,
     grids={"smoke": _MASKED, "laptop": [_CASES]},
     presets=_presets,
-    tolerance=0.05,
 )
 UNSEEN = replace(
     AUTHORS,

@@ -6,7 +6,7 @@ on rows in which task and concept agree at the rate κ, and judged on texts that
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -24,14 +24,26 @@ from repro.study.experiments.challengers import TunedLeace, fitted_on_pairs
 from repro.study.experiments.edited_texts import TASKS, Array, Task, load_task, pairs
 from repro.study.experiments.summary import difference
 from repro.study.experiments.synthetic_text import SMALLEST_MODEL
-from repro.study.runs import Experiment, Settings
+from repro.study.runs import Experiment, by_profile
 from repro.validation import require_choice
 
 UNTOUCHED, IDEAL, PAIRS = "untouched", "ideal edit", "edited pairs"
 CHALLENGERS = ["LEACE, tuned", "LEACE, within, tuned", PAIRS]
 
-_LIBRARY = ["INLP", "INLP, as published", "MP", "MP, centred", "MP, within", "MP, each"]
-_LIBRARY += ["MP, balanced", "SPLINCE", "LEACE", "LEACE, within", "LEACE, each", "LEACE, balanced"]
+_LIBRARY = [
+    "INLP",
+    "INLP, as published",
+    "MP",
+    "MP, centred",
+    "MP, within",
+    "MP, each",
+    "MP, balanced",
+    "SPLINCE",
+    "LEACE",
+    "LEACE, within",
+    "LEACE, each",
+    "LEACE, balanced",
+]
 _BY_ROWS = ["MP, centred", "LEACE", "LEACE, shrunk", "LEACE, tuned"]
 _HELD_OUT = 0.3  # of the groups
 _FEW_PAIRS = 32
@@ -196,28 +208,22 @@ def _by_rows(config: Config, device: Any) -> pd.DataFrame:
     return score(task, entrants, config)[columns]
 
 
-_PRESETS: dict[str, Settings] = {
-    "smoke": {"model": SMALLEST_MODEL, "kappas": (0.5, 0.9), "rows": (200,), "seeds": 2},
-    "laptop": {},
-    "paper": {"kappas": (0.5, 0.6, 0.7, 0.8, 0.9), "seeds": 20},
-}
-_SWEEP = {"kappas": (0.5,), "rows": (50, 150, 500, 1600)}
-_experiment = partial(
-    Experiment,
-    version=1,
-    config=Config,
-    grids={"smoke": [{"task": "synthetic"}], "laptop": [{"task": list(TASKS)}]},
-    tolerance=0.05,
+_presets = by_profile(
+    smoke={"model": SMALLEST_MODEL, "kappas": (0.5, 0.9), "rows": (200,), "seeds": 2},
+    paper={"kappas": (0.5, 0.6, 0.7, 0.8, 0.9), "seeds": 20},
 )
-COMPARE = _experiment(
+COMPARE = Experiment(
     name="compare",
     summary="every eraser against the true effect of an edit",
+    config=Config,
     compute=_compare,
-    presets=lambda profile, _: _PRESETS[profile],
+    grids={"smoke": [{"task": "synthetic"}], "laptop": [{"task": list(TASKS)}]},
+    presets=_presets,
 )
-BY_ROWS = _experiment(
+BY_ROWS = replace(
+    COMPARE,
     name="compare-rows",
     summary="what an eraser leaves, by the number of rows that it is fitted on",
     compute=_by_rows,
-    presets=lambda profile, _: {**_SWEEP, **_PRESETS[profile], "kappas": (0.5,)},
+    presets=lambda *given: {"rows": (50, 150, 500, 1600), **_presets(*given), "kappas": (0.5,)},
 )

@@ -1,12 +1,10 @@
 """The whole amnesic protocol, on a head that is known to ignore the concept."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from scipy.stats import norm
 
 from repro.amnesic import RETRAINING, Examples, probe_vectors
 from repro.probes import LinearProbe
@@ -14,11 +12,11 @@ from repro.study.corpora.embeddings import GLOVE
 from repro.study.corpora.sampling import sample_at_kappa
 from repro.study.experiments.edited_texts import Task, load_task, pairs
 from repro.study.experiments.synthetic_text import SMALLEST_MODEL
-from repro.study.runs import Experiment, Settings
+from repro.study.runs import Experiment, by_profile
 from repro.tensors import as_vectors
 from repro.validation import require_choice
 
-_SIGNAL = 1.5  # each Gaussian class's distance from the origin, in standard deviations
+SIGNAL = 1.5  # each Gaussian class's distance from the origin, in standard deviations
 _WIDTH, _ROWS = 64, 2000
 # A binary head needs far fewer steps than a decoder, and bears a higher rate.
 _RETRAINING = replace(RETRAINING["laptop"], steps=60, learning_rate=1e-2)
@@ -40,9 +38,9 @@ def gaussian(config: Config) -> Task:
     """Column 0 holds the task, column 1 the concept, the rest noise. The head reads column 0."""
     labels = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (20_000, 1))
     vectors = np.random.default_rng(0).normal(size=(len(labels), _WIDTH))
-    vectors[:, :2] += _SIGNAL * (2 * labels - 1)
+    vectors[:, :2] += SIGNAL * (2 * labels - 1)
     rows = pd.DataFrame(labels, columns=["task", "concept"])
-    return Task(rows.assign(group=rows.index // 4), vectors, 2 * _SIGNAL * np.eye(_WIDTH + 1)[0])
+    return Task(rows.assign(group=rows.index // 4), vectors, 2 * SIGNAL * np.eye(_WIDTH + 1)[0])
 
 
 def synthetic(config: Config) -> Task:
@@ -55,13 +53,6 @@ def synthetic(config: Config) -> Task:
 
 
 _SCENARIOS = {"gaussian": gaussian, "synthetic": synthetic}
-
-
-def accuracy_after_erasure(kappa: Any) -> Any:
-    """The clean Gaussian head's accuracy after MP, LEACE or SPLINCE, with unlimited rows."""
-    spread = np.hypot(1, 2 * kappa - 1)
-    majority, minority = (norm.cdf(2 * _SIGNAL * share / spread) for share in (1 - kappa, kappa))
-    return kappa * majority + (1 - kappa) * minority
 
 
 def convict(config: Config, device: torch.device) -> pd.DataFrame:
@@ -103,11 +94,6 @@ def _run(task: Task, kappa: float, seed: int, device: torch.device) -> pd.DataFr
     return pd.DataFrame(columns, index=passes.index).reset_index()
 
 
-_PRESETS: dict[str, Settings] = {
-    "smoke": {"vectors": SMALLEST_MODEL, "seeds": 2},
-    "laptop": {},
-    "paper": {"seeds": 400},
-}
 CONVICTION = Experiment(
     name="conviction",
     summary="amnesic probing of a head that ignores the concept",
@@ -118,6 +104,6 @@ CONVICTION = Experiment(
         "smoke": [{"scenario": list(_SCENARIOS)}],
         "laptop": [{"scenario": list(_SCENARIOS), "kappa": [0.5, 0.6, 0.7, 0.8, 0.9]}],
     },
-    presets=lambda profile, _: _PRESETS[profile],
+    presets=by_profile(smoke={"vectors": SMALLEST_MODEL, "seeds": 2}, paper={"seeds": 400}),
     tolerance=0.1,
 )

@@ -81,11 +81,9 @@ def synthetic() -> pd.DataFrame:
 
 def agreement() -> pd.DataFrame:
     """In "The boy near the car", the task is the first noun's number and the concept the last's."""
-    words = agreement_words()
-    frames = product(words.subjects, words.prepositions, words.distractors)
     rows = [
         (f"The {subject[y]} {place} the {last[c]}", frame, last[0], y, c)
-        for frame, (subject, place, last) in enumerate(frames)
+        for frame, (subject, place, last) in enumerate(product(*agreement_words()))
         for y, c in product((0, 1), (0, 1))
     ]
     return pd.DataFrame(rows, columns=["text", "frame", "group", "task", "concept"])
@@ -141,7 +139,7 @@ def load_task(name: str, model: str = "", device: Any = None) -> Task:
     inputs = trace().inputs
     inputs["corpus"] = digest(rows["text"].tolist())
     if kind == _WORDS:
-        vectors = nbow(rows["text"], word_vectors(model or published, VOCABULARY), "sum")
+        vectors = nbow(rows["text"], word_vectors(model or published, VOCABULARY))
         return Task(rows, vectors.numpy())
     lm = Transformer(*load_pretrained(model or published, kind, device, torch.float32))
     head = None if kind == "encoder" else _own_head(lm, kind)

@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 from repro.erasure import Leace
 from repro.probes import leakage
 from repro.study.corpora import load_corpus
-from repro.study.runs import Experiment
+from repro.study.runs import Experiment, by_profile
 from repro.validation import warnings_as_notes
 
 
@@ -53,6 +53,6 @@ ERASE_ROWS = Experiment(
     config=Config,
     compute=compute,
     grids={"laptop": [{}]},
-    presets=lambda profile, _: _SMOKE if profile == "smoke" else {},
+    presets=by_profile(smoke=_SMOKE),
     tolerance=0.02,
 )

@@ -171,7 +171,6 @@ _ENCODERS: Settings = {"model": [real_text.ROBERTA, real_text.BERT]}
 TEXT = Experiment(
     name="inlp-text",
     summary="INLP on a fine-tuned clean encoder (revised Figures 3, 6, 7 and 9)",
-    version=1,
     config=TextConfig,
     compute=on_text,
     grids={
@@ -187,7 +186,6 @@ TEXT = Experiment(
         ],
     },
     presets=real_text.clean_presets,
-    tolerance=0.05,
     axes=("eraser", "kappa", "round"),
     pinned_model=synthetic_text.SMALLEST_MODEL,
 )

@@ -59,7 +59,6 @@ SYNTHETIC = Experiment(
 TEXT = Experiment(
     name="probe-text",
     summary="Probing for an absent and a present concept in a clean encoder (revised Figure 5)",
-    version=1,
     config=real_text.CleanConfig,
     compute=on_text,
     grids={
@@ -68,5 +67,4 @@ TEXT = Experiment(
         "paper": [{"corpus": "multinli-substring"}],
     },
     presets=real_text.clean_presets,
-    tolerance=0.05,
 )

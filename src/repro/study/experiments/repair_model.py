@@ -23,7 +23,7 @@ from repro.repairing import anchor_texts, logits_of, new_layer, thresholds
 from repro.study.corpora.loading import CORPORA, load_corpus
 from repro.study.corpora.public import cebab_reviews, identity_templates
 from repro.study.corpora.sampling import sample_at_kappa
-from repro.study.runs import Experiment
+from repro.study.runs import Experiment, by_profile
 from repro.tensor_file import trace
 
 
@@ -140,6 +140,5 @@ REPAIR_MODEL = Experiment(
         "smoke": [{"corpus": "synthetic"}],
         "laptop": [{"corpus": ["happydb-agency", "orientation", "davidson", "multinli-subset"]}],
     },
-    presets=lambda profile, _: _SMOKE if profile == "smoke" else {},
-    tolerance=0.05,
+    presets=by_profile(smoke=_SMOKE),
 )

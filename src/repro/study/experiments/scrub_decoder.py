@@ -14,12 +14,12 @@ from repro.amnesic import nonsense_tags
 from repro.data import read_conllu, word_labels
 from repro.erasure import RandomProjection
 from repro.errors import InputError
-from repro.files import AnyPath, digest
+from repro.files import digest
 from repro.models import Labels, Transformer, evaluating, hooked, load_pretrained, scrub
 from repro.probes import leakage
 from repro.study import toy
 from repro.study.corpora.sources import ewt_path
-from repro.study.runs import Experiment
+from repro.study.runs import Experiment, by_profile
 from repro.tensor_file import tensor_digest, trace
 
 _PROBED_ROWS = 1500  # of the test tokens; a probe costs as much as a pass of the model
@@ -39,32 +39,13 @@ def compute(config: Config, device: torch.device) -> pd.DataFrame:
     """A row for each intervention."""
     with TemporaryDirectory() as folder:
         if config.model == "toy":
-            name, treebanks = train_toy(folder), [toy.example_words()] * 2
+            name, treebanks = toy.train_model(folder, 0, decoder=True), [toy.example_words()] * 2
         else:
             name, treebanks = config.model, [read_conllu(ewt_path(s)) for s in ("train", "test")]
         lm = Transformer(*load_pretrained(name, "causal language model", device))
         trace().inputs["model"] = tensor_digest(lm.model.parameters())
         train, test = _sentences(treebanks, config)
         return pd.DataFrame(_compare(lm, train, test, config))
-
-
-def train_toy(folder: AnyPath) -> str:
-    """Save a GPT-2 of two blocks, trained on `toy.example_words()`, and give its folder."""
-    from transformers import GPT2LMHeadModel
-
-    words = toy.example_words()
-    # GPT-2 would add BERT's token types to its embeddings.
-    tokenizer = toy.tiny_tokenizer(sorted(set(words["form"])), model_input_names=["input_ids"])
-    texts = list(words.groupby("sentence")["form"].agg(" ".join))
-    corpus = tokenizer(texts, padding=True, return_tensors="pt").input_ids
-
-    def losses(model: Any) -> Iterator[torch.Tensor]:
-        for ids in corpus[torch.randint(len(corpus), (100, 24))]:
-            yield model(ids, attention_mask=ids > 0, labels=ids.where(ids > 0, -100)).loss
-
-    settings = {"n_embd": 48, "bos_token_id": None, "eos_token_id": None}
-    toy.train_tiny_bert(folder, GPT2LMHeadModel, tokenizer, losses, 0, {"lr": 3e-3}, **settings)
-    return str(folder)
 
 
 class _CentredRandom(RandomProjection):
@@ -133,11 +114,6 @@ def _probes(vectors: torch.Tensor, tokens: pd.DataFrame, seed: int) -> dict[str,
     return {"linear": found.linear, "nonlinear": found.nonlinear, "chance": found.chance}
 
 
-_PRESETS: dict[str, dict[str, Any]] = {
-    "smoke": {"model": "toy", "train_words": 1500, "test_words": 300},
-    "laptop": {},
-    "paper": {"train_words": 250_000, "test_words": 30_000},  # all of EWT
-}
 SCRUB_DECODER = Experiment(
     name="scrub-decoder",
     summary="parts of speech scrubbed from a decoder, beside a random subspace and a placebo",
@@ -145,6 +121,9 @@ SCRUB_DECODER = Experiment(
     config=Config,
     compute=compute,
     grids={"smoke": [{"seed": 0}], "laptop": [{"seed": [0, 1, 2]}]},
-    presets=lambda profile, _: _PRESETS[profile],
+    presets=by_profile(
+        smoke={"model": "toy", "train_words": 1500, "test_words": 300},
+        paper={"train_words": 250_000, "test_words": 30_000},  # all of EWT
+    ),
     tolerance=0.02,
 )

@@ -13,7 +13,7 @@ import torch
 from repro.study.corpora.embeddings import GLOVE, nbow, word_vectors
 from repro.study.corpora.synthetic import WORDS, synthetic_text
 from repro.study.experiments.bench import Bench
-from repro.study.runs.grid import Settings
+from repro.study.runs import by_profile
 from repro.validation import require_choice
 
 KAPPAS = (0.5, 0.6, 0.7, 0.8, 0.9)
@@ -37,10 +37,10 @@ class SyntheticConfig:
     seeds: int = 10
 
 
-def synthetic_presets(profile: str, settings: Settings) -> Settings:
-    if profile != "smoke":
-        return {}  # two cores can afford the paper's sizes
-    return {"vectors": SMALLEST_MODEL, "train_rows": 200, "test_rows": 80, "epochs": 4, "seeds": 2}
+# Two cores can afford the paper's sizes.
+synthetic_presets = by_profile(
+    smoke={"vectors": SMALLEST_MODEL, "train_rows": 200, "test_rows": 80, "epochs": 4, "seeds": 2}
+)
 
 
 def synthetic_bench(config: SyntheticConfig, device: torch.device) -> Bench:

@@ -21,6 +21,11 @@ _COUNTS = ("seeds", "rows", "rounds")
 Settings = Mapping[str, Any]
 
 
+def by_profile(**presets: Settings) -> Callable[[str, Settings], Settings]:
+    """Presets that depend on the profile alone."""
+    return lambda profile, _: presets.get(profile, {})
+
+
 @dataclass(frozen=True)
 class Experiment:
     """`compute(config, device)` gives the table for one instance of the dataclass `config`.
@@ -35,12 +40,12 @@ class Experiment:
 
     name: str
     summary: str
-    version: int
     config: type[Any]
     compute: Callable[[Any, Any], pd.DataFrame]
     grids: Mapping[str, list[Settings]]
     presets: Callable[[str, Settings], Settings]
-    tolerance: float
+    version: int = 1
+    tolerance: float = 0.05
     axes: tuple[str, ...] = ()
     pinned_model: str = ""
 

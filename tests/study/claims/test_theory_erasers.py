@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import beta
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from repro import Leace, MeanProjection
 from repro.erasure import RandomProjection
 from repro.metrics import mean_cosine
-from repro.study.claims.theory import least_squares_erasure
-from repro.theory.erasers import (
-    edit_size,
-    expected_cosine,
+from repro.study.claims.theory_erasers import (
+    least_squares_erasure,
     mean_directions,
     mean_gap,
     random_classes,
@@ -64,7 +63,7 @@ def test_leace_is_the_least_squares_eraser_and_mean_projection_is_not(data):
     Z, c = data
     best = least_squares_erasure(Z, c)
     np.testing.assert_allclose(erase(Leace(), Z, c), best, atol=1e-8)
-    assert edit_size(Z, erase(MeanProjection(), Z, c)) > edit_size(Z, best) + 1e-6
+    assert np.linalg.norm(erase(MeanProjection(), Z, c) - Z) > np.linalg.norm(best - Z) + 1e-6
 
 
 @seeded
@@ -76,6 +75,10 @@ def test_the_two_share_a_kernel_and_a_random_projection_does_not(data):
     for rank in (c.max(), c.max() + 1):
         control = RandomProjection(rank=rank, random_state=0)
         assert np.linalg.norm(shared - kernel(Z, erase(control, Z, c)), 2) > 1e-3
+
+
+def expected_cosine(r, d):
+    return beta((d - r) / 2, r / 2).expect(np.sqrt)
 
 
 @pytest.mark.parametrize("r", [1, 10, 40, 63])
@@ -92,21 +95,6 @@ def test_the_directions_are_random_and_not_axes():
     assert mean_cosine(Z, Z * (np.arange(256) >= 80)) < expected_cosine(80, 256) - 0.05
 
 
-def test_the_expected_cosine_in_cases_known_by_hand():
-    assert expected_cosine(1, 2) == pytest.approx(2 / np.pi)
-    assert expected_cosine(2, 3) == pytest.approx(1 / 2)
-    assert [expected_cosine(r, 768) for r in (0, 768, 779)] == [1, 0, 0]
-
-
-@given(st.integers(1, 767))
-@seeded
-def test_the_square_root_rule_is_within_its_bound(r):
-    rule = np.sqrt(1 - r / 768)
-    assert rule * (1 - r / ((768 - r) * 770)) <= expected_cosine(r, 768) <= rule
-
-
 def test_bad_sizes_are_refused():
     with pytest.raises(ValueError, match="k <= d"):
         random_classes(np.random.default_rng(0), 2, 3)
-    with pytest.raises(ValueError, match="r >= 0"):
-        expected_cosine(-1, 5)
