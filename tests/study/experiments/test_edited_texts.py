@@ -9,7 +9,6 @@ import pytest
 import torch
 import transformers
 
-from repro.errors import InputError
 from repro.study.corpora import public as corpus
 from repro.study.experiments import edited_texts
 from repro.study.experiments.edited_texts import Task, load_task, pairs
@@ -111,13 +110,7 @@ def test_the_words_are_the_same_from_the_originals_and_from_the_joined_file(tmp_
         (folder / name).write_text(json.dumps(one) + "\n")
     assert corpus.agreement_words() == expected
 
-    def join(*more):
-        table = pd.DataFrame([*rows, *more]).assign(structure="nounpp")
-        table.loc[9] = ["The kid", "The kids", "singular", "simple"]
-        (folder / "agreement.csv.gz").write_bytes(gzip.compress(table.to_csv().encode()))
-
-    join()
+    table = pd.DataFrame(rows).assign(structure="nounpp")
+    table.loc[9] = ["The kid", "The kids", "singular", "simple"]
+    (folder / "agreement.csv.gz").write_bytes(gzip.compress(table.to_csv().encode()))
     assert corpus.agreement_words() == expected
-    join(row("man near the mice", "men near the mice", "singular_plural"))
-    with pytest.raises(InputError, match="no singular for the distractor 'mice'"):
-        corpus.agreement_words()

@@ -152,13 +152,9 @@ def agreement_words() -> tuple[list[Noun], list[str], list[Noun]]:
         rows = pd.concat([_read(path, _AGREEMENT_COLUMNS) for path in paths], ignore_index=True)
     # `case` gives the number of each noun. The patch has the subject in its other number.
     clean, patch = (rows[name].str.split(expand=True) for name in _AGREEMENT_COLUMNS[:2])
-    if clean.shape[1] != 5 or patch.shape[1] != 5:
-        raise InputError("The agreement corpus needs prefixes like 'The boy near the cars'.")
     first, last = rows["case"].str.startswith("singular"), rows["case"].str.endswith("singular")
     subjects = sorted(set(zip(clean[1][first], patch[1][first], strict=True)))
     distractors = [(noun, f"{noun}s") for noun in sorted(set(clean[4][last]))]
-    if odd := set(clean[4][~last]) - {plural for _, plural in distractors}:
-        raise InputError(f"The agreement corpus has no singular for the distractor {min(odd)!r}.")
     return subjects, sorted(set(clean[2])), distractors
 
 

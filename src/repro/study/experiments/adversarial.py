@@ -147,9 +147,9 @@ def _presets(profile: str, settings: Settings) -> Settings:
     return whole if settings.get("model") == SMALLEST_MODEL else presets
 
 
-SMALL: Settings = {"model": SMALLEST_MODEL, "corpus": "happydb-agency", "seeds": 10, "kappas": 0.9}
-SMALL_SWEEP: Settings = {"strengths": AUTHORS_STRENGTHS, "sweep_seeds": 3}
-_PAPER: Settings = {"corpus": "multinli-substring"}
+SMALL = {"model": SMALLEST_MODEL, "corpus": "happydb-agency", "seeds": 10, "kappas": 0.9}
+SMALL_SWEEP = {"strengths": AUTHORS_STRENGTHS, "sweep_seeds": 3}
+_PAPER = {"corpus": "multinli-substring"}
 TEXT = Experiment(
     name="adversarial-text",
     summary="Adversarial removal in a pretrained encoder (revised Figures 4, 10 and 11)",

@@ -227,7 +227,7 @@ def _layer_presets(profile: str, settings: Settings) -> Settings:
     return _presets(profile, settings)
 
 
-_CASES: Settings = {"setting": SETTINGS, "property": PROPERTIES}
+_CASES = {"setting": SETTINGS, "property": PROPERTIES}
 _MASKED: list[Settings] = [{"setting": "masked"}]
 PROTOCOL = Experiment(
     name="amnesic",

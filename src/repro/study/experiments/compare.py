@@ -4,7 +4,6 @@ An effect is the mean change in a head's score between the two texts of a pair. 
 on rows in which task and concept agree at the rate κ, and judged on texts that it never saw.
 """
 
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -17,7 +16,7 @@ from sklearn.linear_model import RidgeClassifierCV
 from sklearn.model_selection import GroupKFold, cross_val_score
 
 from repro.erasure import Leace, RandomProjection, make_eraser
-from repro.errors import FitWarning, InputError
+from repro.errors import InputError
 from repro.intervals import half_width
 from repro.study.corpora.sampling import sample_at_kappa
 from repro.study.experiments.challengers import TunedLeace, fitted_on_pairs
@@ -25,7 +24,7 @@ from repro.study.experiments.edited_texts import TASKS, Array, Task, load_task, 
 from repro.study.experiments.summary import difference
 from repro.study.experiments.synthetic_text import SMALLEST_MODEL
 from repro.study.runs import Experiment, by_profile
-from repro.validation import require_choice
+from repro.validation import require_choice, warnings_as_notes
 
 UNTOUCHED, IDEAL, PAIRS = "untouched", "ideal edit", "edited pairs"
 CHALLENGERS = ["LEACE, tuned", "LEACE, within, tuned", PAIRS]
@@ -118,7 +117,7 @@ class _Trial:
         few = np.random.default_rng(self.seed).permutation(known)[:_FEW_PAIRS]
         yield UNTOUCHED, vectors
         yield IDEAL, self.task.ideal()
-        with warnings.catch_warnings(action="ignore", category=FitWarning):  # it has few rows
+        with warnings_as_notes([]):  # it has few rows
             eraser = fitted_on_pairs(vectors[few])
         yield PAIRS, eraser.transform(vectors)
 
@@ -126,7 +125,7 @@ class _Trial:
         """Every vector, after a new eraser. It is given copies, so it can spoil nothing."""
         vectors, (y, concept) = self.task.vectors, fitted[["task", "concept"]].to_numpy(copy=True).T
         try:
-            with warnings.catch_warnings(action="ignore", category=FitWarning):
+            with warnings_as_notes([]):
                 eraser = make(self.seed)
                 eraser.fit(vectors[fitted.index], y, concept=concept)
                 erased = np.asarray(eraser.transform(vectors.copy()), float)

@@ -13,7 +13,7 @@ from repro.erasure import Leace, MeanProjection, RandomProjection
 from repro.study.experiments import real_text, synthetic_text
 from repro.study.experiments.bench import OTHER_SEEDS, Bench, accuracies, by_group, log_odds
 from repro.study.experiments.layers import Dense, trainer
-from repro.study.runs import Experiment, Settings
+from repro.study.runs import Experiment
 from repro.tensors import seeded
 from repro.validation import require_choice
 
@@ -147,7 +147,7 @@ def _scores(bench: Bench, head: Dense, erase: Map) -> pd.DataFrame:
     )
 
 
-_FROZEN: Settings = {"kappa": synthetic_text.PAPER_KAPPAS, "head_epochs": 0}
+_FROZEN = {"kappa": synthetic_text.PAPER_KAPPAS, "head_epochs": 0}
 SYNTHETIC = Experiment(
     name="inlp-synthetic",
     summary="INLP on a clean classifier of Synthetic-Text (revised Figures 3, 8 and 9)",
@@ -166,8 +166,8 @@ SYNTHETIC = Experiment(
     tolerance=0.02,
     axes=("eraser", "round"),
 )
-AUTHORS_PROBE: Settings = {"probe": "kept", "head_epochs": 1}
-_ENCODERS: Settings = {"model": [real_text.ROBERTA, real_text.BERT]}
+AUTHORS_PROBE = {"probe": "kept", "head_epochs": 1}
+_ENCODERS = {"model": [real_text.ROBERTA, real_text.BERT]}
 TEXT = Experiment(
     name="inlp-text",
     summary="INLP on a fine-tuned clean encoder (revised Figures 3, 6, 7 and 9)",
