@@ -51,7 +51,7 @@ rows[["intervention", "rank", "loss"]]
 # [a cluster](performance.py#a-cluster). On a CPU with native bfloat16, a whole base-size encoder trains in mixed
 # precision, as on a GPU.
 #
-# A stopped run loses at most the cell in progress, and each finished fine-tune is kept. Two runs may share a cache.
+# A stopped run loses at most the cell in progress, and each clean encoder's weights are kept. Two runs may share a cache.
 # The cache is the folder `REPRO_CACHE`, or else `probing-repro` in your platform's cache folder, and it is safe to
 # delete. A base-size encoder takes about 0.5 GB there for each fine-tune, and up to 1.5 GB for each corpus's vectors.
 #

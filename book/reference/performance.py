@@ -94,13 +94,13 @@ if "limit" in pairs:
 #   loss, which cannot be switched off, and with 32,000 words that is most of its time. Both must run each block once
 #   on each token, which is most of the time that is left. Beyond that, ours does more. It fits one eraser more, at the
 #   last norm. It keeps class sums in float64, and [spares the first token](scrubbing.md#a-decoders-first-token). And it
-#   keeps the activations on disk, and enters the model's own code again for each eraser, which is the price of its
-#   small memory and of knowing no architecture by name. The model is a LLaMA with random weights. The peer's version
+#   keeps the activations on disk, and enters the model's own code again for each eraser, which is the price of
+#   memory that hardly grows with the corpus, and of knowing no architecture by name. The model is a LLaMA with random weights. The peer's version
 #   0.2.4 does not run on transformers 5, so the benchmark bridges three calls. The two agree once ours is made to
 #   treat the first token as any other.
 #
 # LEACE
-# : Nearly all is the sum of $x x^\top$. We compute half of it, since it is symmetric, with products in
+# : Nearly all is the sum of $x x^\top$. We compute little over half of it, since it is symmetric, with products in
 #   float32 and totals in float64. Directions of very little variance are then measured again in float64.
 #   The rest is a pass for the mean and for $\Sigma_{xz}$, in float64.
 #
@@ -122,6 +122,12 @@ if "limit" in pairs:
 # : An eraser of rank $r$ changes the logits by a product of rank $r$, so the decoder runs once for all
 #   erasers. What remains is that thin product and a softmax over the vocabulary, which each eraser needs
 #   for an exact KL.
+#
+# `repro amnesic`
+# : The whole command is timed, imports included, beside the same command of the last release. The blocks below a layer
+#   run once, and those above take all the controls as one batch. The two controls that decide nothing run only with
+#   `--out` or `--json`. What remains is mostly exact work: for each of twelve maps, the upper blocks and a logit for each
+#   of 50,257 words. The rest is the probes, the encoding and the imports.
 #
 # Encoding
 # : Sentences are sorted by length, so that little work goes on padding.
