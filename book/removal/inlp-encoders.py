@@ -17,8 +17,9 @@ corpora = ["multinli-subset", "happydb", "cebab"]
 model = "FacebookAI/roberta-base"
 second_model = "google-bert/bert-base-uncased"  # None leaves it out
 # For the authors' own probe. None leaves either model out.
-label_model = "sentence-transformers/all-MiniLM-L6-v2"
+label_model = "FacebookAI/roberta-base"
 label_corpus = "multinli-subset-substring"
+label_seeds = 10
 small_model = "google/bert_uncased_L-2_H-128_A-2"
 small_corpora = ["cebab"]
 kappas = None  # by default, 0.5 to 0.9
@@ -133,13 +134,16 @@ tabulate(found.rename("d/s").rename(title).reset_index())
 #
 # The authors' code differs from the runs above in two ways. It keeps one probe from round to round. And
 # it calls a hypothesis negated if it holds "no", "never" or "negation" anywhere, so that "know" and
-# "another" count. We repeat the experiment their way in smaller encoders, and also let the head train
-# for an epoch after each round.
+# "another" count. We repeat the experiment their way, and also let the head train for an epoch after
+# each round. On CEBaB the encoder is a small BERT, with three seeds.
 
 # %% tags=["hide-input"]
 their_way = {"probe": "kept", "head_epochs": 1, "kappas": kappas}
-pairs = [(label_model, label_corpus), (small_model, small_corpora)]
-if runs := [load("inlp-text", profile, model=m, corpus=c, **their_way) for m, c in pairs if m]:
+cases = [
+    {"model": label_model, "corpus": label_corpus, "seeds": label_seeds},
+    {"model": small_model, "corpus": small_corpora},
+]
+if runs := [load("inlp-text", profile, **case, **their_way) for case in cases if case["model"]]:
     heads = pd.concat(runs, ignore_index=True)
     heads = heads.assign(
         accuracy=heads.accuracy[heads.eraser == "INLP, Adam"],
@@ -155,10 +159,10 @@ if runs := [load("inlp-text", profile, model=m, corpus=c, **their_way) for m, c 
     )
 
 # %% [markdown]
-# On CEBaB the result is the same, and retraining does not save the head at high κ. On MultiNLI, MiniLM
-# loses most of its lead over chance, at every κ, but stops short of the paper's 50%. It is a poor
-# subject: it learns the task only roughly, and is far from clean. The profile `paper` runs RoBERTa
-# their way.
+# On CEBaB the result is the same, and retraining does not save the head at high κ. On MultiNLI, RoBERTa
+# is near chance within ten rounds from κ = 0.7 up, as in the paper. But later rounds give some accuracy
+# back, most of all at low κ, so the runs do not all *end* at chance. Retraining the head helps at low κ,
+# and hardly at 0.9.
 #
 # ### Is it only INLP?
 #

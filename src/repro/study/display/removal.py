@@ -50,7 +50,7 @@ def plot(
     if "model" in table:
         caption += f" Encoder: {plain(', '.join(map(title, table['model'].unique())))}."
     if (runs := points["runs"].max()) > 1:
-        caption += f" Bands are one standard deviation over {runs} runs."
+        caption += f" Bands are one standard deviation over up to {runs} runs."
     show(figure, caption=caption, table=points, **text)
 
 

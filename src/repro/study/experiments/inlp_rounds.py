@@ -177,7 +177,7 @@ TEXT = Experiment(
         "smoke": [{"rounds": 3, "head_epochs": 1}],
         "laptop": [
             {**_ENCODERS, "corpus": ["multinli-subset", "happydb", "cebab"]},
-            {**AUTHORS_PROBE, "model": real_text.MINILM, "corpus": ["multinli-subset-substring"]},
+            {**AUTHORS_PROBE, "corpus": "multinli-subset-substring", "seeds": 10},
             {**AUTHORS_PROBE, "model": synthetic_text.SMALLEST_MODEL, "corpus": "cebab"},
             {"model": synthetic_text.SMALLEST_MODEL, "corpus": "synthetic"},
         ],

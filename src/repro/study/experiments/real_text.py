@@ -15,7 +15,6 @@ from repro.study.runs.grid import Settings
 from repro.tensor_file import tensor_digest, trace
 
 ROBERTA, BERT = "FacebookAI/roberta-base", "google-bert/bert-base-uncased"
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 _LIMITS = {"smoke": Sizes(64, 64, 32, 32), "laptop": Sizes(), "paper": Sizes(8000, 8000, 800, 2000)}
 # Written out, so that the book finds its cells without reading a corpus.

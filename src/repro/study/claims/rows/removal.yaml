@@ -3,7 +3,6 @@
 shared:
   - &roberta FacebookAI/roberta-base
   - &bert google-bert/bert-base-uncased
-  - &minilm sentence-transformers/all-MiniLM-L6-v2
   - &small-bert google/bert_uncased_L-2_H-128_A-2
   - &kappas [0.5, 0.6, 0.7, 0.8, 0.9, 0.99]
 
@@ -18,7 +17,7 @@ shared:
   - &stand-ins We lack the tweets, so HappyDB stands in for Twitter-PAN16, and CEBaB for Twitter-AAE.
   - &one-encoder One encoder, fine-tuned on at most 4,000 rows, and 3 seeds for the rest.
   - &fresh Each probe starts at zero, where the authors keep theirs.
-  - &their-label The authors' probe and negation label, in MiniLM, an encoder of six layers.
+  - &their-label The authors' probe and negation label. One RoBERTa, fine-tuned for 3 epochs on 4,000 rows, and 10 seeds for the rest.
   - &converged Probes are trained to convergence, and the paper's only briefly.
   - &top-layer Only the top layer and pooler are trained, for 5 epochs on 4,000 rows, with 3 seeds.
   - &agency >-
@@ -30,7 +29,7 @@ shared:
   - &synthetic {name: inlp-synthetic, kappa: *kappas}
   - &noisy {name: inlp-synthetic, kappa: *kappas, noise: [0.1, 0.3], head_epochs: 0}
   - &both-encoders {name: inlp-text, model: [*roberta, *bert], corpus: [multinli-subset, happydb, cebab]}
-  - &substring {name: inlp-text, model: *minilm, corpus: multinli-subset-substring, probe: kept, head_epochs: 1}
+  - &substring {name: inlp-text, model: *roberta, corpus: multinli-subset-substring, probe: kept, head_epochs: 1, seeds: 10}
   - &roberta-sweep {name: adversarial-text, corpus: multinli-subset, model: *roberta, sweep_seeds: 3}
   - &small {model: *small-bert, corpus: happydb-agency, seeds: 10, kappas: 0.9}
   - &small-sweep {<<: *small, name: adversarial-text, strengths: [0.01, 0.1, 1, 2, 4, 8], sweep_seeds: 3}
@@ -159,12 +158,9 @@ rows:
     revised: unchanged
     page: removal/inlp-encoders
     evidence: fig-inlp-authors
-    setup: [*subset, *their-label, *one-encoder]
+    setup: [*subset, *their-label]
     rule: ruined
-    run:
-      <<: *substring
-      rows: *correlated
-      note: Most of its lead over chance is gone. The paper's encoder is RoBERTa, which is larger.
+    run: {<<: *substring, rows: *correlated}
 
   - source: Kumar Figures 2 and 5
     claim: On MultiNLI with the printed label, INLP drives a clean RoBERTa to chance above κ = 0.5.
@@ -249,9 +245,9 @@ rows:
     revised: new
     page: removal/inlp-encoders
     evidence: fig-inlp-authors
-    setup: [*subset, *their-label, *one-encoder]
+    setup: [*subset, *their-label]
     rule: loses_a_fifth
-    run: {<<: *substring, rows: *retrained, note: More seeds would decide it.}
+    run: {<<: *substring, rows: *retrained}
 
   - source: Kumar revised Figure 9
     claim: On a stand-in for tweets, a head that is retrained after each round still loses much accuracy.
@@ -261,7 +257,7 @@ rows:
     evidence: fig-inlp-authors
     setup: ["CEBaB stands in for Twitter-AAE. The authors' probe, in a BERT of two layers.", *one-encoder]
     rule: loses_a_fifth
-    run: {<<: *substring, model: *small-bert, corpus: cebab, rows: *retrained}
+    run: {<<: *substring, model: *small-bert, corpus: cebab, seeds: 3, rows: *retrained}
 
   - source: This book
     claim: A MultiNLI classifier that was trained with no negated hypothesis still responds to negation.
