@@ -37,8 +37,7 @@ def claims(file: str = "amnesic_tables.yaml") -> list[Claim]:
 def judge(row: Claim, rule: Rule, name: str, **cells: Any) -> Claim:
     """The row, judged on these cells of the experiment `name`."""
     table = published_rows(name, **cells | ({"seed": SEEDS} if name == "amnesic" else {}))
-    if cells.get("setting") == "unmasked" and name == "amnesic-authors":
-        # MP has no settings, so its run on the same vectors serves.
+    if name == "amnesic-authors":  # MP has no settings, so its run on the same vectors serves
         table = pd.concat([table, at(published_rows("amnesic", **cells), method="MP")])
     return judged(row, rule, table)
 

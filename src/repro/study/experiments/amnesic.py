@@ -81,9 +81,8 @@ def as_the_authors(config: TreebankConfig, device: torch.device) -> pd.DataFrame
             "The experiment amnesic-authors needs the authors' LEACE: pip install concept-erasure"
         )
     erasers = {"INLP": OnePassInlp(random_state=config.seed), "LEACE": DefaultLeace()}
-    if config.setting == "masked":
-        # This sample is smaller than `protocol`'s. So MP is run on it too, and INLP stops sooner.
-        erasers |= {"MP": MeanProjection(), UNSTOPPED: OnePassInlp(False, config.seed)}
+    if config.setting == "masked":  # on a sample, INLP may stop sooner than the paper's did
+        erasers[UNSTOPPED] = OnePassInlp(False, config.seed)
     probed = _probed(config, device)
     result = probed.run(HEAD, ProtocolSettings(erasers, config.draws, None, config.seed, 0))
     train, test = (probed.examples(name, HEAD) for name in probed.words)
@@ -146,7 +145,8 @@ class OnePassInlp(Eraser):
             accuracy = probe.score(vectors[held_out] @ kept, codes[held_out])
             directions = orth(probe.coef_.T)
             projectors += directions @ directions.T
-            basis = orth(projectors)
+            # This is `orth(projectors)`, whose SVD may fail to converge.
+            basis = np.linalg.eigh(projectors)[1][:, -matrix_rank(projectors, hermitian=True) :]
             ranks.append(basis.shape[1])
             if (self.stops and accuracy <= majority + 0.01) or ranks[-1] == width:
                 break
@@ -210,15 +210,13 @@ def _presets(profile: str, settings: Settings) -> Settings:
     if profile == "smoke":
         return {"model": SMALLEST_MODEL, "train": "toy", "test": "toy", "draws": 2}
     if profile == "laptop" and settings.get("setting") == "masked":
-        return {"train_pieces": 5_000, "test_pieces": 2_000}
+        return {"train_pieces": 30_000, "test_pieces": 10_000}
     return {}
 
 
 def _protocol_presets(profile: str, settings: Settings) -> Settings:
-    shared = _presets(profile, settings)
-    if profile == "laptop":  # with a larger masked sample
-        return {"train_pieces": 30_000, "test_pieces": 10_000} if shared else {}
-    return {**shared, "selectivity": "paper", "placebos": 2 if profile == "smoke" else 10}
+    own = {"smoke": {"selectivity": "paper", "placebos": 2}, "paper": {"selectivity": "paper"}}
+    return {**_presets(profile, settings), **own.get(profile, {})}
 
 
 def _layer_presets(profile: str, settings: Settings) -> Settings:

@@ -8,7 +8,6 @@ shared:
   - &probe The probe that judges is trained to convergence, on the eraser's own rows.
   - &retraining The decoder is frozen, with 4,000 targets.
   - &sample Masked, there are 30,000 training and 10,000 test pieces.
-  - &small Masked, there are only 5,000 training and 2,000 test pieces.
   - &early The paper has over a million. With fewer, INLP stops sooner, and so its control is smaller.
   - &precise MP and LEACE erase more precisely than INLP.
   - &pass MP and LEACE do more harm than as many random directions.
@@ -79,7 +78,7 @@ rows:
     paper: From 73 to 84% before, to 11 to 28% after.
     page: amnesic/probing
     evidence: fig-amnesic-probing
-    setup: [*ewt, *authors, *small, *probe]
+    setup: [*ewt, *authors, *sample, *probe]
     rule: probing
     run: {name: amnesic-authors, setting: masked, property: [dep, f-pos, c-pos]}
 
@@ -99,7 +98,7 @@ rows:
     paper: On every property, by 13 points or more.
     page: amnesic/damage
     evidence: amnesic-authors
-    setup: [*ewt, *authors, *small]
+    setup: [*ewt, *authors, *sample]
     rule: precision
     run: {name: amnesic-authors, setting: masked, property: [dep, f-pos, c-pos]}
 
@@ -109,7 +108,7 @@ rows:
     paper: Its control removes 738 and 900 directions, and does more harm than INLP.
     page: amnesic/damage
     evidence: amnesic-authors
-    setup: [*ewt, *authors, *small, *early]
+    setup: [*ewt, *authors, *sample, *early]
     rule: inlp fails
     run: {name: amnesic-authors, setting: masked, property: [dep, f-pos]}
 
@@ -129,7 +128,7 @@ rows:
     paper: It lowers the rank by 210 to 440, and they by at most 37.
     page: amnesic/damage
     evidence: fig-amnesic-geometry
-    setup: [*ewt, *authors, *small]
+    setup: [*ewt, *authors, *sample]
     rule: geometry
     run: {name: amnesic-authors, setting: masked, property: [dep, f-pos, c-pos]}
 
@@ -138,7 +137,7 @@ rows:
     paper: There 240 random directions do less harm than INLP.
     page: amnesic/damage
     evidence: amnesic-authors
-    setup: [*ewt, *authors, *small]
+    setup: [*ewt, *authors, *sample]
     rule: inlp passes
     run: {name: amnesic-authors, setting: [unmasked, masked], property: c-pos}
 
@@ -165,7 +164,7 @@ rows:
     paper: not claimed; its probe trains on the eraser's own rows
     page: amnesic/probing
     evidence: amnesic-unseen
-    setup: [*ewt, *small]
+    setup: [*ewt, *sample]
     rule: unseen
     run: {name: amnesic-unseen, setting: masked, property: [dep, f-pos, c-pos]}
 
@@ -174,7 +173,7 @@ rows:
     paper: not claimed; its control has INLP's nominal count, which is larger
     page: amnesic/damage
     evidence: amnesic-equal-rank
-    setup: [*ewt, *authors, *small]
+    setup: [*ewt, *authors, *sample]
     rule: equal rank
     run: {name: amnesic-authors, setting: [unmasked, masked], property: [dep, f-pos, c-pos]}
 
@@ -183,7 +182,7 @@ rows:
     paper: not claimed; its INLP ran for 18 and 20 rounds there
     page: amnesic/damage
     evidence: amnesic-equal-rank
-    setup: [*ewt, *authors, *small]
+    setup: [*ewt, *authors, *sample]
     rule: unstopped
     run: {name: amnesic-authors, setting: masked, property: [dep, f-pos]}
 
