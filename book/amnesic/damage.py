@@ -59,7 +59,7 @@ for name, hits in right.items():
 # ## On BERT
 #
 # INLP here is the authors' version, in which one probe makes a single pass over the rows in each round. It has one
-# seed and, masked, a smaller sample of 5,000 training and 2,000 test pieces.
+# seed.
 #
 # It gets two controls. The paper's deletes rounds × classes directions, the *nominal* count. INLP's directions overlap, so
 # the number of dimensions that it really deletes, its *rank*, is smaller. The second control has that rank.
@@ -153,9 +153,9 @@ tabulate(
 # leaves next to nothing. Against a control of its own rank, the very same eraser passes by a wide margin. So the
 # failures belong to the control.
 #
-# Masked, the authors' INLP does not fail here. The likely cause is our small sample: the probe gives up after about
-# half of the paper's rounds, so the control is half the size. Run for up to 20 rounds, INLP fails on f-pos, whose control
-# then deletes everything, and still passes on dep.
+# Masked, the authors' INLP does not fail here. Its probe gives up after fewer rounds than theirs did, perhaps because
+# our sample is far smaller, and so the control is smaller too. Run for up to 20 rounds, INLP fails on dep and f-pos, as
+# in the paper.
 #
 # ## Which words pay?
 #

@@ -100,8 +100,8 @@ main_claims("Dobrzeniecka")
 # **The result about INLP's control did not.** Unmasked, with the authors' INLP, we get their finding: on dep
 # and f-pos, their control does as much harm as INLP. But that is because
 # [it deletes more than INLP does](arithmetic.py). Against a control of its own size,
-# {ref}`INLP passes on every property <amnesic-equal-rank>`. Masked, where our sample is small and INLP stops sooner, it
-# passes their control too. INLP is a blunt eraser, but not a random one.
+# {ref}`INLP passes on every property <amnesic-equal-rank>`. Masked, where ours stops after fewer rounds than theirs, it
+# passes their control too, unless it is made to run on. INLP is a blunt eraser, but not a random one.
 #
 # The next two pages prove what MP, LEACE and a random control do to vectors. The last one
 # [runs the test on your own model](your-model.py).

@@ -180,8 +180,7 @@ tabulate(pd.DataFrame(rows, columns=["data", "split", "sentences", "pieces"]))
 # Here is a linear probe's accuracy on the test pieces, in percent. A probe that knows nothing can still guess
 # the commonest label, the *majority class*. Throughout this part, **the paper's number is in brackets.**
 #
-# INLP is the authors' version, with one seed. Masked, it and the rows marked *unseen* rest on a smaller sample,
-# of 5,000 training and 2,000 test pieces.
+# INLP is the authors' version, with one seed.
 
 # %% tags=["hide-input"]
 table = pd.concat([ours.query("method != 'INLP'"), theirs.query("method == 'INLP'")])

@@ -8,7 +8,7 @@ shared:
   - &probe The probe that judges is trained to convergence, on the eraser's own rows.
   - &retraining The decoder is frozen, with 4,000 targets.
   - &sample Masked, there are 30,000 training and 10,000 test pieces.
-  - &early The paper has over a million. With fewer, INLP stops sooner, and so its control is smaller.
+  - &early The paper has over a million. INLP stops sooner here than it did there, and so its control is smaller.
   - &precise MP and LEACE erase more precisely than INLP.
   - &pass MP and LEACE do more harm than as many random directions.
   - &fails On two properties, INLP does no more harm than a comparable random removal.
