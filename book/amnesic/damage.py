@@ -154,8 +154,8 @@ tabulate(
 # failures belong to the control.
 #
 # Masked, the authors' INLP does not fail here. Its probe gives up after fewer rounds than theirs did, perhaps because
-# our sample is far smaller, and so the control is smaller too. Run for up to 20 rounds, INLP fails on dep and f-pos, as
-# in the paper.
+# our sample is far smaller, and so the control is smaller too. Run for up to 20 rounds, INLP passes on neither dep nor
+# f-pos, as in the paper.
 #
 # ## Which words pay?
 #

@@ -215,8 +215,8 @@ def _presets(profile: str, settings: Settings) -> Settings:
 
 
 def _protocol_presets(profile: str, settings: Settings) -> Settings:
-    own = {"smoke": {"selectivity": "paper", "placebos": 2}, "paper": {"selectivity": "paper"}}
-    return {**_presets(profile, settings), **own.get(profile, {})}
+    own = {"selectivity": "paper", "placebos": 2 if profile == "smoke" else 10}
+    return {**_presets(profile, settings), **({} if profile == "laptop" else own)}
 
 
 def _layer_presets(profile: str, settings: Settings) -> Settings:
