@@ -153,6 +153,7 @@ _PAPER = {"corpus": "multinli-substring"}
 TEXT = Experiment(
     name="adversarial-text",
     summary="Adversarial removal in a pretrained encoder (revised Figures 4, 10 and 11)",
+    version=1,
     config=SweepConfig,
     compute=compare,
     grids={

@@ -226,10 +226,11 @@ def _layer_presets(profile: str, settings: Settings) -> Settings:
 
 
 _CASES = {"setting": SETTINGS, "property": PROPERTIES}
-_MASKED: list[Settings] = [{"setting": "masked"}]
+_MASKED = [{"setting": "masked"}]
 PROTOCOL = Experiment(
     name="amnesic",
     summary="Amnesic probing with INLP, MP and LEACE (Tables 1 to 4, 6 to 10 and 12)",
+    version=1,
     config=ProtocolConfig,
     compute=protocol,
     grids={"smoke": _MASKED, "laptop": [{**_CASES, "seed": SEEDS}]},
@@ -239,6 +240,7 @@ PROTOCOL = Experiment(
 AUTHORS = Experiment(
     name="amnesic-authors",
     summary="The same, with the authors' INLP and LEACE",
+    version=1,
     config=TreebankConfig,
     compute=as_the_authors,
     grids={"smoke": _MASKED, "laptop": [_CASES]},

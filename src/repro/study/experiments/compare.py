@@ -214,6 +214,7 @@ _presets = by_profile(
 COMPARE = Experiment(
     name="compare",
     summary="every eraser against the true effect of an edit",
+    version=1,
     config=Config,
     compute=_compare,
     grids={"smoke": [{"task": "synthetic"}], "laptop": [{"task": list(TASKS)}]},

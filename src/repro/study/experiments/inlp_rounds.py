@@ -171,6 +171,7 @@ _ENCODERS = {"model": [real_text.ROBERTA, real_text.BERT]}
 TEXT = Experiment(
     name="inlp-text",
     summary="INLP on a fine-tuned clean encoder (revised Figures 3, 6, 7 and 9)",
+    version=1,
     config=TextConfig,
     compute=on_text,
     grids={

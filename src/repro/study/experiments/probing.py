@@ -59,6 +59,7 @@ SYNTHETIC = Experiment(
 TEXT = Experiment(
     name="probe-text",
     summary="Probing for an absent and a present concept in a clean encoder (revised Figure 5)",
+    version=1,
     config=real_text.CleanConfig,
     compute=on_text,
     grids={

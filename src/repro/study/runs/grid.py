@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
@@ -40,11 +40,11 @@ class Experiment:
 
     name: str
     summary: str
+    version: int
     config: type[Any]
     compute: Callable[[Any, Any], pd.DataFrame]
-    grids: Mapping[str, list[Settings]]
+    grids: Mapping[str, Sequence[Settings]]
     presets: Callable[[str, Settings], Settings]
-    version: int = 1
     tolerance: float = 0.05
     axes: tuple[str, ...] = ()
     pinned_model: str = ""
