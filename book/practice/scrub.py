@@ -40,7 +40,7 @@ start()
 # %% [markdown]
 # ## In miniature
 #
-# We train a GPT-2 of two blocks on 400 sentences of a made-up language. Then we take 250 more, with a part of
+# We train a GPT-2 of two blocks on 1,000 sentences of a made-up language. Then we take 250 more, with a part of
 # speech and a placebo tag for each word.
 
 # %%
@@ -57,11 +57,11 @@ folder = TemporaryDirectory()
 toy = AutoModelForCausalLM.from_pretrained(train_model(folder.name, seed=0, decoder=True))
 tokenizer = AutoTokenizer.from_pretrained(folder.name)
 
-words = example_words(650)
+words = example_words(250)
 rng = np.random.default_rng(0)
 words["placebo"] = words["form"].map({form: rng.integers(6) for form in words["form"].unique()})
 sentences = words.groupby("sentence")[["form", "upos", "placebo"]].agg(list)
-train, test = sentences[400:600], sentences[600:]
+train, test = sentences[:200], sentences[200:]
 train.iloc[0]
 
 # %% [markdown]
