@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -80,3 +84,34 @@ def test_autocast_changes_nothing(loss):
     with torch.autocast("cpu"):
         probe = LinearProbe(loss).fit(torch.tensor(X).float(), y)
     np.testing.assert_allclose(probe.coef_, LinearProbe(loss).fit(X, y).coef_, atol=0.01)
+
+
+OVERLAPPING_FITS = """
+import time
+from threading import Thread
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_info
+
+from repro.probes import LinearProbe
+
+rows, fit = (np.eye(4), [0, 1, 0, 1]), LogisticRegression.fit
+LinearProbe().fit(*rows)
+before = threadpool_info()
+LogisticRegression.fit = lambda *arguments: time.sleep(0.6) or fit(*arguments)
+threads = [Thread(target=LinearProbe().fit, args=rows) for _ in range(2)]
+for thread in threads:
+    thread.start()
+    time.sleep(0.3)
+for thread in threads:
+    thread.join()
+assert threadpool_info() == before
+"""
+
+
+def test_fits_that_overlap_leave_the_thread_counts_alone():
+    """Each puts back the count that it found, and the second must not find the first's."""
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    done = subprocess.run([sys.executable, "-c", OVERLAPPING_FITS], env=environment)
+    assert done.returncode == 0

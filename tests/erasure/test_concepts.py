@@ -1,6 +1,7 @@
 """Quantities, several concepts at once, missing labels, and fits that cannot be trusted."""
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from concept_erasure import LeaceEraser
 from scipy.linalg import orth, sqrtm
 from sklearn.covariance import oas
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from repro import Inlp, Leace, MeanProjection, Splince, load_eraser
 from repro.erasure import ERASERS, Eraser, LowRankMap, make_eraser
@@ -261,6 +263,25 @@ def test_a_width_past_memory_is_refused_at_once():
     wide = np.zeros((4, 2_000_000), dtype=np.float32)
     with pytest.raises(ValueError, match=r"2,000,000 columns needs .* GB"):
         Leace().fit(wide, concept=[0, 1, 0, 1])
+
+
+def test_fits_in_several_threads_leave_the_thread_counts_alone():
+    def counts():
+        with ThreadPoolExecutor(1) as pool:
+            in_new_thread = pool.submit(torch.get_num_threads).result()
+        return in_new_thread, [library["num_threads"] for library in threadpool_info()]
+
+    many, own = np.tile(X.astype(np.float32), (30, 1)), torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        with threadpool_limits(2, "blas"):
+            before = counts()
+            with ThreadPoolExecutor(4) as pool:
+                fits = pool.map(lambda _: Leace().fit(many, concept=np.tile(z, 30)), range(8))
+                assert [eraser.rank_ for eraser in fits] == [1] * 8
+            assert counts() == before
+    finally:
+        torch.set_num_threads(own)
 
 
 class FirstColumn(Eraser):

@@ -1,6 +1,7 @@
 """The linear probe. scikit-learn fits the plain one, and conjugate gradients fit the rest."""
 
 from dataclasses import dataclass
+from threading import Lock
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from repro.validation import (
     require_same_order,
 )
 
+_LIMITING = Lock()  # BLAS has one thread count for the whole process
 _MAX_STEPS = 300
 _MAX_TRIALS = 12  # in one line search
 
@@ -51,7 +53,7 @@ class LinearProbe(FittedColumns, ClassifierMixin, BaseEstimator):  # type: ignor
         if self.loss == "logistic" and self.alpha > 0 and rows.is_cpu:
             plain = LogisticRegression(C=1 / self.alpha / len(rows), tol=1e-6, max_iter=2000)
             # NumPy's threads and SciPy's spin while they wait for each other: only large work pays.
-            with threadpool_limits(1 if rows.numel() < 5e7 else None):
+            with _LIMITING, threadpool_limits(1 if rows.numel() < 5e7 else None):
                 plain.fit(rows.numpy(), codes)
             weights, bias = torch.tensor(plain.coef_.T), torch.tensor(plain.intercept_)
         else:
