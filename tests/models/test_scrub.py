@@ -274,7 +274,7 @@ def test_no_layer_runs_twice_and_nothing_stays_on_disk(tmp_path, monkeypatch):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a device that is always full")
 def test_a_full_disk_is_named(monkeypatch):
-    monkeypatch.setattr("repro.models._scrub.TemporaryFile", partial(open, "/dev/full", "r+b", 0))
+    monkeypatch.setattr("repro.models._scrub.TemporaryFile", partial(open, "/dev/full", "r+b"))
     with pytest.raises(ValueError, match="Set TMPDIR"):
         scrub(build("llama", LM), TOKENIZER, TEXTS, concept=TAGS)
 

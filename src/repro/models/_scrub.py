@@ -233,17 +233,23 @@ def _replay(
             _store(target, inputs, labels, {k: outputs[v] for k, v in kept.items()})
             yield transformer.vectors(site, states, inputs), labels
 
-    # Files with no name: the user's texts are gone with the process, however it ends.
-    with TemporaryFile() as source, TemporaryFile() as target:
-        count, kept = 0, dict[str, str]()
-        for batch in batches:
-            _store(source, *batch, {})
-            count += 1  # noqa: SIM113 (there may be none)
-        for site in sites:
-            known, kept = kept, _finished(transformer, site) if site != sites[-1] else {}
-            with remembering(model, {*known, *kept.values()}, outputs), hooked(model, changes):
-                changes[site] = fit(site, advance(site))
-            source, target = target, source
+    try:
+        # Files with no name: the user's texts are gone with the process, however it ends.
+        with TemporaryFile() as source, TemporaryFile() as target:
+            count, kept = 0, dict[str, str]()
+            for batch in batches:
+                _store(source, *batch, {})
+                count += 1  # noqa: SIM113 (there may be none)
+            for site in sites:
+                known, kept = kept, _finished(transformer, site) if site != sites[-1] else {}
+                with remembering(model, {*known, *kept.values()}, outputs), hooked(model, changes):
+                    changes[site] = fit(site, advance(site))
+                source, target = target, source
+    except OSError as error:  # closing a full file fails too
+        raise InputError(
+            f"The activations could not be kept in a temporary file: {error}. "
+            "Set TMPDIR to a disk with more room, or use fewer texts."
+        ) from error
 
 
 def _finished(transformer: Transformer, site: Site) -> dict[str, str]:
@@ -268,8 +274,5 @@ def _store(file: Any, *batch: Any) -> None:
     """In torch's older format, which writes bytes straight to the file, and can be appended to."""
     try:
         torch.save(batch, file, _use_new_zipfile_serialization=False)
-    except (OSError, RuntimeError) as error:
-        raise InputError(
-            f"The activations could not be kept in a temporary file: {error}. "
-            "Set TMPDIR to a disk with more room, or use fewer texts."
-        ) from error
+    except RuntimeError as error:  # as torch reports a full disk
+        raise OSError(error) from error
