@@ -1,10 +1,13 @@
 """The real erasers against the reference answers, and the references against a control."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import beta
+from scipy.special import poch
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from repro import Leace, MeanProjection
@@ -17,6 +20,16 @@ from repro.study.claims.theory_erasers import (
     random_classes,
 )
 
+
+def from_page(page, name):
+    """The function that a page of Part I defines, so that it is the book's own that is tested."""
+    source = (Path(__file__).parents[3] / "book" / "theory" / f"{page}.py").read_text("utf-8")
+    exec(re.search(rf"def {name}\(.*\n(?:    .*\n)+", source)[0], found := {"poch": poch})
+    return found[name]
+
+
+edit_size = from_page("mean-projection", "edit_size")
+expected_cosine = from_page("random-projections", "expected_cosine")
 datasets = st.builds(
     random_classes,
     st.integers(0, 10**6).map(np.random.default_rng),
@@ -63,7 +76,7 @@ def test_leace_is_the_least_squares_eraser_and_mean_projection_is_not(data):
     Z, c = data
     best = least_squares_erasure(Z, c)
     np.testing.assert_allclose(erase(Leace(), Z, c), best, atol=1e-8)
-    assert np.linalg.norm(erase(MeanProjection(), Z, c) - Z) > np.linalg.norm(best - Z) + 1e-6
+    assert edit_size(Z, erase(MeanProjection(), Z, c)) > edit_size(Z, best) + 1e-6
 
 
 @seeded
@@ -75,10 +88,6 @@ def test_the_two_share_a_kernel_and_a_random_projection_does_not(data):
     for rank in (c.max(), c.max() + 1):
         control = RandomProjection(rank=rank, random_state=0)
         assert np.linalg.norm(shared - kernel(Z, erase(control, Z, c)), 2) > 1e-3
-
-
-def expected_cosine(r, d):
-    return beta((d - r) / 2, r / 2).expect(np.sqrt)
 
 
 @pytest.mark.parametrize("r", [1, 10, 40, 63])
@@ -93,6 +102,19 @@ def test_the_directions_are_random_and_not_axes():
     erased = RandomProjection(rank=80, random_state=0).fit_transform(Z)
     assert mean_cosine(Z, erased) == pytest.approx(expected_cosine(80, 256), abs=0.01)
     assert mean_cosine(Z, Z * (np.arange(256) >= 80)) < expected_cosine(80, 256) - 0.05
+
+
+def test_the_expected_cosine_in_cases_known_by_hand():
+    assert expected_cosine(1, 2) == pytest.approx(2 / np.pi)
+    assert expected_cosine(2, 3) == pytest.approx(1 / 2)
+    assert [expected_cosine(r, 768) for r in (0, 768, 779)] == [1, 0, 0]
+
+
+@given(st.integers(1, 767))
+@seeded
+def test_the_square_root_rule_is_within_its_bound(r):
+    rule = np.sqrt(1 - r / 768)
+    assert rule * (1 - r / ((768 - r) * 770)) <= expected_cosine(r, 768) <= rule
 
 
 def test_bad_sizes_are_refused():

@@ -41,13 +41,14 @@ def test_bad_files(tmp_path, content, message):
 
 
 @pytest.mark.parametrize("name", ["glove-wiki-gigaword-100", "word2vec-google-news-300"])
-def test_the_advice_after_a_failed_download_works(name, monkeypatch, tmp_path):
+def test_the_advice_after_a_failed_download_works(name, monkeypatch, tmp_path, caplog):
     def offline(*_):
         raise OSError("offline")
 
     monkeypatch.setattr(pooch.HTTPDownloader, "__call__", offline)
     with pytest.raises(ValueError, match=rf"/{name}/{name}\.gz, put it .* REPRO_DATA") as error:
         as_lists(name)
+    assert not caplog.records
     path = tmp_path / "mine" / str(error.value).split()[0]
     path.parent.mkdir(parents=True)
     TABLE.save_word2vec_format(str(path), binary="word2vec" in name)  # as gensim distributes each
