@@ -51,10 +51,10 @@ def _model_and_words(setup: Setup) -> tuple[LanguageModel, pd.DataFrame]:
     if not setup.generated:
         return LanguageModel(BERT, setup.device), read_conllu(ewt_path("test"))
     with TemporaryDirectory() as folder:
-        model = toy.train_model(Path(folder), seed=0, steps=0, **({} if setup.small else _BASE))
+        model = toy.train_model(folder, seed=0, steps=0, **({} if setup.small else _BASE))
         words = read_conllu(toy.write_treebank(Path(folder, "words"), setup.size(3000, 100), 0))
         tags = words["form"] if not setup.small else words["upos"]
-        return LanguageModel(str(model), setup.device), words.assign(xpos=tags)
+        return LanguageModel(model, setup.device), words.assign(xpos=tags)
 
 
 def _encoding(lm: LanguageModel, words: pd.DataFrame) -> Pair:

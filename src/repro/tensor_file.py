@@ -82,8 +82,9 @@ def cached(kind: str, key: str, compute: Callable[[], Tensors]) -> Tensors:
 
 
 def tensor_digest(tensors: Iterable[Tensor]) -> str:
-    flat = (tensor.detach().cpu().flatten().contiguous() for tensor in tensors)
-    return digest(*(values.view(torch.uint8).numpy().data for values in flat))
+    return digest(
+        *(t.detach().cpu().flatten().contiguous().view(torch.uint8).numpy().data for t in tensors)
+    )
 
 
 def _checksum(tensors: Tensors, description: str) -> str:

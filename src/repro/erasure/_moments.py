@@ -295,7 +295,7 @@ def quick_gram(X: Tensor, mean: Tensor) -> Tensor:
 
 def _chunks(X: Tensor, centre: Tensor, size: int) -> Iterator[tuple[slice, Tensor]]:
     """Some rows at a time, less the centre. They share one buffer, since fresh memory is slow."""
-    buffer = centre.new_empty(size, len(centre))
+    buffer = centre.new_empty(X[:size].shape)
     for i, part in enumerate(X.split(size)):
         yield slice(i * size, (i + 1) * size), buffer[: len(part)].copy_(part).sub_(centre)
 

@@ -46,8 +46,7 @@ def by_length(inputs: Inputs, rows: Tensor) -> Tensor:
 
 def shuffled_batches(inputs: Inputs, size: int) -> list[Tensor]:
     """Random batches whose rows have similar lengths, so that little work goes on padding."""
-    order = torch.randperm(len(inputs))
-    blocks = order.split(size * _BATCHES_SORTED_TOGETHER)
+    blocks = torch.randperm(len(inputs)).split(size * _BATCHES_SORTED_TOGETHER)
     batches = [batch for block in blocks for batch in by_length(inputs, block).split(size)]
     return [batches[i] for i in torch.randperm(len(batches)).tolist()]
 

@@ -135,10 +135,11 @@ def _score(vectors: Array, parts: list[pd.DataFrame], rng: np.random.Generator) 
                 "say nothing about new rows: judge rows that the eraser never saw."
             )
         X = _standardised(_drawn_in(X))
-        right, white = {"linear": z < 0, "nonlinear": z < 0}, _whitened(X)
+        linear, nonlinear, white = z.copy(), z.copy(), _whitened(X)
         for new in np.unique(fold)[:, None] == fold:
-            right["linear"][new] = _linear(X[~new], z[~new], X[new]) == z[new]
-            right["nonlinear"][new] = _network(white[~new], z[~new], white[new], rng) == z[new]
+            linear[new] = _linear(X[~new], z[~new], X[new])
+            nonlinear[new] = _network(white[~new], z[~new], white[new], rng)
+        right = {"linear": linear == z, "nonlinear": nonlinear == z}
         table = part.assign(**right).groupby("z")
         recalls = table[list(right)].mean().assign(units=table["groups"].nunique())
         tables.append(recalls.assign(share=1 / len(recalls) / len(parts), chance=1 / len(recalls)))
@@ -156,8 +157,8 @@ def _score(vectors: Array, parts: list[pd.DataFrame], rng: np.random.Generator) 
 def _linear(X: Array, z: Array, new: Array) -> Any:
     """Ridge regression on the class indicators, and then the nearest class mean in its scores."""
     seen, own = np.unique(z, return_inverse=True)
-    indicators = np.eye(len(seen) + 1)[own]  # with a spare column, so there are always two
-    ridge = RidgeCV(np.logspace(-5, 5, 11)).fit(X, indicators)
+    # The indicators have a spare column, so that there are always two.
+    ridge = RidgeCV(np.logspace(-5, 5, 11)).fit(X, np.eye(len(seen) + 1)[own])
     means = pd.DataFrame(scores := ridge.predict(X)).groupby(z).mean().to_numpy()
     errors = scores - 0.99 * means[own]  # not 1, as wide data can be fitted exactly
     metric = np.linalg.pinv(np.cov(errors.T), 1e-10, hermitian=True)
